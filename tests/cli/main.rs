@@ -26,6 +26,7 @@ mod rewind;
 mod run;
 mod schema;
 mod skills;
+mod snapshots;
 mod spinoff;
 mod status;
 mod usage;
