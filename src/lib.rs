@@ -3,7 +3,7 @@
 //! `docs/architecture.md` shows how data flows through these modules.
 
 #[macro_use]
-pub mod term;
+pub mod util;
 
 pub mod agents;
 pub mod batch;
@@ -12,19 +12,15 @@ pub mod cli;
 pub mod config;
 pub mod designer;
 pub mod engine;
-pub mod errand;
-pub mod files;
+pub mod git;
 pub mod handover;
-pub mod input;
 pub mod journal;
+pub mod model;
 pub mod orca;
-pub mod plan;
 pub mod platform;
-pub mod remote;
 pub mod report;
 pub mod runner;
 pub mod runtime;
-pub mod scaffold;
 pub mod workspace;
 
 /// Property tests try the same cases on every run.

@@ -1,6 +1,7 @@
 //! Ten times the steps, and ten times the journal.
 
-use orca_flow::journal::{Event, Record, Usage};
+use orca_flow::journal::{Event, Record};
+use orca_flow::model::Usage;
 
 use super::stopwatch::{Sample, median};
 use super::table::{Memory, Table};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::cli::Cli;
 use super::{Mode, claude, codex, cursor, custom, gemini, grok, kiro, opencode};
-use crate::plan::{AgentChoice, Permissions};
+use crate::model::plan::{AgentChoice, Permissions};
 
 static KNOWN: [&Cli; 7] =
     [&claude::CLI, &codex::CLI, &gemini::CLI, &opencode::CLI, &cursor::CLI, &grok::CLI, &kiro::CLI];

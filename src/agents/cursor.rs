@@ -6,8 +6,8 @@ use super::cli::{Cli, count, text, tool_call};
 use super::draft::Draft;
 use super::progress::Progress;
 use super::{Mode, Result, claude, mcp};
-use crate::journal::Usage;
-use crate::plan::Permissions;
+use crate::model::Usage;
+use crate::model::plan::Permissions;
 
 pub(super) static CLI: Cli = Cli {
     name: "cursor",

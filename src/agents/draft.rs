@@ -11,7 +11,7 @@ use super::cli::Cli;
 use super::error::at;
 use super::request::variable;
 use super::{Env, Launch, Request, Result};
-use crate::plan::McpServer;
+use crate::model::plan::McpServer;
 
 /// The names under which a worker in an Orca tab may call Orca to report.
 const ORCA_PROGRAMS: [&str; 3] = ["orca", "orca-dev", "orca-ide"];

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::progress::Progress;
 use super::trouble::Trouble;
 use super::{Mode, Result, claude, mcp};
-use crate::journal::Usage;
+use crate::model::Usage;
 
 pub(super) static CLI: Cli = Cli {
     name: "grok",

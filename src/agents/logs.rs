@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::Env;
 use super::request::variable;
-use crate::journal::Usage;
+use crate::model::Usage;
 
 /// A longer line is a tool's output or an image, never a count.
 const LONGEST_LINE: u64 = 16 << 20;

@@ -7,26 +7,14 @@ use serde_json::{Map, Value, json};
 
 use super::request::variable;
 use super::{Agent, Env};
-use crate::plan::{McpServer, Transport};
+use crate::model::plan::{McpServer, Transport};
+use crate::util::redact::{Redactor, replace_references};
 
 pub(super) type Fields = Map<String, Value>;
 
-/// `text` with each reference replaced by what `with` makes of its name.
-pub fn replace(text: &str, with: &mut impl FnMut(&str) -> String) -> String {
-    let mut pieces = text.split("${env:");
-    let mut replaced = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.split_once('}') {
-            Some((name, rest)) => replaced.extend([&with(name), rest]),
-            None => replaced.extend(["${env:", piece]),
-        }
-    }
-    replaced
-}
-
-/// [`replace`] in every string of `value`.
+/// [`replace_references`] in every string of `value`.
 pub(super) fn replace_within(value: &mut Value, with: &mut impl FnMut(&str) -> String) {
-    each_string(value, &mut |text| *text = replace(text, with));
+    each_string(value, &mut |text| *text = replace_references(text, with));
 }
 
 pub(super) fn each_string(value: &mut Value, change: &mut impl FnMut(&mut String)) {
@@ -38,9 +26,15 @@ pub(super) fn each_string(value: &mut Value, change: &mut impl FnMut(&mut String
     }
 }
 
-/// For [`replace`]: the value itself. The result may only go into an environment.
+/// For [`replace_references`]: the value itself. The result may only go into an environment.
 pub(super) fn value_in(env: &Env) -> impl FnMut(&str) -> String {
     |name| variable(env, name).map(|value| value.to_string_lossy().into_owned()).unwrap_or_default()
+}
+
+/// Redacts the values of the variables that these servers refer to.
+pub fn redactor<'a>(servers: impl Iterator<Item = &'a McpServer>, env: &Env) -> Redactor {
+    let names = servers.flat_map(|server| references(common(server).into()));
+    Redactor::new(names, value_in(env))
 }
 
 /// The names that `value` refers to.
@@ -113,7 +107,7 @@ pub(super) fn refusals(agent: &Agent, name: &str, server: &McpServer, env: &Env)
 mod tests {
     use proptest::prelude::*;
 
-    use super::*;
+    use crate::util::redact::replace_references as replace;
 
     #[test]
     fn references_are_respelt_and_other_text_stays() {

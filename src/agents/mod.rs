@@ -4,7 +4,6 @@
 
 mod additions;
 mod agent;
-mod censor;
 mod claude;
 mod cli;
 mod codex;
@@ -30,9 +29,8 @@ mod turn;
 
 pub use additions::{added_files, heal};
 pub use agent::Agent;
-pub use censor::Censor;
 pub use error::{Error, Result};
-pub use mcp::replace as replace_references;
+pub use mcp::redactor;
 pub use preflight::{Findings, preflight};
 pub use request::{Env, Launch, Mode, Request, Stream};
 pub use skills::section as skills_section;

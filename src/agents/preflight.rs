@@ -1,7 +1,7 @@
 //! What can be said about a run's agents before anything starts.
 
 use super::{Agent, Env, mcp};
-use crate::plan::{AgentChoice, Permissions, Plan, Step};
+use crate::model::plan::{AgentChoice, Permissions, Plan, Step};
 
 /// Each finding is a sentence with its fix, and none is repeated.
 #[derive(Debug, Default, PartialEq)]

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::trouble::{Cause, Trouble};
-use crate::journal::Usage;
+use crate::model::Usage;
 
 /// A CLI may wait this long on a limit by itself; a per-minute limit is over by then.
 pub(super) const PATIENCE_MS: u64 = 65_000;

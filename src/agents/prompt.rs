@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::Result;
 use super::draft::Draft;
-use crate::{platform, term};
+use crate::platform;
+use crate::util::term;
 
 impl Draft<'_> {
     /// Keeps a CLI that inlines `@file` from doing so with text that came from an issue or a report.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::{AgentChoice, McpServer, Permissions, Skill};
+use crate::model::plan::{AgentChoice, McpServer, Permissions, Skill};
 
 /// A worker's whole environment.
 pub type Env = BTreeMap<OsString, OsString>;

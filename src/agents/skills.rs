@@ -11,8 +11,8 @@ use serde_json::json;
 use super::draft::Draft;
 use super::error::at;
 use super::{Error, Request, Result};
-use crate::plan::Skill;
-use crate::{files, term};
+use crate::model::plan::Skill;
+use crate::util::{files, term};
 
 const LARGEST_SKILL: u64 = 4 << 20;
 

@@ -4,8 +4,8 @@
 use chrono::{Local, Utc};
 
 use super::reset;
-use crate::journal::Ending;
-use crate::term;
+use crate::model::Ending;
+use crate::util::term;
 
 const LIMIT_WORDS: [&str; 12] = [
     "hit your",

@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 
 use super::additions::Addition;
-use super::censor::Censor;
 use super::draft::{Draft, word};
 use super::logs::Meter;
 use super::progress::Progress;
 use super::request::variable;
 use super::trouble::{Cause, Trouble};
 use super::{Agent, Env, Error, Launch, Request, Result, Stream, mcp, skills};
-use crate::journal::{Ending, Usage};
-use crate::term;
+use crate::model::{Ending, Usage};
+use crate::util::redact::Redactor;
+use crate::util::term;
 
 const ACTIVITY_CHARS: usize = 200;
 
@@ -21,7 +21,7 @@ pub struct Turn {
     meter: Option<Meter>,
     logged_tokens: u64,
     _addition: Option<Addition>,
-    censor: Censor,
+    redactor: Redactor,
     /// The worktree's path and a separator, which activity lines leave out.
     prefix: String,
     /// What a crash is explained with: the last line of stderr, or else of plain stdout.
@@ -54,9 +54,9 @@ impl Turn {
         let mut progress = Progress::default();
         progress.resumed = draft.resume.is_some();
         progress.session = draft.session;
-        let (censor, mut prefix) =
-            (Censor::new(request.mcp.values(), env), word(&request.cwd.join("")));
-        censor.hide(&mut prefix);
+        let (redactor, mut prefix) =
+            (crate::agents::redactor(request.mcp.values(), env), word(&request.cwd.join("")));
+        redactor.hide(&mut prefix);
         Ok((
             draft.launch,
             Self {
@@ -65,7 +65,7 @@ impl Turn {
                 meter,
                 logged_tokens: 0,
                 _addition: draft.addition,
-                censor,
+                redactor,
                 prefix,
                 last_words: None,
             },
@@ -73,14 +73,14 @@ impl Turn {
     }
 
     /// Takes in a line of a headless agent's output, and gives the activity that it shows. The
-    /// output has been through [`Self::censor`].
+    /// output has been through [`Self::redactor`].
     pub fn feed(&mut self, stream: Stream, line: &str) -> Option<String> {
         if stream == Stream::Stderr {
             (self.agent.cli.diagnostic)(line, &mut self.progress);
         } else if !self.agent.is_custom() && line.starts_with('{') {
             let mut event = serde_json::from_str(line).ok()?;
             // A value that JSON escapes shows only now.
-            mcp::each_string(&mut event, &mut |text| self.censor.hide(text));
+            mcp::each_string(&mut event, &mut |text| self.redactor.hide(text));
             let activity = (self.agent.cli.event)(&event, &mut self.progress)?;
             return self.readable(&activity);
         }
@@ -94,8 +94,8 @@ impl Turn {
         (stream == Stream::Stdout || self.agent.is_custom()).then_some(line)
     }
 
-    pub fn censor(&self) -> &Censor {
-        &self.censor
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
     }
 
     /// The conversation's id, once the stream or a call of [`Self::usage`] has found it.
@@ -125,7 +125,7 @@ impl Turn {
     /// News of an agent that has a screen instead of a stream, as of the last [`Self::usage`].
     pub fn logged_activity(&mut self) -> Option<String> {
         let mut news = self.meter.as_mut()?.news(self.progress.session.as_deref()?)?;
-        self.censor.hide(&mut news);
+        self.redactor.hide(&mut news);
         self.readable(&news)
     }
 

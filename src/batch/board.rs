@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::{Key, Record};
-use crate::errand::{ErrandId, Glance, Order, Progress, Revive, Start, Trouble};
-use crate::remote::Machine;
-use crate::report::standing::Standing;
+use crate::batch::job::{JobId, JobRequest, Progress, Revive, RunSummary, Start, Trouble};
+use crate::batch::remote::Machine;
+use crate::engine::status::RunStatus;
 
 /// An entry, as far as running it goes.
 pub struct Job {
@@ -51,17 +51,17 @@ pub struct Slot {
 }
 
 impl Slot {
-    pub fn run(&self) -> Option<&Glance> {
+    pub fn run(&self) -> Option<&RunSummary> {
         self.record.as_ref()?.run.as_ref()
     }
 
     pub(super) fn has_succeeded(&self) -> bool {
-        self.run().is_some_and(|run| run.status == Standing::Succeeded)
+        self.run().is_some_and(|run| run.status == RunStatus::Succeeded)
     }
 
     /// It may be at work with nobody following it, so it takes a place whether one is free or not.
     fn may_be_live(&self) -> bool {
-        self.run().is_some_and(|run| run.status == Standing::Running)
+        self.run().is_some_and(|run| run.status == RunStatus::Running)
     }
 }
 
@@ -120,12 +120,12 @@ impl Board {
     }
 
     /// Gives the entry its errand, if it has none. Save the record before giving the order.
-    pub(super) fn begin(&mut self, place: usize, machine: Machine) -> (Record, Order) {
+    pub(super) fn begin(&mut self, place: usize, machine: Machine) -> (Record, JobRequest) {
         let earlier = self.slots[place].job.after.iter().flat_map(|at| &self.slots[*at].record);
         let after = earlier.map(|record| record.errand.clone()).collect();
         let slot = &mut self.slots[place];
         // Only a failure that the user has been shown is tried again.
-        let retries = self.policy.retry_failed && slot.run().is_some_and(Glance::has_failed);
+        let retries = self.policy.retry_failed && slot.run().is_some_and(RunSummary::has_failed);
         let mut start = slot.job.start.clone().map(|start| Start { after, ..start });
         if let Some(start) = start.as_mut().filter(|_| machine.is_here()) {
             start.pipeline.carried = None;
@@ -134,13 +134,13 @@ impl Board {
         (slot.phase, slot.trouble) = (Phase::Active, None);
         let record = slot.record.get_or_insert_with(|| Record {
             key: slot.job.key.clone(),
-            errand: ErrandId::new(slot.job.key.name.as_ref().unwrap_or(&slot.job.title)),
+            errand: JobId::new(slot.job.key.name.as_ref().unwrap_or(&slot.job.title)),
             machine,
             terminal: None,
             run: None,
         });
         let revive = if retries { Revive::Failed } else { Revive::Unfinished };
-        (record.clone(), Order { id: record.errand.clone(), revive, start })
+        (record.clone(), JobRequest { id: record.errand.clone(), revive, start })
     }
 
     pub(super) fn note(&mut self, place: usize, progress: Progress) {

@@ -4,10 +4,10 @@ use console::style;
 use serde_json::{Value, json};
 
 use super::row::{Row, Status, Verdict};
-use crate::errand::Glance;
-use crate::report::standing::Mark;
+use crate::batch::job::RunSummary;
+use crate::engine::status::StepStatus;
 use crate::report::words;
-use crate::term;
+use crate::util::term;
 
 pub struct Console {
     json: bool,
@@ -26,7 +26,7 @@ impl Console {
     }
 
     fn print(&self, text: &str) {
-        if self.json { tell!("{text}") } else { say!("{text}") }
+        if self.json { errln!("{text}") } else { outln!("{text}") }
     }
 
     fn event(&self, name: &str, fields: impl FnOnce() -> Value) {
@@ -36,7 +36,7 @@ impl Console {
             if let (Some(event), Value::Object(fields)) = (event.as_object_mut(), fields()) {
                 event.extend(fields);
             }
-            say!("{event}");
+            outln!("{event}");
         }
     }
 
@@ -104,7 +104,7 @@ impl Console {
         }
         let counts =
             words::list(counts.iter().map(|(status, n)| format!("{n} {}", status.words())));
-        let runs: Vec<&Glance> = self.shown.iter().flat_map(|row| &row.run).collect();
+        let runs: Vec<&RunSummary> = self.shown.iter().flat_map(|row| &row.run).collect();
         [counts].into_iter().chain(spending(&runs)).collect::<Vec<_>>().join("; ")
     }
 }
@@ -117,7 +117,7 @@ fn headline(row: &Row) -> String {
         Verdict::Waiting | Verdict::Running => style("·").dim(),
     };
     let facts = row.run.as_ref().map(|run| {
-        let (passed, steps) = (run.steps_at(Mark::Succeeded).len(), run.steps.len());
+        let (passed, steps) = (run.steps_at(StepStatus::Succeeded).len(), run.steps.len());
         let took = words::duration(run.updated_at - run.started_at);
         let spent = spending(&[run]).map(|spent| format!(", {spent}")).unwrap_or_default();
         format!(
@@ -129,10 +129,10 @@ fn headline(row: &Row) -> String {
     format!("{sign} {}: {}{}", row.label(), row.status.words(), facts.unwrap_or_default())
 }
 
-fn spending(runs: &[&Glance]) -> Option<String> {
+fn spending(runs: &[&RunSummary]) -> Option<String> {
     let input = runs.iter().filter_map(|run| run.tokens).reduce(u64::saturating_add)?;
     let usd = runs.iter().filter_map(|run| run.usd).reduce(|a, b| a + b);
-    let known = words::spending(&crate::journal::Usage { input, usd, ..Default::default() });
+    let known = words::spending(&crate::model::Usage { input, usd, ..Default::default() });
     Some(if runs.iter().any(|run| run.partial) {
         format!("{known} as far as known")
     } else {

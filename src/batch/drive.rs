@@ -9,10 +9,10 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::board::{Board, Phase};
-use super::{Ledger, Record};
-use crate::errand::{self, Lookout, Order, Progress, Result};
-use crate::remote::{self, News};
-use crate::report::standing::Standing;
+use super::{BatchStore, Record};
+use crate::batch::job::{self, JobRequest, JobWatcher, Progress, Result};
+use crate::batch::remote::{self, News};
+use crate::engine::status::RunStatus;
 use crate::workspace::Workspace;
 
 /// How often the page hears that we live, and runs that have stopped are looked at.
@@ -22,7 +22,7 @@ const HEARTBEAT: Duration = Duration::from_secs(3);
 /// without waiting for that. `show` is called after each change, and on each heartbeat.
 pub async fn drive(
     here: &Workspace,
-    ledger: &Ledger,
+    store: &BatchStore,
     board: &mut Board,
     [stop, leave]: &[CancellationToken; 2],
     mut show: impl FnMut(&Board),
@@ -35,7 +35,7 @@ pub async fn drive(
     loop {
         while let Some((place, machine)) = board.next().filter(|_| !stop.is_cancelled()) {
             let (record, order) = board.begin(place, machine);
-            ledger.save(&record)?;
+            store.save(&record)?;
             let sender = sender.clone();
             let tell = move |news| drop(sender.send((place, news)));
             errands.push(async move { (place, see_to(here, record, order, stop, tell).await) });
@@ -46,17 +46,17 @@ pub async fn drive(
         }
         let mut ended = None;
         tokio::select! {
-            Some((place, news)) = inbox.recv() => hear(board, ledger, place, news)?,
+            Some((place, news)) = inbox.recv() => hear(board, store, place, news)?,
             end = errands.next() => ended = end,
             _ = heartbeat.tick() => look_again(here, board, &mut resting),
             () = leave.cancelled() => return Ok(()),
         }
         while let Ok((place, news)) = inbox.try_recv() {
-            hear(board, ledger, place, news)?;
+            hear(board, store, place, news)?;
         }
         if let Some((place, progress)) = ended {
             board.slots[place].phase = Phase::Over;
-            hear(board, ledger, place, News::Progress(progress.into()))?;
+            hear(board, store, place, News::Progress(progress.into()))?;
             look_again(here, board, &mut resting);
         }
     }
@@ -65,37 +65,37 @@ pub async fn drive(
 async fn see_to(
     here: &Workspace,
     record: Record,
-    order: Order,
+    order: JobRequest,
     stop: &CancellationToken,
     tell: impl Fn(News),
 ) -> Progress {
     match record.machine.is_here() {
-        true => errand::carry_out(here, &order, stop, |now| tell(News::Progress(now.into()))).await,
+        true => job::carry_out(here, &order, stop, |now| tell(News::Progress(now.into()))).await,
         false => remote::follow(&record.machine, here, (order, record.terminal), stop, tell).await,
     }
 }
 
-fn hear(board: &mut Board, ledger: &Ledger, place: usize, news: News) -> Result {
+fn hear(board: &mut Board, store: &BatchStore, place: usize, news: News) -> Result {
     match news {
         News::Progress(progress) => board.note(place, *progress),
         News::Terminal(terminal) => {
             board.slots[place].record.iter_mut().for_each(|it| it.terminal = terminal.clone());
         }
     }
-    board.slots[place].record.iter().try_for_each(|record| ledger.save(record))
+    board.slots[place].record.iter().try_for_each(|record| store.save(record))
 }
 
 /// Takes up the runs here that had stopped, and that a person has resumed from another terminal.
-fn look_again(here: &Workspace, board: &mut Board, resting: &mut HashMap<usize, Lookout>) {
+fn look_again(here: &Workspace, board: &mut Board, resting: &mut HashMap<usize, JobWatcher>) {
     for (place, slot) in board.slots.iter_mut().enumerate() {
         let is_resting = slot.phase == Phase::Over && !slot.has_succeeded();
         let Some(record) = slot.record.as_mut().filter(|it| is_resting && it.machine.is_here())
         else {
             continue;
         };
-        let lookout = resting.entry(place).or_insert_with(|| Lookout::new(here, &record.errand));
-        let is_revived = |status| matches!(status, Standing::Running | Standing::Succeeded);
-        if let Some(run) = lookout.news().filter(|run| is_revived(run.status)) {
+        let watcher = resting.entry(place).or_insert_with(|| JobWatcher::new(here, &record.errand));
+        let is_revived = |status| matches!(status, RunStatus::Running | RunStatus::Succeeded);
+        if let Some(run) = watcher.news().filter(|run| is_revived(run.status)) {
             (record.run, slot.phase, slot.trouble) = (Some(run), Phase::Due, None);
         }
     }

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::board::{Board, Phase, Slot};
-use crate::errand::{Glance, Trouble};
-use crate::remote::Machine;
-use crate::report::standing::{Mark, Standing};
+use crate::batch::job::{RunSummary, Trouble};
+use crate::batch::remote::Machine;
+use crate::engine::status::{RunStatus, StepStatus};
 use crate::report::words;
-use crate::term::one_line;
+use crate::util::term::one_line;
 
 /// What an entry's status means for the batch, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -31,7 +31,7 @@ pub enum Status {
     Refused,
     Unreachable,
     #[serde(untagged)]
-    Run(Standing),
+    Run(RunStatus),
 }
 
 impl Status {
@@ -49,9 +49,9 @@ impl Status {
     fn verdict(self) -> Verdict {
         match self {
             Self::Waiting | Self::Blocked => Verdict::Waiting,
-            Self::Starting | Self::Run(Standing::Running) => Verdict::Running,
-            Self::Run(Standing::Succeeded) => Verdict::Succeeded,
-            Self::Refused | Self::Run(Standing::Failed | Standing::Unknown) => Verdict::Failed,
+            Self::Starting | Self::Run(RunStatus::Running) => Verdict::Running,
+            Self::Run(RunStatus::Succeeded) => Verdict::Succeeded,
+            Self::Refused | Self::Run(RunStatus::Failed | RunStatus::Unknown) => Verdict::Failed,
             Self::Unreachable | Self::Run(_) => Verdict::Paused,
         }
     }
@@ -70,7 +70,7 @@ pub struct Row {
     pub verdict: Verdict,
     /// What it is at, waits for, or stopped over.
     pub note: String,
-    pub run: Option<Glance>,
+    pub run: Option<RunSummary>,
 }
 
 impl Row {
@@ -105,8 +105,8 @@ impl Board {
         match (&slot.trouble, slot.phase, slot.run()) {
             (Some(Trouble::Refused(why)), ..) => (Status::Refused, why.clone()),
             (Some(Trouble::Unreachable(why)), ..) => (Status::Unreachable, why.clone()),
-            (_, _, Some(run)) if run.status == Standing::Running => {
-                (Status::Run(run.status), words::list(run.steps_at(Mark::Running)))
+            (_, _, Some(run)) if run.status == RunStatus::Running => {
+                (Status::Run(run.status), words::list(run.steps_at(StepStatus::Running)))
             }
             (_, Phase::Active, None) => (Status::Starting, String::new()),
             (.., Some(run)) => (Status::Run(run.status), run.reason.clone()),

@@ -10,8 +10,9 @@ use serde::de::DeserializeOwned;
 
 use super::repo::{Repo, Tree};
 use super::{Result, Stop};
+use crate::platform;
+use crate::util::files;
 use crate::workspace::Workspace;
-use crate::{files, platform};
 
 /// The folder of records, in a run's folder or in the worktree's private one.
 pub(super) const RECORDS: &str = "checks";
@@ -56,7 +57,7 @@ impl Context {
         let home =
             setting.run_dir.as_ref().map_or_else(|| workspace.private_dir(), |r| cwd.join(r));
         let records = home.join(RECORDS);
-        super::lineage::inherit(&workspace, &mut setting, &records)?;
+        super::previous_run::inherit(&workspace, &mut setting, &records)?;
         platform::create_private_dir(&records).map_err(Stop::at(&records))?;
         let artifacts = workspace.artifacts_path();
         Ok(Self { repo: Repo::open(workspace, &records)?, artifacts, records, setting })
@@ -75,7 +76,9 @@ impl Context {
                 .get_or_insert(self.repo.workspace.workspace_of(&run)?.artifacts_path());
             setting.objective_file.get_or_insert(run.path.join("objective.md"));
             // What was uncommitted before the run is the user's, and no part of its work.
-            setting.base = setting.base.or_else(|| super::lineage::start_of(&run)?.base.tree);
+            setting.base = setting
+                .base
+                .or_else(|| Some(super::previous_run::start_of(&run)?.base.tree?.to_string()));
             setting.run_dir = Some(run.path);
         }
         Self::open(&self.repo.root, setting)
@@ -131,7 +134,9 @@ pub(super) fn read_document(path: &Path) -> Result<String> {
     let text = files::read_text_file(path, MAX_DOCUMENT)
         .map_err(|error| Stop::Failed(format!("cannot read {}: {error}", path.display())))?;
     // Pasted text brings these along, and they would break a command or a heading unseen.
-    Ok(crate::term::plain(&text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")))
+    Ok(crate::util::term::plain(
+        &text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " "),
+    ))
 }
 
 pub(super) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {

@@ -31,7 +31,7 @@ impl Gh<'_> {
     }
 
     pub fn create_issue(self, title: &str, body: &str) -> Result<String> {
-        self.post(&["issue", "create", "--title", &crate::term::one_line(title, 200)], body)
+        self.post(&["issue", "create", "--title", &crate::util::term::one_line(title, 200)], body)
     }
 
     /// Creates something that has a body, and gives its address.

@@ -225,7 +225,7 @@ pub fn list_section(title: &str, items: impl IntoIterator<Item = impl Display>) 
 pub fn inline(text: &str) -> String {
     let ticks = ticks_around(text, 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
-    format!("{ticks}{pad}{}{pad}{ticks}", crate::term::plain(text).replace('\n', " "))
+    format!("{ticks}{pad}{}{pad}{ticks}", crate::util::term::plain(text).replace('\n', " "))
 }
 
 pub fn inline_list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -11,9 +11,9 @@ pub mod ship;
 
 mod context;
 mod gh;
-mod lineage;
 mod markdown;
 mod paths;
+mod previous_run;
 mod proof;
 mod repo;
 mod stop;

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::markdown::inline;
 use super::{Result, Stop};
+use crate::git::Git;
 use crate::platform;
-use crate::workspace::{self, Checkpoints, DiffStyle, Git, RunDir, Workspace};
+use crate::workspace::{self, Checkpoints, DiffStyle, RunDir, Workspace};
 
 /// The id of a git tree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,6 +57,12 @@ impl fmt::Display for Change {
     }
 }
 
+impl From<crate::git::Error> for Stop {
+    fn from(error: crate::git::Error) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
 impl From<workspace::Error> for Stop {
     fn from(error: workspace::Error) -> Self {
         Self::Refused(error.to_string())
@@ -83,7 +90,7 @@ impl Repo {
 
     /// The checkout as it is now, without artifacts and ignored files.
     pub fn tree(&self) -> Result<Tree> {
-        Ok(Tree(self.trees.present_tree(None)?))
+        Ok(Tree(self.trees.present_tree(None)?.to_string()))
     }
 
     pub fn tree_of(&self, revision: &str) -> Result<Tree> {
@@ -154,7 +161,7 @@ impl Repo {
 }
 
 /// Runs a git command on exactly these files, however many and however named.
-pub fn on_paths(git: &Git, args: &[&str], paths: &[String]) -> workspace::Result<()> {
+pub fn on_paths(git: &Git, args: &[&str], paths: &[String]) -> crate::git::Result<()> {
     let list: String = paths.iter().map(|path| format!(":(literal){path}\0")).collect();
     let args = [args, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat();
     git.feed(&args, list.as_bytes()).map(drop)

@@ -42,7 +42,7 @@ impl Faults {
     pub fn settle(self, subject: impl Display) -> Result<()> {
         const SHOWN: usize = 100;
         let Some(first) = self.0.first() else { return Ok(()) };
-        let first = crate::term::one_line(first.lines().next().unwrap_or_default(), 200);
+        let first = crate::util::term::one_line(first.lines().next().unwrap_or_default(), 200);
         let more = match self.0.len() - 1 {
             0 => String::new(),
             others => format!(" (and {others} more)"),

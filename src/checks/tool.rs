@@ -9,7 +9,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::{Result, Stop};
-use crate::{platform, term};
+use crate::platform;
+use crate::util::term;
 
 const CALL_LIMIT: Duration = Duration::from_secs(120);
 

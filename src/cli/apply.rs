@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 
 use super::Exit;
-use super::past::{self, Past};
-use crate::term;
+use super::past::{self, RunHistory};
+use crate::util::term;
 use crate::workspace::{Applied, Workspace};
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let here = past::here()?;
-    let past = Past::read(past::find(&here, args.run.as_deref())?)?;
+    let past = RunHistory::read(past::find(&here, args.run.as_deref())?)?;
     let id = &past.run.id;
     let (base, recorded) = past.span()?;
     let _lock = here.lock_for_new_run("apply")?;
@@ -45,29 +45,29 @@ pub fn run(args: Args) -> Result<Exit> {
     let root = here.root().display();
     match checkpoints.apply(&here, base, result)? {
         Applied::Conflict(files) => {
-            tell!("Run {id} conflicts with {root}, so nothing was changed. The files:");
-            files.iter().for_each(|file| tell!("  {}", term::one_line(file, 400)));
-            tell!("Put your own changes to them aside and apply again, or merge by hand from:");
-            tell!("  {}", past.command(&["diff", "--binary", "--run"]));
+            errln!("Run {id} conflicts with {root}, so nothing was changed. The files:");
+            files.iter().for_each(|file| errln!("  {}", term::one_line(file, 400)));
+            errln!("Put your own changes to them aside and apply again, or merge by hand from:");
+            errln!("  {}", past.command(&["diff", "--binary", "--run"]));
             return Ok(Exit::Failed);
         }
-        Applied::Done { .. } if base == result => say!("Run {id} changed no code."),
+        Applied::Done { .. } if base == result => outln!("Run {id} changed no code."),
         Applied::Done { before, after } if before == after => {
-            say!("{root} already has the work of run {id}.");
+            outln!("{root} already has the work of run {id}.");
         }
         Applied::Done { before, after } => {
             let stat = checkpoints.diffstat(&before, &after)?;
-            say!("Applied run {id} to {root}: {stat}. Nothing is staged or committed.");
+            outln!("Applied run {id} to {root}: {stat}. Nothing is staged or committed.");
         }
     }
     if present.as_deref().is_some_and(|present| present != result) {
-        tell!("Its worktree was edited after the run; --with-edits takes those edits too.");
+        errln!("Its worktree was edited after the run; --with-edits takes those edits too.");
     }
     Ok(Exit::Done)
 }
 
 /// The run's worktree as it is now, if that is another one, at rest, and still the run's.
-fn present_tree(here: &Workspace, past: &Past) -> Result<Option<String>> {
+fn present_tree(here: &Workspace, past: &RunHistory) -> Result<Option<crate::git::TreeId>> {
     let at_rest = !here.coordinator_alive(&past.run) && !here.workers_alive(&past.run);
     let there = here.workspace_of(&past.run).ok().filter(|there| {
         at_rest && there.root() != here.root() && there.current_run().as_ref() == Some(&past.run)

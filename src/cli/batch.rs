@@ -5,16 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::errand::{self, Assignment, Commission};
+use super::errand::{self, Assignment, BatchPlan};
 use super::host::RuntimeChoice;
 use super::run::Watching;
 use super::{Exit, past};
 use crate::batch::file::{self, Options};
-use crate::batch::{Board, Console, Ledger, Page, Policy, Verdict};
-use crate::plan::Overrides;
-use crate::remote::Machine;
+use crate::batch::remote::Machine;
+use crate::batch::{BatchStore, Board, Console, Page, Policy, Verdict};
+use crate::model::plan::Overrides;
+use crate::platform;
 use crate::report::words;
-use crate::{input, platform, term};
+use crate::util::{input, term};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,8 +72,8 @@ pub fn run(args: Args) -> Result<Exit> {
         let overrides = Overrides { agents, enable, manual: args.manual, ..Overrides::default() };
         Assignment { origin: format!("{name}:{}: ", entry.line), config, overrides, entry }
     });
-    let commission = Commission {
-        ledger: Ledger::of(&here, path.as_os_str().as_encoded_bytes()),
+    let commission = BatchPlan {
+        store: BatchStore::of(&here, path.as_os_str().as_encoded_bytes()),
         what: format!("the batch {name}"),
         assignments: assignments.collect(),
         policy: Policy {
@@ -90,10 +91,10 @@ pub fn run(args: Args) -> Result<Exit> {
     super::block_on(conduct(commission, name, args.watching))
 }
 
-async fn conduct(commission: Commission, name: String, watching: Watching) -> Result<Exit> {
+async fn conduct(commission: BatchPlan, name: String, watching: Watching) -> Result<Exit> {
     let Some(mut mission) = commission.open().await? else { return Ok(Exit::Interrupted) };
     let again = errand::same_command(&["--new", "--retry-failed"]);
-    let page = Page::create(&mission.ledger.folder, name.clone(), again.clone())?;
+    let page = Page::create(&mission.store.folder, name.clone(), again.clone())?;
     let rows = mission.board.rows();
     page.show(&rows, true)?;
     let done = rows.iter().filter(|row| row.verdict == Verdict::Succeeded).count();
@@ -140,11 +141,11 @@ async fn conduct(commission: Commission, name: String, watching: Watching) -> Re
 fn dry_run(board: &Board, json: bool) -> Exit {
     let rows = board.rows();
     if json {
-        say!("{}", serde_json::json!({ "entries": rows }));
+        outln!("{}", serde_json::json!({ "entries": rows }));
         return Exit::Done;
     }
     let Policy { machines, max_parallel, .. } = &board.policy;
-    say!("At most {max_parallel} at a time on: {}\n", words::list(machines));
+    outln!("At most {max_parallel} at a time on: {}\n", words::list(machines));
     for (row, slot) in rows.iter().zip(&board.slots) {
         let pipeline = slot.job.start.as_ref().map(|start| &start.pipeline);
         let facts = [
@@ -161,7 +162,7 @@ fn dry_run(board: &Board, json: bool) -> Exit {
             }),
         ];
         let facts = term::one_line(&words::list(facts.into_iter().flatten()), 400);
-        say!(
+        outln!(
             "{:>3}. {}{}{facts}",
             row.entry,
             row.title,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Exit;
 use crate::checks::{self, Context, Setting, Stop, contract, report, review};
 use crate::engine::PAUSE_STATUS;
-use crate::term;
+use crate::util::term;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -110,7 +110,7 @@ impl Surroundings {
             Err(Stop::NeedsPerson(text)) => (Exit::Paused, text),
             Err(Stop::Refused(text)) => anyhow::bail!(term::plain(&text)),
         };
-        say!("{}", term::plain(text.trim()));
+        outln!("{}", term::plain(text.trim()));
         Ok(exit)
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Exit;
 use super::json_result::{Reached, report};
-use super::past::{self, Past};
+use super::past::{self, RunHistory};
 use crate::handover::closeout::{self, Closeout, Notes, Options, Run};
 
 #[derive(clap::Args)]
@@ -72,7 +72,7 @@ async fn close_out(args: Args) -> Result<Reached> {
     let workspace = past::here()?;
     let found = match workspace.find_run(args.run.as_deref()) {
         Err(_) if args.run.is_none() => None,
-        found => Some(Past::read(found?)?),
+        found => Some(RunHistory::read(found?)?),
     };
     let run = found.map(|past| Run {
         verdict: past.verdict(&workspace),
@@ -90,7 +90,7 @@ async fn close_out(args: Args) -> Result<Reached> {
         patience: args.settle_timeout,
     };
     let closeout = Closeout::check(workspace, run, options).await?;
-    tell!("{}", closeout.summary());
+    errln!("{}", closeout.summary());
     Ok(match args.dry_run {
         true => Reached::Plan(closeout.describe()),
         false => Reached::Work(closeout.perform().await),

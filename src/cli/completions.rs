@@ -14,6 +14,6 @@ pub fn run(args: Args) -> Result<Exit> {
     // The generator panics if its output is closed.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "orca-flow", &mut script);
-    say!("{}", String::from_utf8_lossy(&script).trim_end());
+    outln!("{}", String::from_utf8_lossy(&script).trim_end());
     Ok(Exit::Done)
 }

@@ -93,7 +93,7 @@ fn tell_run(name: Option<String>, request: Request) -> Result<Exit> {
                 reply = request.send(&run).await.transpose().map_err(|why| anyhow!(why))?;
             }
             if let Some(done) = reply.as_ref().filter(|_| !matches!(request, Request::Stop)) {
-                say!("{done}");
+                outln!("{done}");
                 return Ok(Exit::Done);
             }
             tokio::time::sleep(LOOK_EVERY).await;
@@ -103,8 +103,8 @@ fn tell_run(name: Option<String>, request: Request) -> Result<Exit> {
             _ => without_coordinator(&workspace, &run, &request).await?,
         };
         match done {
-            Some(done) => say!("{done} Go on with: {resume}"),
-            None => say!("Run {} is not running.", run.id),
+            Some(done) => outln!("{done} Go on with: {resume}"),
+            None => outln!("Run {} is not running.", run.id),
         }
         Ok(Exit::Done)
     })
@@ -136,7 +136,7 @@ async fn without_coordinator(
     if state.apply(&record).is_ok()
         && let Err(error) = crate::report::refresh(workspace, run, state)
     {
-        tell!("warning: the status page was not updated: {error}");
+        errln!("warning: the status page was not updated: {error}");
     }
     Ok(Some(done))
 }

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Exit;
-use super::past::Past;
+use super::past::RunHistory;
 use super::run::Watching;
+use crate::agents;
 use crate::engine::State;
 use crate::journal::{Event, Finish, Journal};
 use crate::orca::{Client, Selector};
 use crate::report::{Options, notify};
-use crate::runner::{self, Ledger, Setup};
+use crate::runner::{self, RunStore, Setup};
+use crate::util::input;
 use crate::workspace::{Checkpoints, Files, Lock, RunDir, Workspace};
-use crate::{agents, input};
 
 /// A run that is ready to go.
 pub struct Coordination {
@@ -33,28 +34,28 @@ pub struct Coordination {
 impl Coordination {
     pub async fn run(self) -> Result<Exit> {
         let Self { workspace, run, checkpoints, orca, watching, lock: _lock, .. } = self;
-        let ledger = Ledger::new(self.journal, self.state);
-        ledger.record(self.first)?;
-        ledger.sync()?;
+        let store = RunStore::new(self.journal, self.state);
+        store.record(self.first)?;
+        store.sync()?;
 
         let (notify, warnings) = notify::load(self.orca_dir.as_deref(), workspace.main_checkout());
-        warnings.iter().for_each(|warning| tell!("warning: {warning}"));
+        warnings.iter().for_each(|warning| errln!("warning: {warning}"));
         let open_page =
-            ledger.state().plan.open_status && !watching.no_open_status && input::is_terminal();
-        ledger.report(Options {
+            store.state().plan.open_status && !watching.no_open_status && input::is_terminal();
+        store.report(Options {
             workspace: workspace.clone(),
             run: run.clone(),
             json: watching.json,
             open_page,
             notify,
         });
-        Ok(match runner::drive(Setup { ledger, workspace, run, checkpoints, orca }).await {
+        Ok(match runner::drive(Setup { store, workspace, run, checkpoints, orca }).await {
             Ok(Finish::Succeeded) => Exit::Done,
             Ok(Finish::Failed | Finish::Unknown) => Exit::Failed,
             Ok(Finish::Paused | Finish::StillRunning | Finish::OverBudget) => Exit::Paused,
             Ok(Finish::Interrupted) => Exit::Interrupted,
             Err(error) => {
-                tell!("error: {error}. Nothing is lost: go on with `orca-flow resume`");
+                errln!("error: {error}. Nothing is lost: go on with `orca-flow resume`");
                 Exit::Paused
             }
         })
@@ -67,9 +68,9 @@ pub fn heal(workspace: &Workspace) -> Result<()> {
 }
 
 /// Moves the worktree's current run into its history, and gives it if its journal can be read.
-pub fn archive_current(workspace: &Workspace, inherit: bool) -> Result<Option<Past>> {
+pub fn archive_current(workspace: &Workspace, inherit: bool) -> Result<Option<RunHistory>> {
     let current = workspace.current_run();
-    let past = current.clone().and_then(|run| Past::read(run).ok());
+    let past = current.clone().and_then(|run| RunHistory::read(run).ok());
     let unknown = Files::new();
     let written = past.as_ref().map_or(&unknown, |past| &past.state.written);
     workspace.archive(current.as_ref().map(|run| (run, written)), inherit)?;

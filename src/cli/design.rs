@@ -19,12 +19,12 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let server = Server::bind(&std::env::current_dir()?, args.port)
         .context("cannot listen on that port (--port 0 takes any free one)")?;
-    say!("listening {}", server.url());
-    tell!("Editing the pipelines in {}. Ctrl-C stops.", server.folder().display());
+    outln!("listening {}", server.url());
+    errln!("Editing the pipelines in {}. Ctrl-C stops.", server.folder().display());
     if !args.no_open
         && let Err(error) = platform::open_in_browser(server.ticket_url())
     {
-        tell!("warning: cannot open a browser ({error}); open the address yourself");
+        errln!("warning: cannot open a browser ({error}); open the address yourself");
     }
     server.serve()?;
     Ok(Exit::Done)

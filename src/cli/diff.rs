@@ -4,10 +4,10 @@ use anyhow::Result;
 use console::Style;
 
 use super::Exit;
-use super::past::{self, Past};
+use super::past::{self, RunHistory};
 use super::relay::Relay;
 use crate::engine::Attempt;
-use crate::plan::Selection;
+use crate::model::plan::Selection;
 use crate::workspace::{DiffStyle, Workspace};
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ struct Span {
 
 pub fn run(args: Args) -> Result<Exit> {
     let here = past::here()?;
-    let past = Past::read(past::find(&here, args.run.as_deref())?)?;
+    let past = RunHistory::read(past::find(&here, args.run.as_deref())?)?;
     let (base, result) = past.span()?;
     let mut spans = match &args.step {
         Some(step) => step_spans(&here, &past, step, args.attempt)?,
@@ -58,13 +58,13 @@ pub fn run(args: Args) -> Result<Exit> {
             .iter()
             .any(|step| matches!(step.selection, Selection::Earlier | Selection::Excluded));
         match args.step {
-            Some(step) => tell!("{step} changed no code."),
-            None if began_midway => tell!(
+            Some(step) => errln!("{step} changed no code."),
+            None if began_midway => errln!(
                 "Run {} changed no code. It leaves steps out: look for their work with `git status`, \
                  `git diff HEAD` and `git log`.",
                 past.run.id
             ),
-            None => tell!("Run {} changed no code.", past.run.id),
+            None => errln!("Run {} changed no code.", past.run.id),
         }
     }
     let style = match (args.stat, args.name_status, args.binary) {
@@ -76,7 +76,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let checkpoints = past.checkpoints(&here)?;
     for Span { title, before, after } in &spans {
         if spans.len() > 1 {
-            tell!("==> {title}");
+            errln!("==> {title}");
         }
         checkpoints.diff(before, after, style, &mut Relay::new(colour))?;
     }
@@ -84,14 +84,23 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 /// In a worker's own worktree, the run's change is the one that this worker can see.
-fn own_tree<'a>(here: &Workspace, past: &'a Past) -> Option<&'a str> {
-    let is_here = |a: &&Attempt| a.side.as_ref().is_some_and(|side| side.path == here.root());
+fn own_tree<'a>(here: &Workspace, past: &'a RunHistory) -> Option<&'a str> {
+    let is_here = |a: &&Attempt| {
+        a.worker_worktree
+            .as_ref()
+            .is_some_and(|worker_worktree| worker_worktree.path == here.root())
+    };
     let attempt = past.state.attempts.iter().rfind(is_here)?;
     past.tree(attempt.after.or(attempt.before)?).ok()
 }
 
 /// The step's attempts, joined wherever nothing else changed the code between two of them.
-fn step_spans(here: &Workspace, past: &Past, name: &str, number: Option<u32>) -> Result<Vec<Span>> {
+fn step_spans(
+    here: &Workspace,
+    past: &RunHistory,
+    name: &str,
+    number: Option<u32>,
+) -> Result<Vec<Span>> {
     let attempts = past.pick(name, number)?;
     let mut gathered = past.gathered(&name.into()).filter(|_| number.is_none());
     let (mut spans, mut covered) = (Vec::<Span>::new(), None);
@@ -105,7 +114,9 @@ fn step_spans(here: &Workspace, past: &Past, name: &str, number: Option<u32>) ->
             Some(after) => past.tree(after)?.to_owned(),
             None if attempt.is_working() => {
                 let workspace = here.workspace_of(&past.run)?;
-                past.checkpoints(&workspace)?.present_tree(attempt.side.as_ref())?
+                past.checkpoints(&workspace)?
+                    .present_tree(attempt.worker_worktree.as_ref())?
+                    .to_string()
             }
             None => continue,
         };
@@ -127,15 +138,18 @@ fn step_spans(here: &Workspace, past: &Past, name: &str, number: Option<u32>) ->
     beside.sort_unstable();
     beside.dedup();
     if !beside.is_empty() && spans.iter().any(|span| span.before != span.after) {
-        tell!("Some of this may be the work of {}, which ran at the same time.", beside.join(", "));
+        errln!(
+            "Some of this may be the work of {}, which ran at the same time.",
+            beside.join(", ")
+        );
     }
     Ok(spans)
 }
 
-fn may_have_written_during(past: &Past, other: &Attempt, attempt: &Attempt) -> bool {
+fn may_have_written_during(past: &RunHistory, other: &Attempt, attempt: &Attempt) -> bool {
     let began_before_end =
         |a: &Attempt, b: &Attempt| a.before.is_some_and(|at| at < b.after.unwrap_or(usize::MAX));
-    let counts = |a: &Attempt| a.side.is_none() && (a.after.is_some() || a.is_working());
+    let counts = |a: &Attempt| a.worker_worktree.is_none() && (a.after.is_some() || a.is_working());
     other.unit.step != attempt.unit.step
         && counts(other)
         && counts(attempt)

@@ -5,14 +5,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::host::{Host, RuntimeChoice};
+use super::host::{RuntimeBackend, RuntimeChoice};
 use super::{Exit, preflight};
 use crate::agents::Agent;
 use crate::config::{self, Loaded};
-use crate::plan::{Overrides, Plan, Selection};
+use crate::git::Git;
+use crate::model::plan::{Overrides, Plan, Selection};
 use crate::report::notify;
-use crate::term;
-use crate::workspace::{Git, Workspace};
+use crate::util::term;
+use crate::workspace::Workspace;
 
 /// `git merge-tree --write-tree`, which `apply` and fan-out need, came with this version.
 const GIT_VERSION: [u32; 2] = [2, 38];
@@ -34,7 +35,7 @@ struct Chart {
 
 impl Chart {
     fn line(mark: &str, topic: &str, text: &str) {
-        say!("{mark:<5} {topic:<14} {}", term::plain(text.trim_end()).replace('\n', "\n      "));
+        outln!("{mark:<5} {topic:<14} {}", term::plain(text.trim_end()).replace('\n', "\n      "));
     }
 
     fn ok(&self, topic: &str, text: &str) {
@@ -61,8 +62,8 @@ impl Chart {
 pub fn run(args: Args) -> Result<Exit> {
     let (cwd, mut chart) = (std::env::current_dir()?, Chart::default());
     chart.judge("git", git(&cwd));
-    let host = Host::find(args.runtime);
-    let kind = host.as_ref().map(Host::kind).unwrap_or_default();
+    let host = RuntimeBackend::find(args.runtime);
+    let kind = host.as_ref().map(RuntimeBackend::kind).unwrap_or_default();
     chart.judge("Orca", host.and_then(|host| super::block_on(orca(host))));
 
     let loaded = config::load(args.config.as_deref(), &cwd, &Overrides::default());
@@ -109,7 +110,7 @@ fn git(cwd: &Path) -> Result<String> {
     Ok(version)
 }
 
-async fn orca(host: Host) -> Result<String> {
+async fn orca(host: RuntimeBackend) -> Result<String> {
     let Some(orca) = host.orca() else {
         return Ok("not used: agents run through their own CLIs".into());
     };

@@ -35,9 +35,9 @@ impl From<RuntimeKind> for RuntimeChoice {
 }
 
 /// Orca, or the lack of it.
-pub struct Host(Option<Client>);
+pub struct RuntimeBackend(Option<Client>);
 
-impl Host {
+impl RuntimeBackend {
     /// Starts no process.
     pub fn find(choice: RuntimeChoice) -> Result<Self> {
         let program = if choice == RuntimeChoice::Local { None } else { orca::find()? };
@@ -93,11 +93,11 @@ impl Host {
         let mut shown = orca.worktree_show(&path).await?;
         if shown.is_none() && workspace.is_git() {
             orca.repo_add(workspace.main_checkout()).await?;
-            tell!("[orca-flow] Added {} to Orca.", workspace.main_checkout().display());
+            errln!("[orca-flow] Added {} to Orca.", workspace.main_checkout().display());
             let began = Instant::now();
             shown = orca.worktree_show(&path).await?;
             if shown.is_none() {
-                tell!("[orca-flow] Waiting for Orca to find this worktree.");
+                errln!("[orca-flow] Waiting for Orca to find this worktree.");
             }
             while shown.is_none() && began.elapsed() < SCAN_LIFE {
                 tokio::time::sleep(Duration::from_secs(2)).await;

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use crate::config::builtin;
-use crate::scaffold::{self, Action, Request};
+use crate::config::scaffold::{self, Action, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +20,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let request = Request { root, pipeline: args.pipeline.as_deref(), force: args.force };
     let done = scaffold::run(&request)?;
 
-    say!("In {}:", root.display());
+    outln!("In {}:", root.display());
     for change in &done.changes {
         let (verb, note) = match change.action {
             Action::Created => ("created", ""),
@@ -32,16 +32,16 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
             }
             Action::Kept => ("kept", " (yours)"),
         };
-        say!("  {verb:<9} {}{note}", change.path);
+        outln!("  {verb:<9} {}{note}", change.path);
     }
-    done.warning.iter().for_each(|warning| tell!("warning: {warning}"));
+    done.warning.iter().for_each(|warning| errln!("warning: {warning}"));
     let command = done.command;
-    say!("\nSee the plan:  {command} --dry-run");
-    say!("Change it:     orca-flow design");
-    say!("Run it:        {command} \"Build a login page\"");
-    say!(
+    outln!("\nSee the plan:  {command} --dry-run");
+    outln!("Change it:     orca-flow design");
+    outln!("Run it:        {command} \"Build a login page\"");
+    outln!(
         "\nFor a button in Orca, add this Quick Command in its settings. It asks for the objective:"
     );
-    say!("  {command}");
+    outln!("  {command}");
     Ok(Exit::Done)
 }

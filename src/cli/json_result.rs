@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Exit;
 use crate::handover::Error;
-use crate::term;
+use crate::util::term;
 
 /// How far a command got.
 pub enum Reached {
@@ -18,7 +18,7 @@ pub enum Reached {
 pub fn report(command: impl Future<Output = anyhow::Result<Reached>>) -> anyhow::Result<Exit> {
     let failure = |exit, error: anyhow::Error| {
         let error = term::plain(&format!("{error:#}"));
-        tell!("error: {error}");
+        errln!("error: {error}");
         (exit, json!({ "error": error }))
     };
     let reached = super::block_on(command);
@@ -33,11 +33,11 @@ pub fn report(command: impl Future<Output = anyhow::Result<Reached>>) -> anyhow:
     };
     let mut object = json!({ "ok": exit == Exit::Done, "dry_run": dry_run });
     for warning in details["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        tell!("warning: {}", term::plain(warning));
+        errln!("warning: {}", term::plain(warning));
     }
     for (key, value) in details.as_object().into_iter().flatten() {
         object[key] = value.clone();
     }
-    say!("{object}");
+    outln!("{object}");
     Ok(exit)
 }

@@ -24,11 +24,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     if args.anchor {
-        say!(
+        outln!(
             "[orca-flow] A run gets its workers' mail through this tab, which closes when it ends."
         );
     } else if args.agent.is_some() {
-        say!("[orca-flow] This tab is ready for its step.");
+        outln!("[orca-flow] This tab is ready for its step.");
     }
     super::block_on(async {
         if args.agent.as_deref() == Some("codex") {

@@ -10,11 +10,11 @@ use anyhow::{Context, Result};
 use console::Style;
 
 use super::Exit;
-use super::past::{self, Past};
+use super::past::{self, RunHistory};
 use super::relay::Relay;
 use crate::engine::{Attempt, Phase};
-use crate::journal::UnitId;
-use crate::runtime::Folder;
+use crate::model::UnitId;
+use crate::runtime::TurnDir;
 
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
 
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let run = past::find(&here, args.run.as_deref())?;
     let is_live = || args.follow && (here.coordinator_alive(&run) || here.workers_alive(&run));
     let journal_size = || run.journal().metadata().map_or(0, |journal| journal.len());
-    let (mut size, mut past) = (journal_size(), Past::read(run.clone())?);
+    let (mut size, mut past) = (journal_size(), RunHistory::read(run.clone())?);
     let latest = past.attempts_of(&args.step)?.into_iter();
     let first: HashMap<UnitId, u32> = latest.map(|a| (a.unit.clone(), a.number)).collect();
     let is_wanted = |attempt: &&Attempt| match args.attempt {
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<Exit> {
         // Asked before the files are read, so that a worker's last words are not missed.
         let live = is_live();
         if size != journal_size() {
-            (size, past) = (journal_size(), Past::read(run.clone())?);
+            (size, past) = (journal_size(), RunHistory::read(run.clone())?);
         }
         let attempts: Vec<_> =
             past.attempts_of(&args.step)?.into_iter().filter(is_wanted).collect();
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<Exit> {
         if !live || is_over(&args, &past, &attempts) {
             match attempts.last() {
                 None => drop(past.pick(&args.step, args.attempt)?),
-                Some(attempt) if tail.last.is_none() => tell!("{}", silence(&args, attempt)),
+                Some(attempt) if tail.last.is_none() => errln!("{}", silence(&args, attempt)),
                 Some(_) => {}
             }
             return Ok(Exit::Done);
@@ -80,21 +80,21 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 /// The attempt's files that were asked for, each with a title.
-fn files(args: &Args, past: &Past, attempt: &Attempt) -> Vec<(String, PathBuf)> {
+fn files(args: &Args, past: &RunHistory, attempt: &Attempt) -> Vec<(String, PathBuf)> {
     let folder = past.run.attempt(&attempt.unit, attempt.number);
     let title = format!("{}, attempt {}", attempt.unit, attempt.number);
     if args.prompt {
         return vec![(title, folder.join("prompt.md"))];
     }
-    let file = if args.raw { Folder::stream } else { Folder::output };
+    let file = if args.raw { TurnDir::stream } else { TurnDir::output };
     let turn = |turn| {
         let nudge = if turn > 1 { format!(", nudge {}", turn - 1) } else { String::new() };
-        (format!("{title}{nudge}"), file(&Folder::of(&folder, turn)))
+        (format!("{title}{nudge}"), file(&TurnDir::of(&folder, turn)))
     };
     (1..=attempt.turn.number).map(turn).collect()
 }
 
-fn is_over(args: &Args, past: &Past, attempts: &[&Attempt]) -> bool {
+fn is_over(args: &Args, past: &RunHistory, attempts: &[&Attempt]) -> bool {
     let step = attempts.first().map_or(args.step.as_str().into(), |a| a.unit.step.clone());
     let phase = past.state.step(&step).map(|(_, state)| &state.phase);
     let settled = !attempts.is_empty() && attempts.iter().all(|attempt| attempt.ruling.is_some());
@@ -125,7 +125,7 @@ impl Tail {
             return Ok(());
         }
         if self.last.replace(path.to_owned()).as_deref() != Some(path) {
-            tell!("==> {title}");
+            errln!("==> {title}");
         }
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(*shown))?;

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use crate::engine::{self, State};
+use crate::util::{input, term};
 use crate::workspace::{Checkpoints, RunDir, Workspace};
-use crate::{input, term};
 
 /// Fails if the `present` tree lacks the run's work, unless a person says to do without it.
 pub fn check(

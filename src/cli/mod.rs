@@ -131,7 +131,7 @@ pub fn main() -> std::process::ExitCode {
     }
     dispatch(Cli::parse_from(std::env::args_os().map(unlike_a_flag)))
         .unwrap_or_else(|error| {
-            tell!("error: {error:#}");
+            errln!("error: {error:#}");
             Exit::Refused
         })
         .into()

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use crate::engine::status::RunStatus;
 use crate::engine::{Attempt, State};
-use crate::journal::{self, AttemptId, Event, Record};
-use crate::plan::{Overrides, StepId};
-use crate::report::standing::Standing;
+use crate::journal::{self, Event, Record};
+use crate::model::AttemptId;
+use crate::model::plan::{Overrides, StepId};
 use crate::report::words;
+use crate::util::term;
 use crate::workspace::{Checkpoints, RunDir, Workspace};
-use crate::{config, platform, term};
+use crate::{config, platform};
 
 /// The worktree that the command was typed in.
 pub fn here() -> Result<Workspace> {
@@ -30,7 +32,7 @@ pub fn find(here: &Workspace, name: Option<&str>) -> Result<RunDir> {
     Ok(here.find_run(name.or(own.as_deref().and_then(|folder| folder.file_name()?.to_str())))?)
 }
 
-pub struct Past {
+pub struct RunHistory {
     pub run: RunDir,
     pub state: State,
     timeline: Timeline,
@@ -47,7 +49,7 @@ struct Timeline {
     gathered: HashMap<StepId, usize>,
 }
 
-impl Past {
+impl RunHistory {
     pub fn new(run: RunDir) -> Self {
         let (state, timeline, before_rewind) = Default::default();
         Self { run, state, timeline, before_rewind }
@@ -156,8 +158,8 @@ impl Past {
     /// How the run stands, in the word that scripts see.
     pub fn verdict(&self, workspace: &Workspace) -> String {
         let attended = self.state.conclusion.is_none() && workspace.coordinator_alive(&self.run);
-        let standing = match Standing::of(&self.state, attended) {
-            Standing::Abandoned if workspace.workers_alive(&self.run) => Standing::StillRunning,
+        let standing = match RunStatus::of(&self.state, attended) {
+            RunStatus::Abandoned if workspace.workers_alive(&self.run) => RunStatus::StillRunning,
             standing => standing,
         };
         serde_json::json!(standing).as_str().unwrap_or_default().to_owned()

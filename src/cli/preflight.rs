@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::agents::{self, Agent, Mode};
+use crate::git::Git;
 use crate::journal::{RuntimeKind, Setting};
-use crate::plan::{AgentChoice, FanKind, Plan, Selection, Step, Work};
+use crate::model::plan::{AgentChoice, FanKind, Plan, Selection, Step, Work};
 use crate::runner::runs_interactively;
-use crate::workspace::{Git, Workspace};
+use crate::workspace::Workspace;
 
 /// What a look at the agents found. Each entry is a sentence with its fix.
 #[derive(Default)]
@@ -31,8 +32,8 @@ pub fn check(
     if !survey.errors.is_empty() {
         bail!("{}", survey.errors.join("\nerror: "));
     }
-    survey.warnings.iter().for_each(|warning| tell!("warning: {warning}"));
-    survey.notes.iter().for_each(|note| tell!("[orca-flow] {note}"));
+    survey.warnings.iter().for_each(|warning| errln!("warning: {warning}"));
+    survey.notes.iter().for_each(|note| errln!("[orca-flow] {note}"));
     Ok(survey.setting)
 }
 
@@ -127,7 +128,7 @@ fn absent(choices: &[AgentChoice]) -> Absent<'_> {
 }
 
 fn no_agent(absent: &Absent, steps: &[&str]) -> String {
-    let steps = crate::term::one_line(&steps.join(", "), 200);
+    let steps = crate::util::term::one_line(&steps.join(", "), 200);
     let gap = if absent.len() > 1 { "\n  " } else { " " };
     let hints =
         absent.iter().map(|(program, hint)| format!("{gap}{program} is not installed; {hint}."));

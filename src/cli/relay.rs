@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Stdout, Write};
 
 use console::Style;
 
-use crate::term;
+use crate::util::term;
 
 /// A line that is longer is shown in pieces, so that memory stays flat.
 const LONGEST_LINE: usize = 64 * 1024;

@@ -3,13 +3,13 @@
 use anyhow::{Result, bail};
 
 use super::coordinate::{self, Coordination};
-use super::host::{Host, RuntimeChoice};
+use super::host::{RuntimeBackend, RuntimeChoice};
 use super::run::{self, Watching};
 use super::{Exit, missing_work, past, preflight};
 use crate::config;
 use crate::engine::{self, Phase, State};
 use crate::journal::{Event, Finish, Journal, Resume};
-use crate::plan::{Budget, Plan, Step};
+use crate::model::plan::{Budget, Plan, Step};
 use crate::workspace::{Checkpoints, RunDir, Workspace};
 
 #[derive(Default, clap::Args)]
@@ -66,14 +66,14 @@ async fn resume(here: &Workspace, run: RunDir, args: Args) -> Result<Exit> {
     let journal = Journal::open(&run.journal(), |record| state.apply(&record))?;
     let finish = state.conclusion.as_ref().map(|conclusion| conclusion.finish);
     if finish == Some(Finish::Succeeded) && !args.reload {
-        tell!("[orca-flow] Run {} has succeeded already, so there is nothing to resume.", run.id);
+        errln!("[orca-flow] Run {} has succeeded already, so there is nothing to resume.", run.id);
         return Ok(Exit::Done);
     }
     let plan = new_plan(&state, args.reload)?;
-    let host = Host::find(args.runtime.unwrap_or(state.invocation.runtime.into()))?;
+    let host = RuntimeBackend::find(args.runtime.unwrap_or(state.invocation.runtime.into()))?;
     let is_due = |step: &Step| match state.step(&step.id) {
         Some((_, state)) => !matches!(state.phase, Phase::Passed | Phase::Skipped),
-        None => step.selection == crate::plan::Selection::Selected,
+        None => step.selection == crate::model::plan::Selection::Selected,
     };
     let (old, was) = (state.plan.budget, state.configured_budget);
     let is = plan.as_ref().map_or(was, |plan| plan.budget);
@@ -142,7 +142,7 @@ fn new_plan(state: &State, reload: bool) -> Result<Option<Plan>> {
     if !reload {
         let now = config::load(choice, &asked.typed_in, &asked.overrides);
         if !now.is_ok_and(|now| now.plan.source.digest == old.source.digest) {
-            tell!(
+            errln!(
                 "warning: {} has changed; the run goes on with the version that it had. Add --reload for the new one",
                 old.source.name
             );
@@ -169,6 +169,6 @@ fn new_plan(state: &State, reload: bool) -> Result<Option<Plan>> {
             step.id
         );
     }
-    tell!("[orca-flow] Taking {} as it is now.", plan.source.name);
+    errln!("[orca-flow] Taking {} as it is now.", plan.source.name);
     Ok(Some(plan))
 }

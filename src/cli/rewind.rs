@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::past::{self, Past};
+use super::past::{self, RunHistory};
 use super::{Exit, coordinate};
 use crate::engine;
 use crate::journal::{Checkpoint, Event, Journal};
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let run = past::find(&here, args.run.as_deref())?;
     let workspace = here.workspace_of(&run)?;
     let _lock = workspace.lock_for_new_run("rewind")?;
-    let mut past = Past::new(run.clone());
+    let mut past = RunHistory::new(run.clone());
     let mut journal = Journal::open(&run.journal(), |record| past.apply(&record))?;
     if workspace.current_run().as_ref() != Some(&run) {
         bail!(
@@ -49,11 +49,11 @@ pub fn run(args: Args) -> Result<Exit> {
         let left = go(&workspace, &mut past, &mut journal, target, |from, to| {
             Event::RewindUndone { from, to }
         })?;
-        say!("The rewind is undone: {}.", left.stat);
+        outln!("The rewind is undone: {}.", left.stat);
         if let Some((tree, rewound)) = left.from.tree.zip(rewound)
-            && tree != rewound
+            && *tree != *rewound
         {
-            say!("The edits made since the rewind are kept: git diff {rewound} {tree}");
+            outln!("The edits made since the rewind are kept: git diff {rewound} {tree}");
         }
         return Ok(Exit::Done);
     };
@@ -77,12 +77,12 @@ pub fn run(args: Args) -> Result<Exit> {
     })?;
 
     let root = workspace.root().display();
-    say!("{root} is back to just before {name}, attempt {number}: {}.", left.stat);
+    outln!("{root} is back to just before {name}, attempt {number}: {}.", left.stat);
     if left.from.head != past.state.checkpoints[target].head {
-        say!("Commits made since then stay on the branch, so `git status` shows them as undone.");
+        outln!("Commits made since then stay on the branch, so `git status` shows them as undone.");
     }
-    say!("Run {again} again: {}", past.command(&["resume"]));
-    say!("Take this back: {}", past.command(&["rewind", "--undo", "--run"]));
+    outln!("Run {again} again: {}", past.command(&["resume"]));
+    outln!("Take this back: {}", past.command(&["rewind", "--undo", "--run"]));
     Ok(Exit::Done)
 }
 
@@ -95,7 +95,7 @@ struct Left {
 /// Moves the worktree to the checkpoint at `target`, and records that as `event(from, to)`.
 fn go(
     workspace: &Workspace,
-    past: &mut Past,
+    past: &mut RunHistory,
     journal: &mut Journal,
     target: usize,
     event: impl FnOnce(Checkpoint, Checkpoint) -> Event,
@@ -116,7 +116,8 @@ fn go(
         format!("{code}; {} put back or removed", words::plural(artifacts.len(), "artifact"));
 
     // The journal comes first: the other way round, a crash would leave steps passed whose work is gone.
-    let to = Checkpoint { tree: tree.map(str::to_owned), head: from.head.clone(), artifacts };
+    let to =
+        Checkpoint { tree: tree.map(crate::git::TreeId::new), head: from.head.clone(), artifacts };
     let record = journal.append(event(from.clone(), to))?;
     journal.sync()?;
     checkpoints.restore(tree, &wanted).context(
@@ -128,7 +129,7 @@ fn go(
         checkpoints.write_patch(&origin, &result, &patch)?;
     }
     if let Err(error) = report::refresh(workspace, &past.run, past.state.clone()) {
-        tell!("warning: the status page was not updated: {error}");
+        errln!("warning: the status page was not updated: {error}");
     }
     Ok(Left { from, stat })
 }

@@ -7,9 +7,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Exit;
-use super::past::{self, Past};
-use crate::report::{standing, words};
-use crate::term;
+use super::past::{self, RunHistory};
+use crate::engine::status;
+use crate::report::words;
+use crate::util::term;
 use crate::workspace::{KitRun, RunDir, Workspace};
 
 #[derive(clap::Args)]
@@ -84,33 +85,33 @@ pub fn run(args: Args) -> Result<Exit> {
         Entry::Kit(run) => kit_row(&here, *run),
     });
     if args.json {
-        say!("[");
+        outln!("[");
         for (place, row) in rows.enumerate() {
             let comma = if place + 1 < shown { "," } else { "" };
-            say!("{}{comma}", serde_json::to_string(&row)?);
+            outln!("{}{comma}", serde_json::to_string(&row)?);
         }
-        say!("]");
+        outln!("]");
     } else if count == 0 {
-        say!("No runs yet. Start one with: orca-flow \"<objective>\"");
+        outln!("No runs yet. Start one with: orca-flow \"<objective>\"");
     } else {
-        say!("  {:<5} {:<19}  {:<13} {:>5}  OBJECTIVE", "RUN", "STARTED", "VERDICT", "STEPS");
-        rows.for_each(|row| say!("{}", line(&here, &row)));
+        outln!("  {:<5} {:<19}  {:<13} {:>5}  OBJECTIVE", "RUN", "STARTED", "VERDICT", "STEPS");
+        rows.for_each(|row| outln!("{}", line(&here, &row)));
     }
     if shown < count {
-        tell!("{} older not shown; --all lists them", count - shown);
+        errln!("{} older not shown; --all lists them", count - shown);
     }
     Ok(Exit::Done)
 }
 
 fn row(here: &Workspace, run: RunDir) -> Row {
     let row = Row { id: Some(run.id.clone()), worktree: run.worktree().ok(), ..Row::default() };
-    let past = match Past::read(run) {
+    let past = match RunHistory::read(run) {
         Ok(past) => past,
         Err(error) => {
             return Row { verdict: "unreadable".into(), error: Some(error.to_string()), ..row };
         }
     };
-    let (succeeded, total) = standing::progress(&past.state);
+    let (succeeded, total) = status::progress(&past.state);
     Row {
         verdict: past.verdict(here),
         objective: past.state.objective.to_string(),
@@ -162,7 +163,7 @@ fn prune(here: &Workspace, old: impl Iterator<Item = Entry>, dry_run: bool) -> R
     for entry in old {
         match entry {
             Entry::Ours(run) => match here.in_use(&run)? {
-                Some(reason) => say!("Keeping {}: {reason}.", run.id),
+                Some(reason) => outln!("Keeping {}: {reason}.", run.id),
                 None => ours.push(run),
             },
             Entry::Kit(run) => kits.push(run),
@@ -175,10 +176,10 @@ fn prune(here: &Workspace, old: impl Iterator<Item = Entry>, dry_run: bool) -> R
     let archived = kits.iter().filter_map(|run| run.id.as_ref());
     let ids: Vec<_> = pruned.iter().map(|run| &run.id).chain(archived).collect();
     for id in &ids {
-        say!("{} {}", if dry_run { "Would delete" } else { "Deleted" }, term::one_line(id, 80));
+        outln!("{} {}", if dry_run { "Would delete" } else { "Deleted" }, term::one_line(id, 80));
     }
     if ids.is_empty() {
-        say!("Nothing to delete.");
+        outln!("Nothing to delete.");
     }
     Ok(Exit::Done)
 }

@@ -7,6 +7,6 @@ use crate::config;
 pub struct Args {}
 
 pub fn run(_: Args) -> anyhow::Result<Exit> {
-    say!("{:#}", config::schema());
+    outln!("{:#}", config::schema());
     Ok(Exit::Done)
 }

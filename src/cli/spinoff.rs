@@ -6,11 +6,11 @@ use anyhow::{Context, Result, bail};
 
 use super::json_result::{Reached, report};
 use super::{Exit, errand, past};
+use crate::batch::remote::Machine;
 use crate::handover::spinoff::{
     Brief, Creation, Delivery, Placement, Removal, RemovalOptions, Site,
 };
 use crate::orca::{self, Client, Setup};
-use crate::remote::Machine;
 
 #[derive(clap::Args)]
 pub struct Args {

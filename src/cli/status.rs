@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::Exit;
-use super::past::{Past, find, here};
-use crate::{input, platform, report, scaffold};
+use super::past::{RunHistory, find, here};
+use crate::config::scaffold;
+use crate::util::input;
+use crate::{platform, report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,16 +24,16 @@ pub fn run(args: Args) -> Result<Exit> {
     let run = find(&here, args.run.as_deref())?;
     // Asked first, or a run that ends in between would seem to have died.
     let attended = here.coordinator_alive(&run);
-    let Past { run, state, .. } = Past::read(run)?;
+    let RunHistory { run, state, .. } = RunHistory::read(run)?;
     if args.json {
         let artifacts = match here.workspace_of(&run) {
             Ok(there) if there.current_run().as_ref() == Some(&run) => there.artifacts_path(),
             there => there.unwrap_or(here).history_path().join(&run.id),
         };
         let status = report::status(&state, &run, &artifacts, attended);
-        say!("{}", serde_json::to_string_pretty(&status)?);
+        outln!("{}", serde_json::to_string_pretty(&status)?);
     } else {
-        say!("{}", report::overview(&state, &run, attended));
+        outln!("{}", report::overview(&state, &run, attended));
     }
     Ok(Exit::Done)
 }
@@ -42,7 +44,7 @@ pub fn preview(cwd: &Path, open: bool) -> Result<Exit> {
     let folder = orca_dir.join("status-preview");
     let page =
         report::preview(&folder).with_context(|| format!("cannot write {}", folder.display()))?;
-    say!("A sample status page: {}", page.display());
+    outln!("A sample status page: {}", page.display());
     if open && input::is_terminal() {
         let _ = platform::open_in_browser(page);
     }

@@ -1,7 +1,8 @@
 //! A plan as the listing that a dry run prints.
 
-use crate::plan::{AgentChoice, FanKind, Permissions, Plan, Selection, Step, StepId, Work};
-use crate::{platform, term};
+use crate::model::plan::{AgentChoice, FanKind, Permissions, Plan, Selection, Step, StepId, Work};
+use crate::platform;
+use crate::util::term;
 
 /// A line for each step of this run, then its parallel groups and the steps that it skips.
 pub fn describe(plan: &Plan) -> String {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::diagnostic::quoted;
 use super::{ConfigError, MAX_BYTES, builtin, spelling};
-use crate::files;
+use crate::util::files;
 
 pub const ORCA_DIR: &str = ".orca";
 /// The config that runs when `--config` is not given.

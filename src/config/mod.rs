@@ -10,6 +10,7 @@ mod format;
 mod locate;
 mod render;
 mod resolve;
+pub mod scaffold;
 mod shape;
 pub mod spelling;
 pub mod syntax;
@@ -23,10 +24,10 @@ pub use diagnostic::{Diagnostic, JsonPath, Key, Severity, quoted};
 pub use format::schema;
 pub use locate::{DEFAULT_FILE, ORCA_DIR, checkout, is_home, is_output, orca_dir, orca_dirs};
 pub use render::{refusal, render};
-pub use resolve::{Graph, path_inside};
+pub use resolve::Graph;
 
-use crate::files;
-use crate::plan::{Overrides, Plan, Source};
+use crate::model::plan::{Overrides, Plan, Source};
+use crate::util::files;
 use diagnostic::Problems;
 
 /// The largest config, in bytes.

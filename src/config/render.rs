@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::Checked;
 use super::diagnostic::{Diagnostic, MAX_REPORTED, Severity};
-use crate::term;
+use crate::util::term;
 
 /// A longer line (a minified file) is named, not shown.
 const MAX_LINE: usize = 10_000;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::agents::{self, Agent};
 use crate::config::{self, Checked, DEFAULT_FILE, Diagnostic, syntax};
 use crate::engine::prompt;
-use crate::plan::{Overrides, Selection, Step};
+use crate::model::plan::{Overrides, Selection, Step};
 use crate::platform;
 
 #[derive(Serialize)]

@@ -9,7 +9,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::assets;
-use crate::files;
+use crate::util::files;
 
 const TOKEN_HEADER: &str = "x-designer-token";
 

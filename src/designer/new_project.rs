@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::refusal::Refusal;
 use crate::config::ORCA_DIR;
-use crate::{platform, scaffold};
+use crate::config::scaffold;
+use crate::platform;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

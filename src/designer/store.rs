@@ -8,8 +8,9 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use serde::Serialize;
 
 use super::refusal::Refusal;
+use crate::config::scaffold;
 use crate::config::{self, MAX_BYTES, syntax};
-use crate::{files, scaffold};
+use crate::util::files;
 
 pub struct Store {
     folder: PathBuf,
@@ -78,7 +79,7 @@ impl Store {
     /// The real path of a config, which need not exist yet.
     pub fn resolve(&self, name: &str) -> Result<PathBuf, Refusal> {
         let refuse = |why: &str| Refusal::Invalid(format!("{name} cannot be a config: {why}"));
-        let path = self.folder.join(config::path_inside(name).map_err(refuse)?);
+        let path = self.folder.join(crate::util::paths::inside(name).map_err(refuse)?);
         let (folder, path) = (follow_links(&self.folder), follow_links(&path));
         match folder.zip(path) {
             Some((folder, path)) if !path.starts_with(&folder) => {

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use super::decide::{Outlook, needs_inspection};
 use super::fan::{self, Progress};
 use super::{Phase, State, UnitPhase, budget};
-use crate::journal::{AttemptId, QuestionId, Subject, UnitId};
-use crate::plan::StepId;
+use crate::journal::Subject;
+use crate::model::plan::StepId;
+use crate::model::{AttemptId, QuestionId, UnitId};
 
 /// Something for the runner to do. It ends with the event that is named, and is safe to repeat.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -80,7 +81,9 @@ pub(super) fn wanted(run: &State, outlook: &Outlook) -> Vec<Action> {
             actions.push(Action::Gather(step.id.clone()));
         }
     }
-    actions.extend(run.leftovers.iter().map(|side| Action::Tidy(side.path.clone())));
+    actions.extend(
+        run.leftovers.iter().map(|worker_worktree| Action::Tidy(worker_worktree.path.clone())),
+    );
     for question in &run.questions {
         let needed = goes_on || question.is_mail() && run.stopping.is_none();
         let is_stale = matches!(&question.subject, Subject::Repair(step) if actions.contains(&Action::Inspect(step.clone())));

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::Feedback;
-use crate::journal::{AttemptId, Cause, Ending, Evidence, Lack, Ruling, Side, Tab, UnitId, Usage};
-use crate::plan::AgentChoice;
+use crate::journal::{Cause, Evidence, NudgeReason, Ruling, Tab, WorkerWorktree};
+use crate::model::plan::AgentChoice;
+use crate::model::{AttemptId, Ending, UnitId, Usage};
 
 #[derive(Clone, Debug)]
 pub struct Attempt {
@@ -30,7 +31,7 @@ pub struct Attempt {
     pub before: Option<usize>,
     pub after: Option<usize>,
     pub interactive: bool,
-    pub side: Option<Side>,
+    pub worker_worktree: Option<WorkerWorktree>,
     /// Where the unit's old artifact was put.
     pub earlier: Option<PathBuf>,
     pub tab: Option<Tab>,
@@ -56,7 +57,7 @@ pub struct Attempt {
 pub struct Turn {
     /// From 1.
     pub number: u32,
-    pub nudge: Option<Lack>,
+    pub nudge: Option<NudgeReason>,
     pub typed: bool,
     /// What the worker has reported to Orca in this attempt: whether it succeeded.
     pub reported: Option<bool>,

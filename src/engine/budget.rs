@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::State;
-use crate::journal::Usage;
-use crate::plan::{AgentChoice, Plan};
+use crate::model::Usage;
+use crate::model::plan::{AgentChoice, Plan};
 
 /// The cost of `usage` at the config's prices, if it has any for this agent.
 pub(super) fn price(plan: &Plan, agent: &AgentChoice, usage: &Usage) -> Option<f64> {

@@ -104,7 +104,7 @@ pub fn parse(markdown: &str) -> Result<Vec<Item>, String> {
 
 fn entries(markdown: &str) -> Vec<Entry> {
     // A command's output may be coloured, which would hide a bullet.
-    let markdown = crate::term::plain(&markdown.replace("\r\n", "\n").replace('\r', "\n"));
+    let markdown = crate::util::term::plain(&markdown.replace("\r\n", "\n").replace('\r', "\n"));
     let markdown: String = (markdown.lines())
         .flat_map(|line| match line.strip_prefix(['•', '–', '—', '·', '◦', '▪']) {
             Some(rest) => ["- ", rest.trim_start(), "\n"],

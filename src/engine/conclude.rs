@@ -4,7 +4,7 @@ use super::actions::{Action, wanted};
 use super::decide::Outlook;
 use super::{Phase, State, fix};
 use crate::journal::{Conclusion, Finish, Outcome, Stop};
-use crate::plan::StepId;
+use crate::model::plan::StepId;
 
 /// The run's ending, once nothing is under way that could change it.
 pub(super) fn conclude(run: &State, outlook: &Outlook) -> Option<Conclusion> {

@@ -1,11 +1,12 @@
 //! The next decision of a run.
 
+use super::agent_choice::staff;
 use super::fan::{self, Progress};
 use super::judge::{judge, some_of};
-use super::staff::staff;
 use super::{Phase, Role, State, StepState, Unit, UnitPhase, budget, conclude, fix};
-use crate::journal::{Answer, Cause, Event, Gap, Jump, Outcome, Ruling, Stop, Subject, UnitId};
-use crate::plan::{FanKind, Step};
+use crate::journal::{Answer, Cause, Event, Gap, Jump, Outcome, Ruling, Stop, Subject};
+use crate::model::UnitId;
+use crate::model::plan::{FanKind, Step};
 
 const DECIDE_ALONE: &str = "Nobody is here to answer. Decide for yourself, record the assumption in your report, and carry on.";
 
@@ -108,7 +109,9 @@ fn end_step(run: &State, step: &Step, state: &StepState, outlook: &Outlook) -> O
     let end = |ruling| Some(Event::StepEnded { step: step.id.clone(), ruling });
     let ruling = match fan::progress(run, step, state) {
         Progress::Busy | Progress::Gather => return None,
-        Progress::Pick(rival) => return Some(Event::Picked { step: step.id.clone(), rival }),
+        Progress::Pick(candidate) => {
+            return Some(Event::Picked { step: step.id.clone(), candidate });
+        }
         Progress::Over(ruling) => ruling,
     };
     if ruling.outcome != Outcome::Passed || !(step.gate && run.plan.manual) {
@@ -244,8 +247,10 @@ fn next_for(run: &State, role: Role, state: &StepState, unit: &Unit) -> Option<E
     if cause == Cause::Conflict
         && (role.work().is_command() || resolved >= state.units.len() + SPARE_CONFLICTS)
     {
-        let place =
-            unit.side.as_ref().map_or(String::new(), |side| side.path.display().to_string());
+        let place = unit
+            .worker_worktree
+            .as_ref()
+            .map_or(String::new(), |worker_worktree| worker_worktree.path.display().to_string());
         let note = format!(
             "{} did not merge; resolve that in {place} and resume",
             some_of(&unit.conflicts)

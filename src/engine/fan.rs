@@ -1,8 +1,9 @@
 //! How a step's units depend on each other, and what they amount to together.
 
 use super::{State, StepState, Unit, UnitPhase};
-use crate::journal::{Outcome, Part, Ruling, UnitId};
-use crate::plan::{Step, StepId};
+use crate::journal::{Outcome, Ruling};
+use crate::model::plan::{Step, StepId};
+use crate::model::{Part, UnitId};
 
 fn is_done(state: &StepState, part: Part) -> bool {
     state.unit(part).is_some_and(|unit| unit.phase == UnitPhase::Done)
@@ -17,7 +18,7 @@ fn contenders(state: &StepState) -> Vec<u32> {
     let passed = |n| state.unit(Part::Check(n)).is_none() || is_done(state, Part::Check(n));
     (state.units.iter())
         .filter_map(|unit| match unit.part {
-            Part::Rival(n) if unit.phase == UnitPhase::Done && passed(n) => Some(n),
+            Part::Candidate(n) if unit.phase == UnitPhase::Done && passed(n) => Some(n),
             _ => None,
         })
         .collect()
@@ -26,10 +27,10 @@ fn contenders(state: &StepState) -> Vec<u32> {
 /// Whether all that the unit needs from its siblings is there.
 pub(super) fn is_free(state: &StepState, unit: &Unit) -> bool {
     match unit.part {
-        Part::Whole | Part::Rival(_) => true,
+        Part::Whole | Part::Candidate(_) => true,
         Part::Item(n) => (state.items().get(n as usize - 1))
             .is_some_and(|item| item.needs.iter().all(|&need| is_done(state, Part::Item(need)))),
-        Part::Check(n) => is_done(state, Part::Rival(n)),
+        Part::Check(n) => is_done(state, Part::Candidate(n)),
         Part::Judge => {
             let mut others = state.units.iter().filter(|other| other.part != Part::Judge);
             state.winner.is_none()
@@ -82,14 +83,15 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> Progress 
                 .filter(|_| is_done(state, Part::Judge))
                 .and_then(|attempt| attempt.evidence()?.artifact.as_ref()?.pick),
         };
-        if let Some(rival) = winner {
-            return Progress::Pick(rival);
+        if let Some(candidate) = winner {
+            return Progress::Pick(candidate);
         }
     }
     if state.gathered.is_none() {
         return Progress::Gather;
     }
-    let counts = |unit: &&Unit| state.winner.is_none_or(|winner| unit.part == Part::Rival(winner));
+    let counts =
+        |unit: &&Unit| state.winner.is_none_or(|winner| unit.part == Part::Candidate(winner));
     let failures = state.units.iter().filter(counts).filter_map(|unit| match &unit.phase {
         UnitPhase::Failed(ruling) => Some((unit.part, ruling)),
         _ => None,

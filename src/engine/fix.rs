@@ -2,7 +2,7 @@
 
 use super::{Phase, State, StepState};
 use crate::journal::{Event, Jump, Outcome, Ruling};
-use crate::plan::{Selection, Step, StepId};
+use crate::model::plan::{Selection, Step, StepId};
 
 /// Whether the step is part of the run, or a fix loop may bring it back.
 fn is_reachable(step: &Step, state: &StepState) -> bool {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::graph::Graph;
 use super::{Feedback, Phase, Question, State, StepState, Unit, UnitPhase};
 use crate::journal::{
-    Cause, Checkpoint, Conclusion, Event, Finish, Jump, Outcome, Part, QuestionId, Record, Resume,
-    Side, Start, Subject,
+    Cause, Checkpoint, Conclusion, Event, Finish, Jump, Outcome, Record, Resume, Start, Subject,
+    WorkerWorktree,
 };
-use crate::plan::{FanKind, Plan, Selection, StepId};
+use crate::model::plan::{FanKind, Plan, Selection, StepId};
+use crate::model::{Part, QuestionId};
 
 /// What is wrong with a record that cannot follow the ones before it.
 pub(super) type Folded<T = ()> = Result<T, String>;
@@ -69,7 +70,9 @@ impl State {
                 let checkpoint = self.keep(after, true);
                 self.step_mut(step)?.gathered = Some(checkpoint);
             }
-            Event::Tidied { path } => self.leftovers.retain(|side| side.path != *path),
+            Event::Tidied { path } => {
+                self.leftovers.retain(|worker_worktree| worker_worktree.path != *path)
+            }
             Event::Asked { subject, text, options } => self.ask(subject, text, options)?,
             Event::Answered { question, answer } => {
                 self.question_mut(*question)?.answer = Some(answer.clone());
@@ -81,7 +84,7 @@ impl State {
         }
         let is_of_own_worktree = match &record.event {
             Event::Prepared { attempt, .. } | Event::TurnEnded { attempt, .. } => {
-                self.attempt(*attempt).side.is_none()
+                self.attempt(*attempt).worker_worktree.is_none()
             }
             event => matches!(event, Event::Gathered { .. } | Event::Rewound { .. }),
         };
@@ -124,11 +127,19 @@ impl State {
             }
         });
         let steps: Vec<_> = steps.collect();
-        let sides = |steps: &[StepState]| -> Vec<Side> {
-            steps.iter().flat_map(|step| &step.units).filter_map(|unit| unit.side.clone()).collect()
+        let sides = |steps: &[StepState]| -> Vec<WorkerWorktree> {
+            steps
+                .iter()
+                .flat_map(|step| &step.units)
+                .filter_map(|unit| unit.worker_worktree.clone())
+                .collect()
         };
         let kept = sides(&steps);
-        self.leftovers.extend(sides(&self.steps).into_iter().filter(|side| !kept.contains(side)));
+        self.leftovers.extend(
+            sides(&self.steps)
+                .into_iter()
+                .filter(|worker_worktree| !kept.contains(worker_worktree)),
+        );
         self.steps = steps;
         self.graph = Graph::of(&plan);
         self.configured_budget = plan.budget;
@@ -227,7 +238,7 @@ impl State {
 
     fn release_sides(&mut self, id: &StepId) -> Folded {
         let units = self.step_mut(id)?.units.iter_mut();
-        let sides: Vec<_> = units.filter_map(|unit| unit.side.take()).collect();
+        let sides: Vec<_> = units.filter_map(|unit| unit.worker_worktree.take()).collect();
         self.leftovers.extend(sides);
         Ok(())
     }
@@ -241,7 +252,7 @@ impl State {
             None => vec![Part::Whole],
             Some(FanKind::ForEach(_)) => (1..=state.items().len() as u32).map(Part::Item).collect(),
             Some(FanKind::Candidates { count, check, judge }) => (1..=*count)
-                .map(Part::Rival)
+                .map(Part::Candidate)
                 .chain((1..=*count).map(Part::Check).filter(|_| check.is_some()))
                 .chain(judge.as_ref().map(|_| Part::Judge))
                 .collect(),

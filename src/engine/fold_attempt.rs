@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use super::fold::{Folded, unknown};
 use super::{Attempt, State, Turn, Unit, UnitPhase, budget};
-use crate::journal::{
-    AttemptId, Bench, Cause, Ending, Event, Notice, Outcome, Part, Ruling, Subject, Then, UnitId,
-    Usage,
-};
+use crate::journal::{AgentUnavailable, Cause, Event, Notice, Outcome, Ruling, Subject, Then};
+use crate::model::{AttemptId, Ending, Part, UnitId, Usage};
 
 impl State {
     pub(super) fn apply_to_attempt(&mut self, event: &Event) -> Folded {
@@ -15,14 +13,15 @@ impl State {
             Event::AttemptStarted { unit, cause, agent, session } => {
                 self.start_attempt(unit, *cause, *agent, session.clone())?;
             }
-            Event::Prepared { attempt, interactive, before, side, earlier } => {
+            Event::Prepared { attempt, interactive, before, worker_worktree, earlier } => {
                 let before = Some(self.keep(before, false));
                 let attempt = self.attempt_mut(*attempt)?;
                 (attempt.before, attempt.interactive) = (before, *interactive);
-                (attempt.side, attempt.earlier) = (side.clone(), earlier.clone());
+                (attempt.worker_worktree, attempt.earlier) =
+                    (worker_worktree.clone(), earlier.clone());
                 let unit = attempt.unit.clone();
                 if self.role(&unit).is_some_and(|role| role.on_branch()) {
-                    self.unit_mut(&unit)?.side.clone_from(side);
+                    self.unit_mut(&unit)?.worker_worktree.clone_from(worker_worktree);
                 }
                 let step = self.step_mut(&unit.step)?;
                 step.began = step.began.or(before);
@@ -45,18 +44,19 @@ impl State {
                 (attempt.capped, attempt.dialog) = (false, None);
                 attempt.turn.end = Some((ending.clone(), evidence.clone()));
             }
-            Event::Nudged { attempt, lack } => {
+            Event::Nudged { attempt, nudge_reason } => {
                 let attempt = self.attempt_mut(*attempt)?;
                 let (number, reported) = (attempt.turn.number + 1, attempt.turn.reported);
-                attempt.turn = Turn { number, nudge: Some(*lack), reported, ..Turn::default() };
+                attempt.turn =
+                    Turn { number, nudge: Some(*nudge_reason), reported, ..Turn::default() };
                 if !attempt.live {
                     (attempt.launch, attempt.live, attempt.tab) = (number, true, None);
                 }
             }
             Event::Typed { attempt } => self.attempt_mut(*attempt)?.turn.typed = true,
             Event::Capped { attempt } => self.attempt_mut(*attempt)?.capped = true,
-            Event::Settled { attempt, ruling, then, bench } => {
-                self.settle(*attempt, ruling, *then, bench.as_ref())?;
+            Event::Settled { attempt, ruling, then, unavailable } => {
+                self.settle(*attempt, ruling, *then, unavailable.as_ref())?;
             }
             Event::Released { attempt, session } => {
                 let released = self.attempt_mut(*attempt)?;
@@ -70,11 +70,11 @@ impl State {
             Event::Waiting { unit, until } => {
                 self.unit_mut(unit)?.phase = UnitPhase::Waiting(*until)
             }
-            Event::Picked { step, rival } => {
-                self.step_mut(step)?.winner = Some(*rival);
-                let unit =
-                    self.unit_mut(&UnitId { step: step.clone(), part: Part::Rival(*rival) })?;
-                if unit.side.is_some() {
+            Event::Picked { step, candidate } => {
+                self.step_mut(step)?.winner = Some(*candidate);
+                let unit = self
+                    .unit_mut(&UnitId { step: step.clone(), part: Part::Candidate(*candidate) })?;
+                if unit.worker_worktree.is_some() {
                     unit.phase = UnitPhase::Merging;
                 }
             }
@@ -85,13 +85,14 @@ impl State {
                 }
                 let unit = self.unit_mut(unit)?;
                 unit.phase = UnitPhase::Done;
-                let side = unit.side.take();
-                self.leftovers.extend(side);
+                let worker_worktree = unit.worker_worktree.take();
+                self.leftovers.extend(worker_worktree);
             }
-            Event::Conflicted { unit, files, side } => {
+            Event::Conflicted { unit, files, worker_worktree } => {
                 let unit = self.unit_mut(unit)?;
                 unit.phase = UnitPhase::Due(Cause::Conflict);
-                (unit.conflicts, unit.side) = (files.clone(), Some(side.clone()));
+                (unit.conflicts, unit.worker_worktree) =
+                    (files.clone(), Some(worker_worktree.clone()));
             }
             Event::Noticed { attempt: Some(attempt), notice } => {
                 let attempt = self.attempt_mut(*attempt)?;
@@ -131,7 +132,7 @@ impl State {
             before: None,
             after: None,
             interactive: false,
-            side: None,
+            worker_worktree: None,
             earlier: None,
             tab: None,
             turn: Turn { number: 1, ..Turn::default() },
@@ -170,17 +171,17 @@ impl State {
         id: AttemptId,
         ruling: &Ruling,
         then: Then,
-        bench: Option<&Bench>,
+        unavailable: Option<&AgentUnavailable>,
     ) -> Folded {
         let now = self.now;
         let attempt = self.attempt_mut(id)?;
         (attempt.ruling, attempt.ended_at) = (Some(ruling.clone()), Some(now));
         let (unit, agent) = (attempt.unit.clone(), attempt.agent.clone());
         let digest = attempt.evidence().and_then(|e| e.artifact.as_ref()).map(|a| a.digest.clone());
-        let delivered = attempt.after.filter(|_| attempt.side.is_none());
-        if let Some((agent, bench)) = agent.zip(bench.cloned()) {
+        let delivered = attempt.after.filter(|_| attempt.worker_worktree.is_none());
+        if let Some((agent, unavailable)) = agent.zip(unavailable.cloned()) {
             self.benched.retain(|(benched, _)| *benched != agent);
-            self.benched.push((agent, bench));
+            self.benched.push((agent, unavailable));
         }
         if ruling.outcome == Outcome::Passed {
             let step = self.step_mut(&unit.step)?;
@@ -210,7 +211,7 @@ impl State {
             return;
         }
         let on_snapshot = self.role(&attempt.unit).is_some_and(|role| role.on_snapshot());
-        let snapshot = attempt.side.clone().filter(|_| on_snapshot);
+        let snapshot = attempt.worker_worktree.clone().filter(|_| on_snapshot);
         if self.open.remove(&id) {
             self.leftovers.extend(snapshot);
         }

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use super::fold::Folded;
 use super::{State, StepState, UnitPhase};
-use crate::journal::{AttemptId, Cause, Checkpoint, Outcome, Ruling};
-use crate::plan::StepId;
+use crate::journal::{Cause, Checkpoint, Outcome, Ruling};
+use crate::model::AttemptId;
+use crate::model::plan::StepId;
 
 impl State {
     pub(super) fn rewind(
@@ -38,7 +39,9 @@ impl State {
             std::mem::take(&mut self.before_rewind);
         // The steps have their workers' worktrees back.
         let units = || self.steps.iter().flat_map(|step| &step.units);
-        self.leftovers.retain(|side| !units().any(|unit| unit.side.as_ref() == Some(side)));
+        self.leftovers.retain(|worker_worktree| {
+            !units().any(|unit| unit.worker_worktree.as_ref() == Some(worker_worktree))
+        });
         self.keep(from, false);
         self.restore(to);
         Ok(())

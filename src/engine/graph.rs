@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::plan::{Plan, StepId};
+use crate::model::plan::{Plan, StepId};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Graph {

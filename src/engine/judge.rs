@@ -2,8 +2,9 @@
 
 use super::{Attempt, Role, State, Unit, fan};
 use crate::journal::{
-    Bench, Cause, Ending, Event, Evidence, Lack, Outcome, Part, Ruling, Then, Verdict,
+    AgentUnavailable, Cause, Event, Evidence, NudgeReason, Outcome, Ruling, Then, Verdict,
 };
+use crate::model::{Ending, Part};
 
 /// The exit status by which a command pauses the run for a person: `EX_TEMPFAIL`.
 pub const PAUSE_STATUS: i32 = 75;
@@ -16,12 +17,17 @@ pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Event> {
     let (ending, evidence) = attempt.turn.end.as_ref().filter(|_| attempt.ruling.is_none())?;
     let role = state.role(&attempt.unit)?;
     let case = Case { state, attempt, evidence, role, unit: state.unit(&attempt.unit)? };
-    let mut bench = None;
+    let mut unavailable = None;
     let ruling = match ending {
         Ending::Crashed(why) => Ruling::new(Outcome::Crashed, why),
         Ending::Refused(why) => {
             let ruling = Ruling::new(Outcome::Crashed, why);
-            return Some(Event::Settled { attempt: attempt.id, then: Then::Fail, ruling, bench });
+            return Some(Event::Settled {
+                attempt: attempt.id,
+                then: Then::Fail,
+                ruling,
+                unavailable,
+            });
         }
         Ending::Lost => Ruling::new(Outcome::Lost, "its worker died and left no result"),
         Ending::Stopped => Ruling::new(Outcome::Stopped, ""),
@@ -35,12 +41,12 @@ pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Event> {
         Ending::Limited { until, message } => {
             let back_off = 15_000 << case.count(Outcome::Limited).min(7);
             let until = until.filter(|&until| until > state.now);
-            bench = Some(Bench::Limited(until.unwrap_or(state.now + back_off)));
+            unavailable = Some(AgentUnavailable::Limited(until.unwrap_or(state.now + back_off)));
             Ruling::new(Outcome::Limited, message)
         }
         Ending::LoggedOut { message, fix } => {
             let note = format!("{message}; log in with: {fix}");
-            bench = Some(Bench::LoggedOut(note.clone()));
+            unavailable = Some(AgentUnavailable::LoggedOut(note.clone()));
             Ruling::new(Outcome::LoggedOut, note)
         }
         Ending::Exited(PAUSE_STATUS) => Ruling::new(Outcome::NeedsPerson, &evidence.last_line),
@@ -48,14 +54,19 @@ pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Event> {
             match case.weigh(ending) {
                 Ok(ruling) => ruling,
                 Err(_) if state.stopping.is_some() => Ruling::new(Outcome::Stopped, ""),
-                Err(lack) if case.may_nudge(lack) => {
-                    return Some(Event::Nudged { attempt: attempt.id, lack });
+                Err(nudge_reason) if case.may_nudge(nudge_reason) => {
+                    return Some(Event::Nudged { attempt: attempt.id, nudge_reason });
                 }
-                Err(lack) => case.still_lacks(lack),
+                Err(nudge_reason) => case.still_lacks(nudge_reason),
             }
         }
     };
-    Some(Event::Settled { attempt: attempt.id, then: case.then(ruling.outcome), ruling, bench })
+    Some(Event::Settled {
+        attempt: attempt.id,
+        then: case.then(ruling.outcome),
+        ruling,
+        unavailable,
+    })
 }
 
 struct Case<'a> {
@@ -68,7 +79,7 @@ struct Case<'a> {
 
 impl Case<'_> {
     /// The ruling on a turn that ran its course, or what it lacks for one.
-    fn weigh(&self, ending: &Ending) -> Result<Ruling, Lack> {
+    fn weigh(&self, ending: &Ending) -> Result<Ruling, NudgeReason> {
         let Self { evidence, role, .. } = self;
         let rejected = |note: String| Ok(Ruling::new(Outcome::Rejected, note));
         // A snapshot may lack dependencies, and installing them rewrites a lock file anew in every
@@ -94,7 +105,7 @@ impl Case<'_> {
         if reported == Some(false) && (!role.judges() || evidence.artifact.is_some()) {
             return rejected("the worker reported failure".into());
         }
-        let artifact = evidence.artifact.as_ref().ok_or(Lack::Artifact)?;
+        let artifact = evidence.artifact.as_ref().ok_or(NudgeReason::Artifact)?;
         let is_command = role.work().is_command();
         if role.judges() && artifact.verdict == Some(Verdict::Fail)
             || artifact.ends_in_fail && (role.judges() || !is_command)
@@ -103,14 +114,14 @@ impl Case<'_> {
         }
         if role.part == Part::Judge {
             let eligible = fan::eligible(self.state, &self.attempt.unit.step);
-            artifact.pick.filter(|pick| eligible.contains(pick)).ok_or(Lack::Pick)?;
+            artifact.pick.filter(|pick| eligible.contains(pick)).ok_or(NudgeReason::Pick)?;
         } else if !is_command && artifact.verdict.is_none() {
             // A reviewer who asks for changes has still succeeded at reviewing, and may tell Orca so.
             if role.judges() && (reported.is_none() || artifact.unclear) {
-                return Err(Lack::Verdict);
+                return Err(NudgeReason::Verdict);
             }
             if artifact.bytes < role.step.limits.min_bytes {
-                return Err(Lack::Size(artifact.bytes));
+                return Err(NudgeReason::Size(artifact.bytes));
             }
         }
         if !is_command && self.fixed_nothing(&artifact.digest) {
@@ -145,23 +156,23 @@ impl Case<'_> {
                 .all(|change| own.iter().flatten().any(|path| *path == change.path))
     }
 
-    fn may_nudge(&self, lack: Lack) -> bool {
+    fn may_nudge(&self, nudge_reason: NudgeReason) -> bool {
         // The work is done and only a word is missing: that is always worth one nudge.
-        let at_least = u32::from(matches!(lack, Lack::Verdict | Lack::Pick));
+        let at_least = u32::from(matches!(nudge_reason, NudgeReason::Verdict | NudgeReason::Pick));
         !self.role.work().is_command()
             && self.attempt.nudges() < self.role.step.limits.nudge_retries.max(at_least)
     }
 
-    fn still_lacks(&self, lack: Lack) -> Ruling {
+    fn still_lacks(&self, nudge_reason: NudgeReason) -> Ruling {
         let file = self.role.artifact();
-        let (outcome, what) = match lack {
-            Lack::Artifact => (Outcome::NoArtifact, format!("{file} is missing")),
-            Lack::Size(bytes) => {
+        let (outcome, what) = match nudge_reason {
+            NudgeReason::Artifact => (Outcome::NoArtifact, format!("{file} is missing")),
+            NudgeReason::Size(bytes) => {
                 let least = self.role.step.limits.min_bytes;
                 (Outcome::NoArtifact, format!("{file} is too small ({bytes} of {least} bytes)"))
             }
-            Lack::Verdict => (Outcome::NoVerdict, format!("{file} has no VERDICT line")),
-            Lack::Pick => (Outcome::NoVerdict, format!("{file} picks no candidate")),
+            NudgeReason::Verdict => (Outcome::NoVerdict, format!("{file} has no VERDICT line")),
+            NudgeReason::Pick => (Outcome::NoVerdict, format!("{file} picks no candidate")),
         };
         match self.attempt.nudges() {
             0 => Ruling::new(outcome, what),
@@ -175,7 +186,7 @@ impl Case<'_> {
         let is_command = self.role.work().is_command();
         let winner = self.state.step(&step.id).and_then(|(_, state)| state.winner);
         let is_wanted = matches!(self.role.part, Part::Item(_))
-            || winner.map(Part::Rival) == Some(self.role.part);
+            || winner.map(Part::Candidate) == Some(self.role.part);
         let is_repair =
             self.state.step(&step.id).is_some_and(|(_, s)| s.cause == Some(Cause::Repair));
         let failures = [Outcome::Rejected, Outcome::NoArtifact, Outcome::TimedOut];

@@ -2,6 +2,7 @@
 //! actions that should be under way. It does no I/O, reads no clock, and knows no agent by name.
 
 mod actions;
+mod agent_choice;
 mod attempt;
 mod budget;
 pub mod checklist;
@@ -19,8 +20,8 @@ mod reopen;
 mod role;
 #[cfg(test)]
 mod simulation;
-mod staff;
 mod state;
+pub mod status;
 pub mod verdict;
 
 pub use actions::{Action, actions};

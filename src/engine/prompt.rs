@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::judge::some_of;
 use super::{Attempt, Role, State, StepState, fan};
-use crate::journal::{Cause, Lack, Part};
-use crate::plan::{FanKind, Plan, Step, StepId, Work};
+use crate::journal::{Cause, NudgeReason};
+use crate::model::Part;
+use crate::model::plan::{FanKind, Plan, Step, StepId, Work};
 
 /// All that goes into one worker's prompt.
 pub struct Brief<'a> {
@@ -22,7 +23,7 @@ pub struct Brief<'a> {
 pub fn preview(plan: &Plan, step: &Step, objective: &str) -> String {
     let part = match step.fan_kind() {
         None => Part::Whole,
-        Some(FanKind::Candidates { .. }) => Part::Rival(1),
+        Some(FanKind::Candidates { .. }) => Part::Candidate(1),
         Some(_) => Part::Item(1),
     };
     let role = Role { step, part };
@@ -42,7 +43,7 @@ impl<'a> Brief<'a> {
             plan: &run.plan,
             role: Role { step, part: attempt.unit.part },
             objective: &run.objective,
-            artifacts: match attempt.side {
+            artifacts: match attempt.worker_worktree {
                 Some(_) => artifacts.display().to_string(),
                 None => run.plan.artifacts_dir.clone(),
             },
@@ -73,7 +74,7 @@ impl<'a> Brief<'a> {
         let inputs = self.run.and_then(|(_, state, _)| state.inputs.as_ref());
         let is_there = |step: &&Step| match inputs {
             Some(inputs) => !inputs.absent.contains(&step.id),
-            None => step.selection != crate::plan::Selection::Disabled,
+            None => step.selection != crate::model::plan::Selection::Disabled,
         };
         let producers = self.role.step.reads.iter().filter_map(|id| self.producer(id));
         producers.filter(is_there).map(|step| self.named(step)).collect()
@@ -148,15 +149,15 @@ impl<'a> Brief<'a> {
                 let others = "Other workers have the other items, so do this one and no more.";
                 Some(format!("## Your item\n\n{}{others} {apart}", item.unwrap_or_default()))
             }
-            Part::Rival(_) => Some(format!(
+            Part::Candidate(_) => Some(format!(
                 "Several workers do this task apart, and the best result is kept. {apart}"
             )),
             Part::Judge => {
                 let mut text = "## The candidates\n".to_owned();
                 for n in fan::eligible(self.run?.0, &step.id) {
-                    let rival = Role { step, part: Part::Rival(n) };
+                    let candidate = Role { step, part: Part::Candidate(n) };
                     let (report, patch) =
-                        (self.path(&rival.artifact()), self.path(&rival.patch()?));
+                        (self.path(&candidate.artifact()), self.path(&candidate.patch()?));
                     let _ = write!(text, "\n- Candidate {n}: report {report}, changes {patch}");
                 }
                 Some(text)
@@ -266,17 +267,17 @@ impl<'a> Brief<'a> {
     }
 
     /// One line that asks for what is lacking.
-    pub fn nudge(&self, lack: Lack) -> String {
+    pub fn nudge(&self, nudge_reason: NudgeReason) -> String {
         let out = self.out();
-        let ask = match lack {
-            Lack::Artifact => {
+        let ask = match nudge_reason {
+            NudgeReason::Artifact => {
                 format!("{out} does not exist. Finish the step and write your whole report there.")
             }
-            Lack::Size(bytes) => {
+            NudgeReason::Size(bytes) => {
                 format!("{out} has only {bytes} bytes. Write your whole report there.")
             }
-            Lack::Verdict => format!("{out} gives no clear verdict."),
-            Lack::Pick => format!("{out} picks none of the candidates."),
+            NudgeReason::Verdict => format!("{out} gives no clear verdict."),
+            NudgeReason::Pick => format!("{out} picks none of the candidates."),
         };
         let closing = self.closing_line().map(|line| format!(" End the file with {line}."));
         format!("[orca-flow] {ask}{}", closing.unwrap_or_default())

@@ -1,8 +1,9 @@
 //! Which steps a resume or a rewind makes run again.
 
 use super::{Phase, Role, State, StepState, fix};
-use crate::journal::{Finish, Jump, Part, Resume};
-use crate::plan::{Step, StepId};
+use crate::journal::{Finish, Jump, Resume};
+use crate::model::Part;
+use crate::model::plan::{Step, StepId};
 
 /// The steps that a resume retries and reopens. `tree` is the worktree's present git tree.
 pub fn resume(run: &State, tree: Option<&str>) -> Resume {

@@ -1,7 +1,7 @@
 //! What a step asks of one of its workers.
 
-use crate::journal::Part;
-use crate::plan::{FanKind, Step, Work};
+use crate::model::Part;
+use crate::model::plan::{FanKind, Step, Work};
 
 #[derive(Clone, Copy)]
 pub struct Role<'a> {
@@ -40,7 +40,7 @@ impl<'a> Role<'a> {
 
     /// Its work is merged back from a worktree that all its attempts share.
     pub fn on_branch(self) -> bool {
-        matches!(self.part, Part::Item(_) | Part::Rival(_)) && !self.read_only()
+        matches!(self.part, Part::Item(_) | Part::Candidate(_)) && !self.read_only()
     }
 
     /// Its artifact, relative to the artifacts folder.
@@ -56,7 +56,7 @@ impl<'a> Role<'a> {
 
     /// The file that holds a rival's changes.
     pub fn patch(self) -> Option<String> {
-        self.part_file("patch").filter(|_| matches!(self.part, Part::Rival(_)))
+        self.part_file("patch").filter(|_| matches!(self.part, Part::Candidate(_)))
     }
 
     /// A file of this part's own, relative to the artifacts folder.

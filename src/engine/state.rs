@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use super::graph::Graph;
 use super::{Attempt, Role};
+use crate::git::TreeId;
 use crate::journal::{
-    Answer, AttemptId, Bench, Binding, Cause, Checkpoint, Conclusion, Inputs, Invocation, Item,
-    MailKind, Outcome, Part, QuestionId, Ruling, Setting, Side, Stop, Subject, UnitId, Usage,
+    AgentUnavailable, Answer, Binding, Cause, Checkpoint, Conclusion, Inputs, Invocation, Item,
+    MailKind, Outcome, Ruling, Setting, Stop, Subject, WorkerWorktree,
 };
-use crate::plan::{AgentChoice, Budget, Plan, Step, StepId};
+use crate::model::plan::{AgentChoice, Budget, Plan, Step, StepId};
+use crate::model::{AttemptId, Part, QuestionId, UnitId, Usage};
 
 /// A run, as far as its journal goes. It starts as `State::default()` and grows by
 /// [`State::apply`].
@@ -39,7 +41,7 @@ pub struct State {
     /// Every checkpoint in order. The first is the run's base.
     pub checkpoints: Vec<Checkpoint>,
     /// The git tree that the work began on, which under `--from` may be an earlier run's base.
-    pub origin: Option<String>,
+    pub origin: Option<TreeId>,
     /// The latest checkpoint that is of the run's own worktree, and not of a worker's.
     pub latest_checkpoint: usize,
     /// Artifacts as workers left them, with their digests.
@@ -54,7 +56,7 @@ pub struct State {
     /// Attempts that are not settled, or whose worker may be alive.
     pub open: BTreeSet<AttemptId>,
     /// Worktrees of ours that nothing needs any more.
-    pub leftovers: Vec<Side>,
+    pub leftovers: Vec<WorkerWorktree>,
     /// The ids of the Orca messages that are recorded.
     pub mail: HashSet<String>,
     /// The checkpoint that the last rewind left, while it can be undone.
@@ -63,7 +65,7 @@ pub struct State {
     pub(super) graph: Graph,
     pub(super) clock: u64,
     pub(super) latest: HashMap<UnitId, AttemptId>,
-    pub(super) benched: Vec<(AgentChoice, Bench)>,
+    pub(super) benched: Vec<(AgentChoice, AgentUnavailable)>,
     pub(super) may_repair: bool,
 }
 
@@ -128,7 +130,7 @@ pub struct Feedback {
 pub struct Unit {
     pub part: Part,
     pub phase: UnitPhase,
-    pub side: Option<Side>,
+    pub worker_worktree: Option<WorkerWorktree>,
     pub conflicts: Vec<String>,
     /// Its settled attempts since it last had a fresh start.
     pub(super) tried: Vec<AttemptId>,
@@ -182,7 +184,7 @@ impl Question {
 impl Unit {
     pub(super) fn due(part: Part, cause: Cause) -> Self {
         let phase = UnitPhase::Due(cause);
-        Self { part, phase, side: None, conflicts: Vec::new(), tried: Vec::new() }
+        Self { part, phase, worker_worktree: None, conflicts: Vec::new(), tried: Vec::new() }
     }
 }
 
@@ -261,7 +263,7 @@ impl State {
     }
 
     /// The git trees that the work began on and has come to; `None` outside git.
-    pub fn span(&self) -> Option<(String, String)> {
+    pub fn span(&self) -> Option<(TreeId, TreeId)> {
         self.origin.clone().zip(self.checkpoints.get(self.latest_checkpoint)?.tree.clone())
     }
 

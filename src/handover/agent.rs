@@ -2,7 +2,7 @@
 
 use crate::agents::Agent;
 use crate::agents::screen::{self, Sight};
-use crate::plan::AgentChoice;
+use crate::model::plan::AgentChoice;
 
 type Words = &'static [&'static str];
 

@@ -13,6 +13,8 @@ use crate::{orca, workspace};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(transparent)]
+    Git(#[from] crate::git::Error),
     /// What is wrong, and the fix.
     #[error("{0}")]
     Stop(String),
@@ -41,7 +43,7 @@ fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
 
 /// How many commits of HEAD would be lost with `branch`: those on no other branch, local or remote.
 /// The remote-tracking branch `doomed` does not count as a copy.
-fn lone_commits(git: &workspace::Git, branch: &str, doomed: Option<&str>) -> Result<u64> {
+fn lone_commits(git: &crate::git::Git, branch: &str, doomed: Option<&str>) -> Result<u64> {
     let mut args = ["rev-list", "--count", "HEAD", "--not"].map(String::from).to_vec();
     args.extend([format!("--exclude={branch}"), "--branches".into()]);
     args.extend(doomed.map(|name| format!("--exclude={name}")));
@@ -50,7 +52,7 @@ fn lone_commits(git: &workspace::Git, branch: &str, doomed: Option<&str>) -> Res
 }
 
 /// Each uncommitted change: git's two letters for it, and its path.
-fn changes(git: &workspace::Git) -> Result<Vec<(String, String)>> {
+fn changes(git: &crate::git::Git) -> Result<Vec<(String, String)>> {
     let listed = git.run(&["status", "--porcelain", "-z", "--no-renames", "-unormal"])?;
     let entries = listed.split('\0').filter_map(|entry| entry.split_at_checked(3));
     Ok(entries.map(|(state, path)| (state.trim().to_owned(), path.to_owned())).collect())

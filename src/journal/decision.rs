@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::StepId;
+use crate::model::plan::StepId;
 
 /// Why an attempt starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,7 +89,7 @@ pub enum Then {
 /// What a nudge asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Lack {
+pub enum NudgeReason {
     Artifact,
     /// The artifact has only this many bytes.
     Size(u64),
@@ -100,7 +100,7 @@ pub enum Lack {
 /// Why an agent gets no work for now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Bench {
+pub enum AgentUnavailable {
     /// Until this time, in epoch milliseconds.
     Limited(i64),
     /// What went wrong, with the command that fixes it.

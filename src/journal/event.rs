@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, AttemptId, Bench, Cause, Checkpoint, Conclusion, Ending, Evidence, Gap, Item, Jump,
-    Lack, Notice, QuestionId, Ruling, Side, Stop, Subject, Then, UnitId, Usage,
+    AgentUnavailable, Answer, Cause, Checkpoint, Conclusion, Evidence, Gap, Item, Jump, Notice,
+    NudgeReason, Ruling, Stop, Subject, Then, WorkerWorktree,
 };
-use crate::plan::{Budget, Overrides, Plan, StepId};
+use crate::git::TreeId;
+use crate::model::plan::{Budget, Overrides, Plan, StepId};
+use crate::model::{AttemptId, Ending, QuestionId, UnitId, Usage};
 
 /// One line of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,7 +85,8 @@ pub enum Event {
         attempt: AttemptId,
         interactive: bool,
         before: Checkpoint,
-        side: Option<Side>,
+        #[serde(rename = "side")]
+        worker_worktree: Option<WorkerWorktree>,
         earlier: Option<PathBuf>,
     },
     /// Its worker has a tab in Orca.
@@ -112,7 +115,8 @@ pub enum Event {
     /// The attempt gets another turn.
     Nudged {
         attempt: AttemptId,
-        lack: Lack,
+        #[serde(rename = "lack")]
+        nudge_reason: NudgeReason,
     },
     /// The nudge, or a prompt that could not be given at launch, was typed into its terminal.
     Typed {
@@ -126,7 +130,8 @@ pub enum Event {
         attempt: AttemptId,
         ruling: Ruling,
         then: Then,
-        bench: Option<Bench>,
+        #[serde(rename = "bench")]
+        unavailable: Option<AgentUnavailable>,
     },
     /// Its worker, which outlived its turn, is gone.
     Released {
@@ -148,7 +153,8 @@ pub enum Event {
 
     Picked {
         step: StepId,
-        rival: u32,
+        #[serde(rename = "rival")]
+        candidate: u32,
     },
     Merged {
         unit: UnitId,
@@ -160,7 +166,8 @@ pub enum Event {
     Conflicted {
         unit: UnitId,
         files: Vec<String>,
-        side: Side,
+        #[serde(rename = "side")]
+        worker_worktree: WorkerWorktree,
     },
     /// The reports of a step's parts were joined into its artifact.
     Gathered {
@@ -208,7 +215,7 @@ pub struct Start {
     /// The worktree before any step ran.
     pub base: Checkpoint,
     /// For a run that goes on with an earlier one's work: the git tree that this work began on.
-    pub origin: Option<String>,
+    pub origin: Option<TreeId>,
     /// Steps that this run leaves out, and that had passed in the run that it inherits from.
     pub carried: Vec<StepId>,
 }
@@ -278,7 +285,8 @@ pub struct Inputs {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Binding {
-    pub anchor: String,
+    #[serde(rename = "anchor")]
+    pub control_terminal: String,
     pub run: String,
     /// We opened the anchor, so we close it.
     pub own: bool,

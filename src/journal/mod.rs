@@ -3,13 +3,13 @@
 mod decision;
 mod event;
 mod evidence;
-mod ids;
 mod question;
 mod store;
 
 pub use decision::*;
 pub use event::*;
 pub use evidence::*;
-pub use ids::*;
 pub use question::*;
 pub use store::{Error, FORMAT, Journal, read};
+
+pub use crate::workspace::{ArtifactChange, Checkpoint, WorkerWorktree};

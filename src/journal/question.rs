@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AttemptId, UnitId};
-use crate::plan::StepId;
+use crate::model::plan::StepId;
+use crate::model::{AttemptId, UnitId};
 
 /// What a question is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

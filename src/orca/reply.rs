@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Code, Error, Result};
-use crate::term;
+use crate::util::term;
 
 /// The `result` of a call that Orca carried out.
 pub(super) struct Reply {

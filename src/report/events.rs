@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 
 use super::hints::Hint;
 use super::needs::Need;
-use super::standing::{self, Mark, Standing};
 use super::{Options, words};
+use crate::engine::status::{self, RunStatus, StepStatus};
 use crate::engine::{Attempt, Phase, State};
-use crate::journal::{AttemptId, Event, Usage};
+use crate::journal::Event;
+use crate::model::{AttemptId, Usage};
 use crate::workspace::DiffStat;
 
 /// It goes up when a field is removed or changes its meaning, and not for an addition.
@@ -59,7 +60,7 @@ pub fn of(state: &State, happened: &Event) -> Option<Value> {
     Some(match happened {
         Event::StepStarted { step } => event(state, "step-started", json!({ "step": step })),
         Event::StepEnded { step, ruling } => {
-            let status = Mark::from(ruling.outcome);
+            let status = StepStatus::from(ruling.outcome);
             let fields = json!({ "step": step, "status": status, "outcome": ruling.outcome, "note": ruling.note });
             event(state, "step-ended", fields)
         }
@@ -76,8 +77,8 @@ pub fn of(state: &State, happened: &Event) -> Option<Value> {
         Event::Settled { attempt, ruling, .. } => {
             let attempt = state.attempt(*attempt);
             let fields = json!({
-                "status": Mark::from(ruling.outcome), "outcome": ruling.outcome, "note": ruling.note,
-                "durationMs": standing::took(attempt, state.now),
+                "status": StepStatus::from(ruling.outcome), "outcome": ruling.outcome, "note": ruling.note,
+                "durationMs": status::took(attempt, state.now),
                 "artifact": artifact(state, attempt),
                 "usage": attempt.usage().map(tokens),
             });
@@ -131,12 +132,12 @@ pub fn ended(state: &State, changes: Option<DiffStat>, next: &[Hint]) -> Value {
     let conclusion = state.conclusion.as_ref();
 
     let fields = json!({
-        "status": Standing::of(state, false),
+        "status": RunStatus::of(state, false),
         "step": conclusion.and_then(|conclusion| conclusion.step.as_ref()),
         "reason": conclusion.map_or("", |conclusion| &conclusion.reason),
         "durationMs": state.now - state.started_at,
-        "usage": standing::spent(state).map(tokens),
-        "unmeteredAttempts": standing::unmetered(&state.attempts),
+        "usage": status::spent(state).map(tokens),
+        "unmeteredAttempts": status::unmetered(&state.attempts),
         "changes": changes.map(|c| json!({ "files": c.files, "insertions": c.insertions, "deletions": c.deletions })),
         "next": next,
     });

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::engine::{Phase, Question, State, StepState, time_left};
 use crate::journal::{Finish, MailKind, Outcome, RuntimeKind, Subject};
-use crate::plan::{Step, StepId};
+use crate::model::plan::{Step, StepId};
 use crate::platform::command_line;
 use crate::workspace::RunDir;
 

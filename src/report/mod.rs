@@ -11,7 +11,6 @@ mod options;
 pub mod page;
 mod publisher;
 mod reporter;
-pub mod standing;
 mod status;
 pub mod tally;
 mod tasks;

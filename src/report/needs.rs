@@ -5,8 +5,9 @@ use serde::Serialize;
 use super::hints::{Hint, Hints};
 use super::words;
 use crate::engine::{Attempt, Question, State};
-use crate::journal::{Event, Notice, Subject, UnitId};
-use crate::plan::StepId;
+use crate::journal::{Event, Notice, Subject};
+use crate::model::UnitId;
+use crate::model::plan::StepId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -10,7 +10,8 @@ use super::documents::{UsageFile, decisions, job_summary};
 use super::page::{Page, Presence};
 use super::{Options, status};
 use crate::engine::State;
-use crate::journal::{AttemptId, Event, Record};
+use crate::journal::{Event, Record};
+use crate::model::AttemptId;
 use crate::platform;
 use crate::workspace::{Checkpoints, DiffStat, RunDir, Workspace};
 

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use super::{Options, console, publisher};
 use crate::engine::State;
-use crate::journal::{AttemptId, Record};
+use crate::journal::Record;
+use crate::model::AttemptId;
 use crate::workspace::DiffStat;
 
 /// How long a question waits for a console that is stuck on a full pipe.
@@ -46,7 +47,7 @@ impl Reporter {
 
     /// Shows a worker's latest line. Returns at once.
     pub fn activity(&self, attempt: AttemptId, line: String) {
-        let line = crate::term::one_line(&line, 200);
+        let line = crate::util::term::one_line(&line, 200);
         let _ = self.console.send(console::Message::Activity(attempt, line.clone()));
         let _ = self.publisher.send(publisher::Message::Activity(attempt, line));
     }

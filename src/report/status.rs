@@ -9,20 +9,21 @@ use serde::Serialize;
 
 use super::hints::{Hint, Hints};
 use super::needs::Need;
-use super::standing::{self, Mark, Standing};
 use super::tally::Tally;
 use super::tasks::{self, Task};
 use super::words;
+use crate::engine::status::{self, RunStatus, StepStatus};
 use crate::engine::{Attempt, Role, State, Unit, UnitPhase};
-use crate::journal::{AttemptId, Part, RuntimeKind, Usage};
-use crate::plan::{Budget, Selection, StepId};
-use crate::term::one_line;
+use crate::journal::RuntimeKind;
+use crate::model::plan::{Budget, Selection, StepId};
+use crate::model::{AttemptId, Part, Usage};
+use crate::util::term::one_line;
 use crate::workspace::RunDir;
 
 #[derive(Serialize)]
 pub struct Status<'a> {
     meta: Meta<'a>,
-    overall: Standing,
+    overall: RunStatus,
     artifacts: Vec<String>,
     flow: Flow<'a>,
     steps: Vec<StepRow<'a>>,
@@ -44,7 +45,7 @@ struct Meta<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Flow<'a> {
-    standing: Standing,
+    standing: RunStatus,
     reason: String,
     branch: Option<&'a str>,
     runtime: RuntimeKind,
@@ -57,9 +58,9 @@ struct Flow<'a> {
 
 /// `artifacts` is the folder with the run's files. `attended` says whether a coordinator lives.
 pub fn status<'a>(state: &'a State, run: &RunDir, artifacts: &Path, attended: bool) -> Status<'a> {
-    let (standing, hints) = (Standing::of(state, attended), Hints::named(state, run));
+    let (standing, hints) = (RunStatus::of(state, attended), Hints::named(state, run));
     let tallies = Tally::all(state);
-    let written = (tallies.iter().filter(|tally| tally.mark() == Mark::Succeeded))
+    let written = (tallies.iter().filter(|tally| tally.mark() == StepStatus::Succeeded))
         .map(|tally| format!("{}/{}", state.plan.artifacts_dir, tally.step.writes));
     Status {
         meta: Meta {
@@ -69,19 +70,19 @@ pub fn status<'a>(state: &'a State, run: &RunDir, artifacts: &Path, attended: bo
             worktree: state.invocation.worktree.to_string_lossy(),
             started_at: state.started_at,
             updated_at: state.now,
-            usage: standing::spent(state).map(Spending::from),
+            usage: status::spent(state).map(Spending::from),
         },
         overall: standing.overall(),
         artifacts: written.collect(),
         flow: Flow {
             standing,
-            reason: standing::reason(state),
+            reason: status::reason(state),
             branch: state.invocation.branch.as_deref(),
             runtime: state.invocation.runtime,
             budget: &state.plan.budget,
             worked_ms: state.worked_ms,
             needs: Need::all(state, &hints),
-            next: if standing == Standing::Running { vec![hints.resume()] } else { hints.next() },
+            next: if standing == RunStatus::Running { vec![hints.resume()] } else { hints.next() },
             attempts: state.attempts.iter().map(|one| attempt(state, one)).collect(),
         },
         steps: tallies.iter().map(|tally| step(state, tally, artifacts)).collect(),
@@ -116,7 +117,7 @@ struct StepRow<'a> {
     writes: &'a str,
     progress: Option<&'a str>,
     parallel: Option<&'a StepId>,
-    status: Mark,
+    status: StepStatus,
     attempt: u32,
     started_at: Option<i64>,
     ended_at: Option<i64>,
@@ -139,7 +140,7 @@ fn step<'a>(state: &State, tally: &Tally<'a>, artifacts: &Path) -> StepRow<'a> {
     let this_round = attempts.iter().filter(|one| one.number == attempt);
     let started_at = this_round.map(|attempt| attempt.started_at).min();
     let ended_at = attempts.iter().filter_map(|attempt| attempt.ended_at).max();
-    let ended_at = ended_at.filter(|_| status != Mark::Running);
+    let ended_at = ended_at.filter(|_| status != StepStatus::Running);
     let parts = at.units.iter().filter(|unit| !unit.part.is_whole());
     StepRow {
         id: &step.id,
@@ -171,7 +172,7 @@ fn step<'a>(state: &State, tally: &Tally<'a>, artifacts: &Path) -> StepRow<'a> {
 struct PartRow<'a> {
     name: Option<String>,
     text: Option<String>,
-    status: Mark,
+    status: StepStatus,
     note: &'a str,
 }
 
@@ -181,13 +182,15 @@ fn part<'a>(tally: &Tally, unit: &'a Unit) -> PartRow<'a> {
         _ => None,
     };
     let (status, note) = match &unit.phase {
-        UnitPhase::Due(_) | UnitPhase::Waiting(_) | UnitPhase::Doubtful(_) => (Mark::Pending, ""),
-        UnitPhase::Working(_) => (Mark::Running, ""),
-        UnitPhase::Merging => (Mark::Running, "merging"),
-        UnitPhase::Done if tally.at.winner.map(Part::Rival) == Some(unit.part) => {
-            (Mark::Succeeded, "kept")
+        UnitPhase::Due(_) | UnitPhase::Waiting(_) | UnitPhase::Doubtful(_) => {
+            (StepStatus::Pending, "")
         }
-        UnitPhase::Done => (Mark::Succeeded, ""),
+        UnitPhase::Working(_) => (StepStatus::Running, ""),
+        UnitPhase::Merging => (StepStatus::Running, "merging"),
+        UnitPhase::Done if tally.at.winner.map(Part::Candidate) == Some(unit.part) => {
+            (StepStatus::Succeeded, "kept")
+        }
+        UnitPhase::Done => (StepStatus::Succeeded, ""),
         UnitPhase::Failed(ruling) => (ruling.outcome.into(), ruling.note.as_str()),
     };
     let text = item.map(|item| one_line(item.text.lines().next().unwrap_or_default(), 200));
@@ -207,7 +210,7 @@ struct AttemptRow<'a> {
     writes: Option<String>,
     started_at: i64,
     ended_at: Option<i64>,
-    status: Mark,
+    status: StepStatus,
     outcome: Option<&'static str>,
     note: &'a str,
     nudges: u32,
@@ -227,7 +230,7 @@ fn attempt<'a>(state: &State, attempt: &'a Attempt) -> AttemptRow<'a> {
         writes: state.role(&attempt.unit).map(Role::artifact),
         started_at: attempt.started_at,
         ended_at: attempt.ended_at,
-        status: ruling.map_or(Mark::Running, |ruling| ruling.outcome.into()),
+        status: ruling.map_or(StepStatus::Running, |ruling| ruling.outcome.into()),
         outcome: ruling.map(|ruling| words::outcome(ruling.outcome)),
         note: ruling.map_or("", |ruling| &ruling.note),
         nudges: attempt.nudges(),

@@ -1,10 +1,10 @@
 //! What each step's attempts add up to.
 
-use super::standing::{self, Mark};
 use super::words;
+use crate::engine::status::{self, StepStatus};
 use crate::engine::{Attempt, Phase, State, StepState};
-use crate::journal::Usage;
-use crate::plan::Step;
+use crate::model::Usage;
+use crate::model::plan::Step;
 
 pub struct Tally<'a> {
     state: &'a State,
@@ -35,25 +35,25 @@ impl<'a> Tally<'a> {
     }
 
     pub fn is_in_run(&self) -> bool {
-        self.mark() != Mark::Skipped
+        self.mark() != StepStatus::Skipped
     }
 
-    pub fn mark(&self) -> Mark {
+    pub fn mark(&self) -> StepStatus {
         match &self.at.phase {
-            Phase::Skipped if self.is_carried() => Mark::Succeeded,
-            Phase::Skipped => Mark::Skipped,
-            Phase::Pending => Mark::Pending,
+            Phase::Skipped if self.is_carried() => StepStatus::Succeeded,
+            Phase::Skipped => StepStatus::Skipped,
+            Phase::Pending => StepStatus::Pending,
             Phase::Running
                 if self.at.question.is_some_and(|id| self.state.question(id).is_open()) =>
             {
-                Mark::WaitingApproval
+                StepStatus::WaitingApproval
             }
             // A run that was stopped leaves its steps to be taken up again.
             Phase::Running if self.state.conclusion.is_some() && !self.is_at_work() => {
-                Mark::Pending
+                StepStatus::Pending
             }
-            Phase::Running => Mark::Running,
-            Phase::Passed => Mark::Succeeded,
+            Phase::Running => StepStatus::Running,
+            Phase::Passed => StepStatus::Succeeded,
             Phase::Failed(ruling) => ruling.outcome.into(),
         }
     }
@@ -115,7 +115,7 @@ impl<'a> Tally<'a> {
 
     /// What its figures leave out, or take in.
     pub fn usage_note(&self) -> String {
-        let unknown = match standing::unmetered(self.attempts.iter().copied()) {
+        let unknown = match status::unmetered(self.attempts.iter().copied()) {
             0 => None,
             _ if self.usage().is_none() => Some("unknown".to_owned()),
             count => Some(format!("unknown for {}", words::plural(count, "attempt"))),

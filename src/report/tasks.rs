@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::files::read_text_file;
-use crate::term::one_line;
+use crate::util::files::read_text_file;
+use crate::util::term::one_line;
 
 const LIMIT: u64 = 1 << 20;
 const MOST: usize = 1000;

@@ -2,9 +2,10 @@
 
 use chrono::{DateTime, Local};
 
-use crate::engine::{Attempt, Question, State};
-use crate::journal::{Answer, Cause, Notice, Outcome, Usage};
-use crate::plan::AgentChoice;
+use crate::engine::{Attempt, Question, State, status};
+use crate::journal::{Answer, Cause, Notice, Outcome};
+use crate::model::Usage;
+use crate::model::plan::AgentChoice;
 
 /// `0.4s`, `12s`, `3m 05s` or `2h 10m`.
 pub fn duration(ms: i64) -> String {
@@ -44,6 +45,22 @@ pub fn spending(usage: &Usage) -> String {
     match usage.usd {
         Some(usd) => format!("{tokens} tokens, an estimated {}", dollars(usd)),
         None => format!("{tokens} tokens"),
+    }
+}
+
+/// The run's spending, and what is missing from it; `None` if no agent has worked.
+pub fn run_spending(state: &State) -> Option<String> {
+    let by_agents = state.attempts.iter().filter(|attempt| attempt.agent.is_some()).count();
+    let known = spending(&state.spent);
+    let unpriced =
+        state.attempts.iter().filter_map(Attempt::usage).any(|u| u.usd.is_none() && u.total() > 0);
+    let known =
+        known + if unpriced && state.spent.usd.is_some() { " for some of them" } else { "" };
+    match status::unmetered(&state.attempts) {
+        _ if by_agents == 0 => None,
+        0 => Some(known),
+        unknown if unknown == by_agents => Some("unknown".into()),
+        unknown => Some(format!("{known}; unknown for {}", plural(unknown, "attempt"))),
     }
 }
 

@@ -4,21 +4,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Result;
-use super::site::Site;
+use super::context::RunContext;
 use crate::engine::Question;
-use crate::input;
-use crate::journal::{Answer, Event, QuestionId, Subject};
+use crate::journal::{Answer, Event, Subject};
+use crate::model::QuestionId;
+use crate::util::input;
 
-pub(super) async fn ask(site: &Arc<Site>, id: QuestionId) -> Result {
+pub(super) async fn ask(context: &Arc<RunContext>, id: QuestionId) -> Result {
     let (question, patience) = {
-        let run = site.ledger.state();
+        let run = context.store.state();
         let question = run.question(id);
         let step = question.step.as_ref().and_then(|step| run.step(step));
         (question.clone(), step.map(|(step, _)| step.limits.clone()).unwrap_or_default().gate_ms)
     };
     let answer = tokio::time::timeout(Duration::from_millis(patience), async {
-        let _keyboard = site.keyboard.lock().await;
-        let _terminal = input::is_terminal().then(|| site.ledger.lend_terminal());
+        let _keyboard = context.keyboard.lock().await;
+        let _terminal = input::is_terminal().then(|| context.store.lend_terminal());
         // The reader gives up when this task is dropped, as it is once the question has gone.
         let asking = Arc::new(());
         let wanted = Arc::downgrade(&asking);
@@ -28,8 +29,8 @@ pub(super) async fn ask(site: &Arc<Site>, id: QuestionId) -> Result {
         Ok(answer) => answer?.map(|answer| Event::Answered { question: id, answer }),
         Err(_elapsed) => None,
     };
-    if site.ledger.state().question(id).is_open() {
-        site.ledger.record(event.unwrap_or(Event::Unanswered { question: id }))?;
+    if context.store.state().question(id).is_open() {
+        context.store.record(event.unwrap_or(Event::Unanswered { question: id }))?;
     }
     Ok(())
 }

@@ -8,13 +8,13 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Result, at};
 use crate::engine::{Question, State};
-use crate::files;
 use crate::journal::{Answer, Event, Stop};
-use crate::runtime::{Caller, Folder, Found, Worker};
-use crate::term;
+use crate::runtime::{Caller, Found, TurnDir, Worker};
+use crate::util::files;
+use crate::util::term;
 use crate::workspace::RunDir;
 
 const ADDRESS_FILE: &str = "coordinator";
@@ -100,14 +100,19 @@ pub(super) fn announce(run: &RunDir, address: &Path) -> Result {
 }
 
 /// Takes calls for as long as the coordinator lives.
-pub(super) async fn serve(site: Arc<Site>, mut calls: mpsc::UnboundedReceiver<Caller>) -> Result {
+pub(super) async fn serve(
+    context: Arc<RunContext>,
+    mut calls: mpsc::UnboundedReceiver<Caller>,
+) -> Result {
     while let Some(Caller(mut link)) = calls.recv().await {
         let Some(request) = link.receive::<Request>().await else { continue };
-        let event = request.event(&site.ledger.state());
+        let event = request.event(&context.store.state());
         let reply: Reply = match event {
-            Ok((event, done)) => {
-                site.ledger.record(event).and_then(|()| site.ledger.sync()).map(|()| Ok(done))?
-            }
+            Ok((event, done)) => context
+                .store
+                .record(event)
+                .and_then(|()| context.store.sync())
+                .map(|()| Ok(done))?,
             Err(why) => Err(why),
         };
         let _ = link.send(&reply).await;
@@ -118,7 +123,7 @@ pub(super) async fn serve(site: Arc<Site>, mut calls: mpsc::UnboundedReceiver<Ca
 /// Ends the workers of a run that has no coordinator. Their launchers leave results for a resume.
 pub async fn end_workers(run: &RunDir, state: &State) {
     join_all(state.open_attempts().map(|attempt| async {
-        let folder = Folder::of(&run.attempt(&attempt.unit, attempt.number), attempt.launch);
+        let folder = TurnDir::of(&run.attempt(&attempt.unit, attempt.number), attempt.launch);
         if let Found::Worker(mut worker) = Worker::find(folder).await {
             worker.end().await;
         }

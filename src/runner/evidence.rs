@@ -5,69 +5,82 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Error, Result, at};
+use crate::agents;
 use crate::engine::{Attempt, verdict};
-use crate::journal::{Artifact, Ending, Event, Evidence};
-use crate::plan::Work;
-use crate::runtime::{Folder, TurnResult};
-use crate::{agents, files};
+use crate::journal::{Artifact, Event, Evidence};
+use crate::model::Ending;
+use crate::model::plan::Work;
+use crate::runtime::{TurnDir, TurnResult};
+use crate::util::files;
 
 /// Only the start of a line can be a verdict or a fence.
 const LINE_START: u64 = 2048;
 
 pub(super) async fn end_turn(
-    site: &Arc<Site>,
+    context: &Arc<RunContext>,
     attempt: &Attempt,
-    folder: Folder,
+    folder: TurnDir,
     result: TurnResult,
 ) -> Result {
     let (artifact, patch, read_only, before, sums_up) = {
-        let run = site.ledger.state();
+        let run = context.store.state();
         let role = run.role(&attempt.unit).ok_or_else(|| Error::Unplanned(attempt.unit.clone()))?;
         let before = attempt.before.and_then(|before| run.checkpoints[before].tree.clone());
         // Our own checks end with a line for people. Another command's output may be private.
         let sums_up = matches!(role.work(), Work::Argv(words) if words[0] == "orca-flow");
-        (site.artifact(&role.artifact()), role.patch(), role.read_only(), before, sums_up)
+        (context.artifact(&role.artifact()), role.patch(), role.read_only(), before, sums_up)
     };
     let TurnResult { ending, session, last_line, .. } = result;
-    let (id, side, is_command) = (attempt.id, attempt.side.clone(), attempt.agent.is_none());
+    let (id, worker_worktree, is_command) =
+        (attempt.id, attempt.worker_worktree.clone(), attempt.agent.is_none());
     let ran_out = matches!(ending, Ending::Finished | Ending::Exited(_) | Ending::TimedOut);
     let was_killed = matches!(ending, Ending::Lost | Ending::Stopped);
     if is_command && ran_out || was_killed {
-        let (artifact, side) = (artifact.clone(), side.clone());
-        site.blocking(move |site| {
-            if was_killed {
-                // A launcher that was killed has not taken its agent's files out of the worktree.
-                let _ = agents::heal(site.cwd(side.as_ref()), &site.agent_files(side.as_ref()));
-                return Ok(());
-            }
-            site.checkpoints.mend()?;
-            keep_output(&folder.output(), &artifact)
-        })
-        .await?;
+        let (artifact, worker_worktree) = (artifact.clone(), worker_worktree.clone());
+        context
+            .blocking(move |context| {
+                if was_killed {
+                    // A launcher that was killed has not taken its agent's files out of the worktree.
+                    let _ = agents::heal(
+                        context.cwd(worker_worktree.as_ref()),
+                        &context.agent_files(worker_worktree.as_ref()),
+                    );
+                    return Ok(());
+                }
+                context.checkpoints.mend()?;
+                keep_output(&folder.output(), &artifact)
+            })
+            .await?;
     }
-    site.with_checkpoint(side.clone(), move |site, after| {
-        let mut evidence = Evidence { artifact: read(&artifact), ..Evidence::default() };
-        if let Some((before, after)) = before.as_ref().zip(after.tree.as_ref()) {
-            if read_only && before != after {
-                (evidence.altered, evidence.added) = site.checkpoints.compare(before, after)?;
+    context
+        .with_checkpoint(worker_worktree.clone(), move |context, after| {
+            let mut evidence = Evidence { artifact: read(&artifact), ..Evidence::default() };
+            if let Some((before, after)) = before.as_ref().zip(after.tree.as_ref()) {
+                if read_only && before != after {
+                    (evidence.altered, evidence.added) =
+                        context.checkpoints.compare(before, after)?;
+                }
+                if let Some((patch, worker_worktree)) = patch.zip(worker_worktree) {
+                    context.checkpoints.write_patch(
+                        &worker_worktree.base,
+                        after,
+                        &context.artifact(&patch),
+                    )?;
+                }
             }
-            if let Some((patch, side)) = patch.zip(side) {
-                site.checkpoints.write_patch(&side.base, after, &site.artifact(&patch))?;
+            if matches!(ending, Ending::Exited(_)) || sums_up {
+                evidence.last_line = last_line;
             }
-        }
-        if matches!(ending, Ending::Exited(_)) || sums_up {
-            evidence.last_line = last_line;
-        }
-        Ok(Event::TurnEnded {
-            attempt: id,
-            ending,
-            evidence: Evidence { after, ..evidence },
-            session,
+            Ok(Event::TurnEnded {
+                attempt: id,
+                ending,
+                evidence: Evidence { after, ..evidence },
+                session,
+            })
         })
-    })
-    .await
+        .await
 }
 
 /// A command's output is its artifact, unless it wrote one.

@@ -3,31 +3,34 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Result, evidence};
 use crate::engine::{self, Action, Phase, State, checklist};
-use crate::files;
 use crate::journal::{Event, Gap, Inputs, Item};
-use crate::plan::{FanKind, Plan, Selection, Step, StepId};
+use crate::model::plan::{FanKind, Plan, Selection, Step, StepId};
+use crate::util::files;
 
 const MAX_CHECKLIST: u64 = 4 << 20;
 
-pub(super) async fn inspect(site: &Arc<Site>, id: &StepId) -> Result {
-    site.blocking(|site| Ok(site.checkpoints.mend()?)).await?;
+pub(super) async fn inspect(context: &Arc<RunContext>, id: &StepId) -> Result {
+    context.blocking(|context| Ok(context.checkpoints.mend()?)).await?;
     let (mut inputs, plan) = {
-        let run = site.ledger.state();
-        (run.step(id).map(|(step, _)| look(site, &run, step)).unwrap_or_default(), run.plan.clone())
+        let run = context.store.state();
+        (
+            run.step(id).map(|(step, _)| look(context, &run, step)).unwrap_or_default(),
+            run.plan.clone(),
+        )
     };
     let step = id.clone();
-    inputs.items = site.blocking(move |site| Ok(items(site, &plan, &step))).await?;
+    inputs.items = context.blocking(move |context| Ok(items(context, &plan, &step))).await?;
     // A fix round that began meanwhile is rewriting what was looked at.
-    if engine::actions(&site.ledger.state()).contains(&Action::Inspect(id.clone())) {
-        site.ledger.record(Event::Inspected { step: id.clone(), inputs })?;
+    if engine::actions(&context.store.state()).contains(&Action::Inspect(id.clone())) {
+        context.store.record(Event::Inspected { step: id.clone(), inputs })?;
     }
     Ok(())
 }
 
-fn look(site: &Site, run: &State, step: &Step) -> Inputs {
+fn look(context: &RunContext, run: &State, step: &Step) -> Inputs {
     let mut inputs = Inputs::default();
     let mut seen = BTreeSet::new();
     let mut readers = vec![step];
@@ -35,7 +38,7 @@ fn look(site: &Site, run: &State, step: &Step) -> Inputs {
         for (producer, state) in
             reader.reads.iter().filter(|id| seen.insert(*id)).filter_map(|id| run.step(id))
         {
-            let path = site.artifact(&producer.writes);
+            let path = context.artifact(&producer.writes);
             let bytes = path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
             // What has passed in this run was measured then, by the rules that apply to it.
             let is_usable = |bytes| {
@@ -56,7 +59,7 @@ fn look(site: &Site, run: &State, step: &Step) -> Inputs {
 }
 
 fn items(
-    site: &Site,
+    context: &RunContext,
     plan: &Plan,
     step: &StepId,
 ) -> Option<std::result::Result<Vec<Item>, String>> {
@@ -64,7 +67,7 @@ fn items(
         return None;
     };
     let file = &plan.step(source.as_str())?.writes;
-    let text = files::read_text_file(&site.artifact(file), MAX_CHECKLIST)
+    let text = files::read_text_file(&context.artifact(file), MAX_CHECKLIST)
         .map_err(|error| error.to_string());
     Some(
         text.and_then(|text| checklist::parse(&text))

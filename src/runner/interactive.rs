@@ -7,17 +7,18 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Error, Result, job, launch, mail};
 use crate::agents::Agent;
 use crate::agents::screen::Sight;
 use crate::engine::prompt::Brief;
 use crate::engine::{Attempt, State};
-use crate::journal::{Ending, Event, Lack, MailKind, Notice, QuestionId, Subject, Tab};
+use crate::journal::{Event, MailKind, Notice, NudgeReason, Subject, Tab};
+use crate::model::plan::Step;
+use crate::model::{Ending, QuestionId};
 use crate::orca::Code;
-use crate::plan::Step;
-use crate::runtime::orca::{Look, Lookout, Session};
-use crate::term;
+use crate::runtime::orca::{Look, ScreenPoller, Session};
+use crate::util::term;
 
 /// The longest pause between two looks at a screen.
 const LONGEST: Duration = Duration::from_secs(120);
@@ -28,27 +29,27 @@ const TYPING_TRIES: u32 = 3;
 
 /// Waits for the agent's report, or for its screen to show that none is coming.
 pub(super) async fn watch(
-    site: &Site,
+    context: &RunContext,
     session: &Session,
     attempt: &Attempt,
     tab: &Tab,
     life: &Notify,
 ) -> Result<Ending> {
-    let lookout = Lookout::new(session, tab.terminal.as_str().into());
+    let poller = ScreenPoller::new(session, tab.terminal.as_str().into());
     tokio::select! {
         biased;
-        () = site.ledger.until(|run| run.attempt(attempt.id).turn.reported_now) => {
-            Ok(Ending::Reported { succeeded: site.ledger.attempt(attempt.id).turn.reported == Some(true) })
+        () = context.store.until(|run| run.attempt(attempt.id).turn.reported_now) => {
+            Ok(Ending::Reported { succeeded: context.store.attempt(attempt.id).turn.reported == Some(true) })
         }
-        ending = Vigil::new(site, attempt, lookout)?.keep(life) => ending,
+        ending = TurnMonitor::new(context, attempt, poller)?.keep(life) => ending,
     }
 }
 
 /// The watch over one turn.
-struct Vigil<'a> {
-    site: &'a Site,
+struct TurnMonitor<'a> {
+    context: &'a RunContext,
     attempt: &'a Attempt,
-    lookout: Lookout<'a>,
+    poller: ScreenPoller<'a>,
     step: Step,
     artifact: PathBuf,
     /// When the artifact that a nudge complains of was written.
@@ -60,24 +61,28 @@ struct Vigil<'a> {
     refusals: u32,
 }
 
-impl<'a> Vigil<'a> {
-    fn new(site: &'a Site, attempt: &'a Attempt, lookout: Lookout<'a>) -> Result<Self> {
-        let run = site.ledger.state();
+impl<'a> TurnMonitor<'a> {
+    fn new(
+        context: &'a RunContext,
+        attempt: &'a Attempt,
+        poller: ScreenPoller<'a>,
+    ) -> Result<Self> {
+        let run = context.store.state();
         let role = run.role(&attempt.unit).ok_or_else(|| Error::Unplanned(attempt.unit.clone()))?;
         let answered = run.questions.iter().filter(|question| question.answer.is_some());
         let mut vigil = Self {
-            site,
+            context,
             attempt,
-            lookout,
+            poller,
             step: role.step.clone(),
-            artifact: site.artifact(&role.artifact()),
+            artifact: context.artifact(&role.artifact()),
             faulted: None,
-            opening: opening(site, &run, attempt),
+            opening: opening(context, &run, attempt),
             told: answered.map(|question| question.id).collect(),
             refusals: 0,
         };
         // A nudge that an earlier coordinator typed may have been answered since.
-        if attempt.turn.nudge != Some(Lack::Artifact) && !attempt.turn.typed {
+        if attempt.turn.nudge != Some(NudgeReason::Artifact) && !attempt.turn.typed {
             vigil.faulted = written(&vigil.artifact);
         }
         Ok(vigil)
@@ -118,20 +123,20 @@ impl<'a> Vigil<'a> {
         let often = LONGEST.min(Duration::from_millis(self.step.limits.silence_ms / 3)).min(within);
         loop {
             let (heeded, answered) = (self.has_heeded(), self.answer().is_some());
-            let is_parked = self.site.ledger.state().attempt(self.attempt.id).dialog.is_some();
+            let is_parked = self.context.store.state().attempt(self.attempt.id).dialog.is_some();
             let is_due = is_parked || answered || self.opening.is_some();
-            let Self { site, attempt, lookout, artifact, faulted, told, .. } = self;
+            let Self { context, attempt, poller, artifact, faulted, told, .. } = self;
             let rewritten = async {
                 while written(artifact).is_none_or(|at| Some(at) == *faulted) {
                     sleep(A_MOMENT / 2).await;
                 }
             };
             tokio::select! {
-                look = lookout.look(often, is_due) => return look,
+                look = poller.look(often, is_due) => return look,
                 () = rewritten, if attempt.turn.nudge.is_some() && !heeded => {}
-                () = site.ledger.until(|run| answer(run, attempt, told).is_some()), if !answered => {}
+                () = context.store.until(|run| answer(run, attempt, told).is_some()), if !answered => {}
             }
-            self.lookout.hurry();
+            self.poller.hurry();
         }
     }
 
@@ -141,12 +146,12 @@ impl<'a> Vigil<'a> {
     }
 
     fn answer(&self) -> Option<(QuestionId, String)> {
-        answer(&self.site.ledger.state(), self.attempt, &self.told)
+        answer(&self.context.store.state(), self.attempt, &self.told)
     }
 
     /// Whether an agent whose screen has long stood still will do no more by itself.
     fn has_given_up(&self, look: &Look) -> bool {
-        let run = self.site.ledger.state();
+        let run = self.context.store.state();
         let now = run.attempt(self.attempt.id);
         let (is_written, is_nudged) = (written(&self.artifact).is_some(), now.turn.nudge.is_some());
         // Before its first turn, a still screen may be a dialog that nobody recognises.
@@ -168,7 +173,7 @@ impl<'a> Vigil<'a> {
             (None, Some((question, line))) => (Some(question), line),
             (None, None) => return Ok(false),
         };
-        match self.lookout.type_line(&line).await {
+        match self.poller.type_line(&line).await {
             Err(error) if error.code() == Some(Code::AgentPromptBlocked) => return Ok(true),
             Err(error) if !error.may_have_applied() => {
                 self.refusals += u32::from(!error.is_transient());
@@ -176,31 +181,31 @@ impl<'a> Vigil<'a> {
                     return Ok(true);
                 }
                 let warning = format!("nothing could be typed into its tab: {error}");
-                self.site.ledger.notice(self.attempt.id, Notice::Warning(warning))?;
+                self.context.store.notice(self.attempt.id, Notice::Warning(warning))?;
             }
             // Orca often misses that a turn began, and a second copy would start another.
             Err(_) | Ok(()) => {}
         }
         self.told.extend(question);
         if self.opening.take().is_some() {
-            self.site.ledger.record(Event::Typed { attempt: self.attempt.id })?;
+            self.context.store.record(Event::Typed { attempt: self.attempt.id })?;
         }
         Ok(true)
     }
 
     /// Passes on what a look found.
     fn show(&self, look: &Look, life: &Notify) -> Result {
-        let Self { site, attempt, .. } = self;
+        let Self { context, attempt, .. } = self;
         if look.still.is_zero() {
             life.notify_one();
-            keep_screen(site, attempt, &look.screen);
+            keep_screen(context, attempt, &look.screen);
         }
         let dialog = match &look.sight {
             Some(Sight::Dialog(dialog)) => Some(dialog.clone()),
             _ => None,
         };
-        if dialog != site.ledger.attempt(attempt.id).dialog {
-            site.ledger.notice(attempt.id, dialog.map_or(Notice::DialogGone, Notice::Dialog))?;
+        if dialog != context.store.attempt(attempt.id).dialog {
+            context.store.notice(attempt.id, dialog.map_or(Notice::DialogGone, Notice::Dialog))?;
         }
         Ok(())
     }
@@ -211,34 +216,34 @@ fn written(artifact: &std::path::Path) -> Option<SystemTime> {
 }
 
 /// The tab will close, and its last screen is all that explains what the agent did.
-fn keep_screen(site: &Site, attempt: &Attempt, screen: &str) {
+fn keep_screen(context: &RunContext, attempt: &Attempt, screen: &str) {
     if !screen.trim().is_empty() {
-        let _ = std::fs::write(job::folder(site, attempt).output(), format!("{screen}\n"));
+        let _ = std::fs::write(job::folder(context, attempt).output(), format!("{screen}\n"));
     }
 }
 
 /// Reads and keeps what a tab shows after its turn. Empty if that cannot be read.
 pub(super) async fn last_screen(
-    site: &Site,
+    context: &RunContext,
     session: &Session,
     attempt: &Attempt,
     tab: &Tab,
 ) -> String {
     let screen = session.read_screen(&tab.terminal.as_str().into()).await.unwrap_or_default();
-    keep_screen(site, attempt, &screen);
+    keep_screen(context, attempt, &screen);
     screen
 }
 
 /// The line that this turn still needs typed: a nudge, or a prompt that the agent takes no other way.
-fn opening(site: &Site, run: &State, attempt: &Attempt) -> Option<String> {
+fn opening(context: &RunContext, run: &State, attempt: &Attempt) -> Option<String> {
     if attempt.turn.typed {
         return None;
     }
     if attempt.launch < attempt.turn.number {
-        let brief = Brief::of(run, attempt, &site.workspace.artifacts_path())?;
+        let brief = Brief::of(run, attempt, &context.workspace.artifacts_path())?;
         return Some(brief.nudge(attempt.turn.nudge?));
     }
-    let file = launch::prompt_file(site, attempt);
+    let file = launch::prompt_file(context, attempt);
     let is_given = Agent::of(attempt.agent.as_ref()?).takes_prompt_at_launch();
     (!is_given).then(|| format!("[orca-flow] Read {} and do all that it says.", file.display()))
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Error, Result};
 use crate::agents::{Agent, Mode, Request};
 use crate::engine::prompt::Brief;
 use crate::engine::{Attempt, State};
-use crate::input;
 use crate::journal::RuntimeKind;
-use crate::plan::{AgentChoice, Step, Work};
-use crate::runtime::{Folder, Job, Screen, Task};
+use crate::model::plan::{AgentChoice, Step, Work};
+use crate::runtime::{Screen, Task, TurnDir, WorkerSpec};
+use crate::util::input;
 use crate::workspace::Workspace;
 
 /// Whether the agent runs as a person would run it, on a screen, rather than headless.
@@ -27,8 +27,8 @@ pub fn runs_interactively(step: &Step, agent: &AgentChoice, runtime: RuntimeKind
     }
 }
 
-pub(super) fn folder(site: &Site, attempt: &Attempt) -> Folder {
-    Folder::of(&site.run.attempt(&attempt.unit, attempt.number), attempt.launch)
+pub(super) fn folder(context: &RunContext, attempt: &Attempt) -> TurnDir {
+    TurnDir::of(&context.run.attempt(&attempt.unit, attempt.number), attempt.launch)
 }
 
 /// How much of its hard cap the attempt has left. A nudge always gets some time.
@@ -38,15 +38,15 @@ pub(super) fn time_left(run: &State, step: &Step, attempt: &Attempt) -> Duration
     Duration::from_millis(left.max(limits.nudge_ms.min(limits.cap_ms)))
 }
 
-pub(super) fn job(site: &Site, attempt: &Attempt) -> Result<Job> {
-    let cwd = site.cwd(attempt.side.as_ref()).to_owned();
-    let run = site.ledger.state();
-    let artifacts = site.workspace.artifacts_path();
+pub(super) fn job(context: &RunContext, attempt: &Attempt) -> Result<WorkerSpec> {
+    let cwd = context.cwd(attempt.worker_worktree.as_ref()).to_owned();
+    let run = context.store.state();
+    let artifacts = context.workspace.artifacts_path();
     let unplanned = || Error::Unplanned(attempt.unit.clone());
     let (role, brief) =
         run.role(&attempt.unit).zip(Brief::of(&run, attempt, &artifacts)).ok_or_else(unplanned)?;
-    let (step, folder) = (role.step, folder(site, attempt).0);
-    let screen = match &site.tabs {
+    let (step, folder) = (role.step, folder(context, attempt).0);
+    let screen = match &context.tabs {
         Some(_) if attempt.agent.is_some() => Screen::Tab,
         None if attempt.interactive && input::is_terminal() => Screen::User,
         _ => Screen::None,
@@ -55,14 +55,16 @@ pub(super) fn job(site: &Site, attempt: &Attempt) -> Result<Job> {
     let task = match (role.work(), &attempt.agent) {
         (_, Some(choice)) => {
             let resume = attempt.session.clone().filter(|_| Agent::of(choice).can_resume());
-            let prompt = match attempt.turn.nudge.map(|lack| brief.nudge(lack)) {
+            let prompt = match attempt.turn.nudge.map(|nudge_reason| brief.nudge(nudge_reason)) {
                 Some(nudge) if resume.is_some() => nudge,
                 Some(nudge) => format!("{nudge}\n\nThis was the step:\n\n{}", brief.prompt()),
                 None => brief.prompt(),
             };
-            let git_dirs = match &attempt.side {
-                Some(side) => Workspace::discover(&side.path, &run.plan.artifacts_dir)?.git_dirs(),
-                None => site.workspace.git_dirs(),
+            let git_dirs = match &attempt.worker_worktree {
+                Some(worker_worktree) => {
+                    Workspace::discover(&worker_worktree.path, &run.plan.artifacts_dir)?.git_dirs()
+                }
+                None => context.workspace.git_dirs(),
             };
             Task::Agent(Box::new(Request {
                 choice: choice.clone(),
@@ -74,7 +76,7 @@ pub(super) fn job(site: &Site, attempt: &Attempt) -> Result<Job> {
                 artifacts,
                 git_dirs,
                 scratch: folder.join("scratch"),
-                ledger: site.agent_files(attempt.side.as_ref()),
+                ledger: context.agent_files(attempt.worker_worktree.as_ref()),
                 resume,
                 skills: named(&run.plan.skills, &step.skills),
                 mcp: named(&run.plan.mcp_servers, &step.mcp),
@@ -87,17 +89,17 @@ pub(super) fn job(site: &Site, attempt: &Attempt) -> Result<Job> {
     let own: [(_, Option<OsString>); 4] = [
         ("ORCA_FLOW_STEP", Some(step.id.as_str().into())),
         ("ORCA_FLOW_ATTEMPT", Some(attempt.number.to_string().into())),
-        ("ORCA_FLOW_OUT", Some(site.artifact(&role.artifact()).into())),
+        ("ORCA_FLOW_OUT", Some(context.artifact(&role.artifact()).into())),
         ("ORCA_FLOW_ITEM", brief.item().map(Into::into)),
     ];
     let own = own.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
-    Ok(Job {
+    Ok(WorkerSpec {
         task,
         cwd,
-        env: site.env.iter().cloned().chain(own).collect(),
-        bin: site.bin.clone(),
+        env: context.env.iter().cloned().chain(own).collect(),
+        bin: context.bin.clone(),
         folder,
-        worktree_lock: site.workspace.worker_lock_path(),
+        worktree_lock: context.workspace.worker_lock_path(),
         // A person may be talking to an interactive agent, so it is never cut off.
         cap_ms: (!interactive).then(|| time_left(&run, step, attempt).as_millis() as u64),
         screen,

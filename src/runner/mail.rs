@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Error, Result};
 use crate::engine::{Attempt, Question, State};
-use crate::journal::{AttemptId, Event, MailKind, Notice, QuestionId, Subject};
+use crate::journal::{Event, MailKind, Notice, Subject};
+use crate::model::{AttemptId, QuestionId};
 use crate::orca::{DeliveryId, Message, MessageKind, Outcome};
 use crate::runtime::orca::Session;
-use crate::term;
+use crate::util::term;
 
 /// After a wait this long with no mail, tasks are checked for a report whose mail was lost.
 const WAIT: Duration = Duration::from_secs(300);
@@ -33,14 +34,14 @@ pub(super) fn open_questions(run: &State, id: AttemptId) -> impl Iterator<Item =
 
 /// Waits for mail whenever a worker may send some. It returns only with an error of our own: while
 /// Orca is away, workers go on.
-pub(super) async fn wait(site: Arc<Site>, session: Arc<Session>) -> Result {
+pub(super) async fn wait(context: Arc<RunContext>, session: Arc<Session>) -> Result {
     // Reports may have come while no coordinator was listening.
-    let mut in_doubt = site.ledger.state().open_attempts().any(awaits_report);
+    let mut in_doubt = context.store.state().open_attempts().any(awaits_report);
     let (mut ack, mut failures) = (None, 0);
     loop {
-        site.ledger.until(|run| run.open_attempts().any(awaits_report)).await;
+        context.store.until(|run| run.open_attempts().any(awaits_report)).await;
         let began = Instant::now();
-        let taken = take(&site, &session, &mut ack, in_doubt).await;
+        let taken = take(&context, &session, &mut ack, in_doubt).await;
         in_doubt = !matches!(taken, Ok(true));
         let error = match taken {
             Ok(got_mail) if got_mail || began.elapsed() >= LONGEST_PAUSE => {
@@ -53,9 +54,9 @@ pub(super) async fn wait(site: Arc<Site>, session: Arc<Session>) -> Result {
         };
         sleep(LONGEST_PAUSE.min(FIRST_PAUSE * (1 << failures.min(8)))).await;
         // Ctrl-C also reaches the call, and by now that is known.
-        let is_news = failures == 0 && site.ledger.state().stopping.is_none();
+        let is_news = failures == 0 && context.store.state().stopping.is_none();
         if let Some(error) = error.filter(|_| is_news) {
-            site.warn(format!("{error}; workers go on, and Orca will be asked again"))?;
+            context.warn(format!("{error}; workers go on, and Orca will be asked again"))?;
         }
         failures += 1;
     }
@@ -63,39 +64,39 @@ pub(super) async fn wait(site: Arc<Site>, session: Arc<Session>) -> Result {
 
 /// Records one delivery, and says whether there was one. The next call acknowledges it.
 async fn take(
-    site: &Site,
+    context: &RunContext,
     session: &Session,
     ack: &mut Option<DeliveryId>,
     in_doubt: bool,
 ) -> Result<bool> {
     if in_doubt {
-        catch_up(site, session).await?;
+        catch_up(context, session).await?;
     }
     let delivery = session.mail(ack.as_ref(), WAIT).await?;
     let got_mail = !delivery.messages.is_empty();
     for message in delivery.messages {
-        let event = event(&site.ledger.state(), message);
-        event.map_or(Ok(()), |event| site.ledger.record(event))?;
+        let event = event(&context.store.state(), message);
+        event.map_or(Ok(()), |event| context.store.record(event))?;
     }
-    site.ledger.sync()?;
+    context.store.sync()?;
     *ack = delivery.id;
     Ok(got_mail)
 }
 
 /// Records the reports that Orca has accepted and that we have had no mail of.
-pub(super) async fn catch_up(site: &Site, session: &Session) -> Result {
+pub(super) async fn catch_up(context: &RunContext, session: &Session) -> Result {
     for task in session.tasks().await? {
         let Some(report) = task.report else { continue };
         let message = report.message.map_or(task.id.to_string(), |id| id.to_string());
         let event = {
-            let run = site.ledger.state();
+            let run = context.store.state();
             let sender = (run.open_attempts())
                 .find(|a| a.tab.as_ref().is_some_and(|tab| tab.task == task.id.as_str()));
             sender
                 .filter(|_| !run.mail.contains(&message))
                 .and_then(|sender| reported(sender, message, report.outcome))
         };
-        event.map_or(Ok(()), |event| site.ledger.record(event))?;
+        event.map_or(Ok(()), |event| context.store.record(event))?;
     }
     Ok(())
 }
@@ -160,22 +161,22 @@ fn event(run: &State, message: Message) -> Option<Event> {
     Some(Event::Asked { subject: Subject::Mail { id, kind, attempt }, text, options })
 }
 
-pub(super) async fn reply(site: &Site, id: QuestionId) -> Result {
-    let question = site.ledger.state().question(id).clone();
+pub(super) async fn reply(context: &RunContext, id: QuestionId) -> Result {
+    let question = context.store.state().question(id).clone();
     if let (Some(tabs), Subject::Mail { id: message, .. }, Some(answer)) =
-        (&site.tabs, question.subject, question.answer)
+        (&context.tabs, question.subject, question.answer)
     {
         let (message, is_stopping) = (message.into(), |run: &State| run.stopping.is_some());
         let sent = tokio::select! {
             sent = tabs.session.reply(&message, &answer.text) => sent,
             // Its worker is about to be ended.
-            () = site.ledger.until(is_stopping) => Ok(()),
+            () = context.store.until(is_stopping) => Ok(()),
         };
         match sent {
             Err(error) if error.is_transient() => return Err(error.into()),
-            Err(error) => site.warn(format!("the answer did not reach its worker: {error}"))?,
+            Err(error) => context.warn(format!("the answer did not reach its worker: {error}"))?,
             Ok(()) => {}
         }
     }
-    Ok(site.ledger.record(Event::Replied { question: id })?)
+    Ok(context.store.record(Event::Replied { question: id })?)
 }

@@ -2,18 +2,18 @@
 //! the engine says should be under way. It holds no policy.
 
 mod ask;
+mod context;
 pub mod control;
 mod evidence;
 mod inputs;
 mod interactive;
 mod job;
 mod launch;
-mod ledger;
 mod mail;
 mod on_orca;
 mod parts;
 mod prepare;
-mod site;
+mod store;
 mod timers;
 mod work;
 
@@ -23,12 +23,12 @@ use std::sync::Arc;
 
 use tokio::task::{AbortHandle, JoinSet};
 
+pub use context::{Setup, agent_files_record};
 pub use job::runs_interactively;
-pub use ledger::Ledger;
-pub use site::{Setup, agent_files_record};
+pub use store::RunStore;
 
+use self::context::RunContext;
 use self::on_orca::OnOrca;
-use self::site::Site;
 use crate::engine::{self, Action};
 use crate::journal::{self, Conclusion, Event, Finish, Stop};
 use crate::platform::Signals;
@@ -42,14 +42,14 @@ pub enum Error {
     Workspace(#[from] workspace::Error),
     #[error(transparent)]
     Orca(#[from] orca::Error),
-    #[error("{}: {cause}{}", path.display(), crate::files::remedy(cause))]
+    #[error("{}: {cause}{}", path.display(), crate::util::files::remedy(cause))]
     File { path: PathBuf, cause: std::io::Error },
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error("an internal task failed, which is a bug in orca-flow: {0}")]
     Bug(#[from] tokio::task::JoinError),
     #[error("the plan no longer has the step of {0}; resume without --reload")]
-    Unplanned(journal::UnitId),
+    Unplanned(crate::model::UnitId),
     #[error("interrupted again, so workers may still be running; end them with `orca-flow stop`")]
     Abandoned,
 }
@@ -64,22 +64,22 @@ fn at(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Error {
 /// Drives a run until it ends or pauses. After an error it can be resumed, and its workers live on.
 pub async fn drive(setup: Setup) -> Result<Finish> {
     let mut interrupts = Signals::interrupts()?;
-    let (site, calls) = Site::open(setup)?;
+    let (context, calls) = RunContext::open(setup)?;
     let mut services = JoinSet::new();
-    services.spawn(control::serve(site.clone(), calls));
-    let on_orca = OnOrca::start(&site, &mut services);
+    services.spawn(control::serve(context.clone(), calls));
+    let on_orca = OnOrca::start(&context, &mut services);
     let mut under_way = UnderWay::default();
-    let mut changes = site.ledger.changes();
+    let mut changes = context.store.changes();
     let driven = loop {
-        match site.ledger.decide() {
+        match context.store.decide() {
             Ok(Some(finish)) => break Ok(finish),
-            Ok(None) => under_way.match_up(&site),
+            Ok(None) => under_way.match_up(&context),
             Err(error) => break Err(error.into()),
         }
         changes.mark_unchanged();
         let woken = tokio::select! {
             biased;
-            () = interrupts.next() => interrupt(&site),
+            () = interrupts.next() => interrupt(&context),
             Some(failed) = services.join_next() => failed.unwrap_or_else(|bug| Err(bug.into())),
             Some(done) = under_way.next() => done,
             _ = changes.changed() => Ok(()),
@@ -94,7 +94,7 @@ pub async fn drive(setup: Setup) -> Result<Finish> {
         let finish =
             if matches!(error, Error::Abandoned) { Finish::Interrupted } else { Finish::Paused };
         let ended = Event::Ended(Conclusion { finish, step: None, reason: error.to_string() });
-        let _ = site.ledger.record(ended).and_then(|()| site.ledger.sync());
+        let _ = context.store.record(ended).and_then(|()| context.store.sync());
     }
     let closing = async {
         if let Some(on_orca) = on_orca {
@@ -102,17 +102,17 @@ pub async fn drive(setup: Setup) -> Result<Finish> {
         }
     };
     tokio::select! {
-        _ = async { tokio::join!(site.write_patch(), closing) } => {}
+        _ = async { tokio::join!(context.write_patch(), closing) } => {}
         () = interrupts.next() => {}
     }
-    site.ledger.finish().map_or(driven, Ok)
+    context.store.finish().map_or(driven, Ok)
 }
 
-fn interrupt(site: &Site) -> Result {
-    if site.ledger.state().stopping == Some(Stop::Interrupted) {
+fn interrupt(context: &RunContext) -> Result {
+    if context.store.state().stopping == Some(Stop::Interrupted) {
         return Err(Error::Abandoned);
     }
-    Ok(site.ledger.record(Event::Stopping(Stop::Interrupted))?)
+    Ok(context.store.record(Event::Stopping(Stop::Interrupted))?)
 }
 
 /// The actions that have a task.
@@ -123,8 +123,8 @@ struct UnderWay {
 }
 
 impl UnderWay {
-    fn match_up(&mut self, site: &Arc<Site>) {
-        let wanted = engine::actions(&site.ledger.state());
+    fn match_up(&mut self, context: &Arc<RunContext>) {
+        let wanted = engine::actions(&context.store.state());
         for (_, handle) in
             self.handles.extract_if(|action, _| action.only_waits() && !wanted.contains(action))
         {
@@ -132,16 +132,16 @@ impl UnderWay {
         }
         for action in wanted {
             self.handles.entry(action).or_insert_with_key(|action| {
-                let (site, action) = (site.clone(), action.clone());
+                let (context, action) = (context.clone(), action.clone());
                 self.tasks.spawn(async move {
-                    let mut done = perform(&site, &action).await;
+                    let mut done = perform(&context, &action).await;
                     // Ctrl-C also reaches the git or orca that we were running.
                     if let Err(error) = &done
                         && !matches!(error, Error::Journal(_))
-                        && engine::actions(&site.ledger.state()).contains(&action)
+                        && engine::actions(&context.store.state()).contains(&action)
                     {
                         tracing::debug!(?action, %error, "trying once more");
-                        done = perform(&site, &action).await;
+                        done = perform(&context, &action).await;
                     }
                     (action, done)
                 })
@@ -161,19 +161,19 @@ impl UnderWay {
     }
 }
 
-async fn perform(site: &Arc<Site>, action: &Action) -> Result {
+async fn perform(context: &Arc<RunContext>, action: &Action) -> Result {
     tracing::debug!(?action, "starting");
     match action {
-        Action::Inspect(step) => inputs::inspect(site, step).await,
-        Action::Prepare(attempt) => prepare::prepare(site, *attempt).await,
-        Action::Work { attempt, .. } => work::work(site, *attempt).await,
-        Action::Release(attempt) => work::release(site, *attempt).await,
-        Action::Merge(unit) => parts::merge(site, unit).await,
-        Action::Gather(step) => parts::gather(site, step).await,
-        Action::Tidy(path) => parts::tidy(site, path).await,
-        Action::Ask(question) => ask::ask(site, *question).await,
-        Action::Reply(question) => mail::reply(site, *question).await,
-        Action::Sleep(until) => timers::sleep_until(site, *until).await,
-        Action::WatchBudget => timers::watch_budget(site).await,
+        Action::Inspect(step) => inputs::inspect(context, step).await,
+        Action::Prepare(attempt) => prepare::prepare(context, *attempt).await,
+        Action::Work { attempt, .. } => work::work(context, *attempt).await,
+        Action::Release(attempt) => work::release(context, *attempt).await,
+        Action::Merge(unit) => parts::merge(context, unit).await,
+        Action::Gather(step) => parts::gather(context, step).await,
+        Action::Tidy(path) => parts::tidy(context, path).await,
+        Action::Ask(question) => ask::ask(context, *question).await,
+        Action::Reply(question) => mail::reply(context, *question).await,
+        Action::Sleep(until) => timers::sleep_until(context, *until).await,
+        Action::WatchBudget => timers::watch_budget(context).await,
     }
 }

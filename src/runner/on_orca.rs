@@ -8,13 +8,14 @@ use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Result, mail};
 use crate::agents::Agent;
 use crate::engine::{Phase, State};
-use crate::journal::{AttemptId, Event, Finish, Outcome, Tab, UnitId};
+use crate::journal::{Event, Finish, Outcome, Tab};
+use crate::model::plan::AgentChoice;
+use crate::model::{AttemptId, UnitId};
 use crate::orca::TaskStatus;
-use crate::plan::AgentChoice;
 use crate::runtime::orca::{Card, Session, Sign, Tabs};
 
 /// The longest that the end of a run waits for Orca. Our tabs end by themselves after that.
@@ -27,10 +28,10 @@ pub(super) struct OnOrca {
 
 impl OnOrca {
     /// `None` on the local runtime.
-    pub fn start(site: &Arc<Site>, services: &mut JoinSet<Result>) -> Option<Self> {
-        services.spawn(mail::wait(site.clone(), site.tabs.as_ref()?.session.clone()));
+    pub fn start(context: &Arc<RunContext>, services: &mut JoinSet<Result>) -> Option<Self> {
+        services.spawn(mail::wait(context.clone(), context.tabs.as_ref()?.session.clone()));
         let (over, is_over) = oneshot::channel();
-        Some(Self { over, following: tokio::spawn(follow(site.clone(), is_over)) })
+        Some(Self { over, following: tokio::spawn(follow(context.clone(), is_over)) })
     }
 
     /// Leaves nothing of ours open in Orca, but for workers that still live.
@@ -40,11 +41,11 @@ impl OnOrca {
     }
 }
 
-async fn follow(site: Arc<Site>, mut is_over: oneshot::Receiver<()>) {
-    let Some(tabs) = &site.tabs else { return };
+async fn follow(context: Arc<RunContext>, mut is_over: oneshot::Receiver<()>) {
+    let Some(tabs) = &context.tabs else { return };
     let card = Card::new(tabs.session.clone());
     let mut open = HashMap::new();
-    let mut changes = site.ledger.changes();
+    let mut changes = context.store.changes();
     let mut over = false;
     loop {
         {
@@ -117,9 +118,9 @@ pub(super) fn sign(run: &State, unit: &UnitId, agent: Option<&AgentChoice>) -> S
 }
 
 /// Opens tabs for the steps that come next.
-pub(super) fn open_ahead(site: &Site) {
-    let Some(tabs) = &site.tabs else { return };
-    let run = site.ledger.state();
+pub(super) fn open_ahead(context: &RunContext) {
+    let Some(tabs) = &context.tabs else { return };
+    let run = context.store.state();
     let is_installed = |agent: &&AgentChoice| {
         !run.setting.missing.iter().any(|missing| missing == agent.program())
     };
@@ -134,10 +135,10 @@ pub(super) fn open_ahead(site: &Site) {
 }
 
 /// Makes sure that the journal says which Orca Run we hold.
-pub(super) async fn record_binding(site: &Site, session: &Session) -> Result {
+pub(super) async fn record_binding(context: &RunContext, session: &Session) -> Result {
     let binding = session.binding().await?;
-    if site.ledger.state().binding.as_ref() != Some(&binding) {
-        site.ledger.record(Event::Bound(binding))?;
+    if context.store.state().binding.as_ref() != Some(&binding) {
+        context.store.record(Event::Bound(binding))?;
     }
     Ok(())
 }

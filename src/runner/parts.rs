@@ -5,28 +5,33 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Result, at};
 use crate::engine::Role;
-use crate::journal::{Event, Part, UnitId};
-use crate::plan::StepId;
-use crate::term;
+use crate::journal::Event;
+use crate::model::plan::StepId;
+use crate::model::{Part, UnitId};
+use crate::util::term;
 use crate::workspace::{Discard, Merge, Removal};
 
-pub(super) async fn merge(site: &Arc<Site>, unit: &UnitId) -> Result {
-    let side = site.ledger.state().unit(unit).and_then(|unit| unit.side.clone());
-    let merged = site
-        .blocking(|site| Ok(side.map(|side| site.checkpoints.merge_side(&side)).transpose()?));
+pub(super) async fn merge(context: &Arc<RunContext>, unit: &UnitId) -> Result {
+    let worker_worktree =
+        context.store.state().unit(unit).and_then(|unit| unit.worker_worktree.clone());
+    let merged = context.blocking(|context| {
+        Ok(worker_worktree
+            .map(|worker_worktree| context.checkpoints.merge_worker_worktree(&worker_worktree))
+            .transpose()?)
+    });
     let unit = unit.clone();
-    if let Some(Merge::Conflict { files, side }) = merged.await? {
-        return Ok(site.ledger.record(Event::Conflicted { unit, files, side })?);
+    if let Some(Merge::Conflict { files, worker_worktree }) = merged.await? {
+        return Ok(context.store.record(Event::Conflicted { unit, files, worker_worktree })?);
     }
-    site.with_checkpoint(None, |_, after| Ok(Event::Merged { unit, after: Some(after) })).await
+    context.with_checkpoint(None, |_, after| Ok(Event::Merged { unit, after: Some(after) })).await
 }
 
-pub(super) async fn gather(site: &Arc<Site>, id: &StepId) -> Result {
+pub(super) async fn gather(context: &Arc<RunContext>, id: &StepId) -> Result {
     let (writes, label, sections) = {
-        let run = site.ledger.state();
+        let run = context.store.state();
         let Some((step, state)) = run.step(id) else { return Ok(()) };
         let sections = state.units.iter().filter_map(|unit| {
             let heading = match unit.part {
@@ -34,15 +39,15 @@ pub(super) async fn gather(site: &Arc<Site>, id: &StepId) -> Result {
                     "Item {n}: {}",
                     term::one_line(state.items().get(n as usize - 1)?.text.lines().next()?, 200)
                 ),
-                Part::Rival(n) if state.winner == Some(n) => {
+                Part::Candidate(n) if state.winner == Some(n) => {
                     format!("Candidate {n}, which was kept")
                 }
-                Part::Rival(n) if state.winner.is_none() => format!("Candidate {n}"),
+                Part::Candidate(n) if state.winner.is_none() => format!("Candidate {n}"),
                 Part::Check(n) if state.winner.is_none() => format!("The check of candidate {n}"),
                 Part::Judge => "Why it was picked".into(),
                 _ => return None,
             };
-            Some((heading, site.artifact(&Role { step, part: unit.part }.artifact())))
+            Some((heading, context.artifact(&Role { step, part: unit.part }.artifact())))
         });
         (
             step.writes.clone(),
@@ -50,15 +55,16 @@ pub(super) async fn gather(site: &Arc<Site>, id: &StepId) -> Result {
             sections.collect::<Vec<_>>(),
         )
     };
-    site.blocking(move |site| {
-        site.checkpoints.mend()?;
-        site.checkpoints.set_aside(&writes, &label)?;
-        let artifact = site.artifact(&writes);
-        join(&artifact, &sections).map_err(at(artifact))
-    })
-    .await?;
+    context
+        .blocking(move |context| {
+            context.checkpoints.mend()?;
+            context.checkpoints.set_aside(&writes, &label)?;
+            let artifact = context.artifact(&writes);
+            join(&artifact, &sections).map_err(at(artifact))
+        })
+        .await?;
     let step = id.clone();
-    site.with_checkpoint(None, |_, after| Ok(Event::Gathered { step, after })).await
+    context.with_checkpoint(None, |_, after| Ok(Event::Gathered { step, after })).await
 }
 
 fn join(artifact: &Path, sections: &[(String, PathBuf)]) -> io::Result<()> {
@@ -73,23 +79,33 @@ fn join(artifact: &Path, sections: &[(String, PathBuf)]) -> io::Result<()> {
     Ok(())
 }
 
-pub(super) async fn tidy(site: &Arc<Site>, path: &Path) -> Result {
-    let side = site.ledger.state().leftovers.iter().find(|side| side.path == path).cloned();
-    let removal = site.blocking(|site| {
-        Ok(side.map(|side| site.checkpoints.remove_side(&side, Discard::KeepingRef)).transpose()?)
+pub(super) async fn tidy(context: &Arc<RunContext>, path: &Path) -> Result {
+    let worker_worktree = context
+        .store
+        .state()
+        .leftovers
+        .iter()
+        .find(|worker_worktree| worker_worktree.path == path)
+        .cloned();
+    let removal = context.blocking(|context| {
+        Ok(worker_worktree
+            .map(|worker_worktree| {
+                context.checkpoints.remove_worker_worktree(&worker_worktree, Discard::KeepingRef)
+            })
+            .transpose()?)
     });
     let name = path.file_name().unwrap_or_default().display();
     match removal.await {
         Ok(Some(Removal::Removed) | None) => {}
         Ok(Some(Removal::Saved(saved))) => {
-            site.warn(format!("the work of {name} was not merged; it is kept as {saved}"))?
+            context.warn(format!("the work of {name} was not merged; it is kept as {saved}"))?
         }
-        Ok(Some(Removal::Kept)) => site.warn(format!(
+        Ok(Some(Removal::Kept)) => context.warn(format!(
             "{} stays, because it holds work that is nowhere else",
             path.display()
         ))?,
         // A folder that is left over is no reason to stop a run.
-        Err(error) => site.warn(format!("{} could not be removed: {error}", path.display()))?,
+        Err(error) => context.warn(format!("{} could not be removed: {error}", path.display()))?,
     }
-    Ok(site.ledger.record(Event::Tidied { path: path.into() })?)
+    Ok(context.store.record(Event::Tidied { path: path.into() })?)
 }

@@ -2,45 +2,47 @@
 
 use std::sync::Arc;
 
-use super::site::Site;
+use super::context::RunContext;
 use super::{Error, Result, job};
 use crate::agents;
-use crate::journal::{AttemptId, Event, Part};
+use crate::journal::Event;
+use crate::model::{AttemptId, Part};
 
-pub(super) async fn prepare(site: &Arc<Site>, id: AttemptId) -> Result {
-    let attempt = site.ledger.attempt(id);
-    let (artifact, interactive, needs_side, side) = {
-        let run = site.ledger.state();
+pub(super) async fn prepare(context: &Arc<RunContext>, id: AttemptId) -> Result {
+    let attempt = context.store.attempt(id);
+    let (artifact, interactive, needs_worker_worktree, worker_worktree) = {
+        let run = context.store.state();
         let role = run.role(&attempt.unit).ok_or_else(|| Error::Unplanned(attempt.unit.clone()))?;
         let interactive = (attempt.agent.as_ref())
             .is_some_and(|agent| job::runs_interactively(role.step, agent, run.invocation.runtime));
         let owner = run.unit(&attempt.unit.sibling(role.part.folder()));
-        let needs_side =
+        let needs_worker_worktree =
             role.on_snapshot() || role.on_branch() || matches!(role.part, Part::Check(_));
         // A failed worker's worktree may have been removed by hand. Then its work begins again.
         let starts_over = role.on_branch() && owner.is_some_and(|unit| unit.conflicts.is_empty());
-        let shared = owner.and_then(|unit| unit.side.clone());
-        let shared = shared.filter(|side| !starts_over || side.path.is_dir());
-        (role.artifact(), interactive, needs_side, shared)
+        let shared = owner.and_then(|unit| unit.worker_worktree.clone());
+        let shared = shared.filter(|worker_worktree| !starts_over || worker_worktree.path.is_dir());
+        (role.artifact(), interactive, needs_worker_worktree, shared)
     };
     let label = format!("{}-{}", attempt.unit, attempt.number);
-    let side = match side {
-        None if needs_side => {
-            let name = format!("{}-{label}", site.run.number());
-            let open = move |site: &Site| {
-                let side = site.checkpoints.open_side(&name)?;
-                let leave = agents::added_files(&site.agent_files(None));
-                site.checkpoints.lend_ignored(&side, &leave)?;
-                Ok(side)
+    let worker_worktree = match worker_worktree {
+        None if needs_worker_worktree => {
+            let name = format!("{}-{label}", context.run.number());
+            let open = move |context: &RunContext| {
+                let worker_worktree = context.checkpoints.open_worker_worktree(&name)?;
+                let leave = agents::added_files(&context.agent_files(None));
+                context.checkpoints.lend_ignored(&worker_worktree, &leave)?;
+                Ok(worker_worktree)
             };
-            Some(site.blocking(open).await?)
+            Some(context.blocking(open).await?)
         }
-        side => side,
+        worker_worktree => worker_worktree,
     };
-    site.with_checkpoint(side.clone(), move |site, before| {
-        // With the old one gone, an artifact that is there afterwards was written in this attempt.
-        let earlier = site.checkpoints.set_aside(&artifact, &format!("before-{label}"))?;
-        Ok(Event::Prepared { attempt: id, interactive, before, side, earlier })
-    })
-    .await
+    context
+        .with_checkpoint(worker_worktree.clone(), move |context, before| {
+            // With the old one gone, an artifact that is there afterwards was written in this attempt.
+            let earlier = context.checkpoints.set_aside(&artifact, &format!("before-{label}"))?;
+            Ok(Event::Prepared { attempt: id, interactive, before, worker_worktree, earlier })
+        })
+        .await
 }

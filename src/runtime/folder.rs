@@ -8,11 +8,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::TurnResult;
-use crate::files;
 use crate::platform::Process;
+use crate::util::files;
 
 #[derive(Clone, Debug)]
-pub struct Folder(pub PathBuf);
+pub struct TurnDir(pub PathBuf);
 
 /// Who works in a folder.
 #[derive(Default, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub(super) struct Card {
     pub session: Option<String>,
 }
 
-impl Folder {
+impl TurnDir {
     /// The folder of the worker that was launched for turn `launch` of an attempt.
     pub fn of(attempt: &Path, launch: u32) -> Self {
         Self(attempt.join(format!("turn-{launch}")))

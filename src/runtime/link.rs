@@ -35,12 +35,12 @@ impl Link {
 }
 
 /// A private socket that is listened on. It is removed when this is dropped.
-pub(super) struct Door {
+pub(super) struct SocketListener {
     listener: Listener,
     pub address: PathBuf,
 }
 
-impl Door {
+impl SocketListener {
     pub fn open() -> io::Result<Self> {
         let address = platform::socket_address(&random_name())?;
         let name = address.as_path().to_fs_name::<GenericFilePath>()?;

@@ -3,13 +3,13 @@
 use std::io;
 use std::process::{Command, Stdio};
 
-use super::{Job, Screen, Switchboard, Worker};
+use super::{ControlServer, Screen, Worker, WorkerSpec};
 use crate::platform;
 
 /// Starts a job on this machine. `None` if its launcher died before it started anything.
-pub async fn start(switchboard: &Switchboard, job: Job) -> io::Result<Option<Worker>> {
-    let (words, called_in) = switchboard.expect();
-    let mut command = Command::new(switchboard.exe());
+pub async fn start(control_server: &ControlServer, job: WorkerSpec) -> io::Result<Option<Worker>> {
+    let (words, called_in) = control_server.expect();
+    let mut command = Command::new(control_server.exe());
     command.args(&words[1..]);
     if job.screen == Screen::None {
         command.arg("--detach").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

@@ -1,6 +1,6 @@
 //! What a coordinator and a launcher say to each other.
 //!
-//! The launcher says `Hello`, gets a `Job`, takes the job's folder and says `Ready`. Only `Go`
+//! The launcher says `Hello`, gets a `WorkerSpec`, takes the job's folder and says `Ready`. Only `Go`
 //! starts the worker. So whenever the coordinator dies, a worker that might start holds its
 //! folder's lock already, and the next coordinator cannot start a second one.
 
@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Request;
-use crate::journal::{Ending, Usage};
+use crate::model::{Ending, Usage};
 
 /// The first message to a coordinator.
 #[derive(Serialize, Deserialize)]
@@ -23,8 +23,8 @@ pub(super) enum Hello {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Order {
-    Job(Box<Job>),
+pub(super) enum Instruction {
+    WorkerSpec(Box<WorkerSpec>),
     Go,
     Stop,
 }
@@ -40,7 +40,7 @@ pub(super) enum News {
 
 /// One turn of one worker. It has no `Debug`, because `env` holds the user's secrets.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Job {
+pub struct WorkerSpec {
     pub task: Task,
     pub cwd: PathBuf,
     /// Laid over the launcher's own environment.

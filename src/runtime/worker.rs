@@ -3,15 +3,15 @@
 use std::io;
 use std::time::Duration;
 
-use super::protocol::{News, Order};
-use super::{Folder, Job, Link, Progress, TurnResult};
-use crate::journal::Ending;
+use super::protocol::{Instruction, News};
+use super::{Link, Progress, TurnDir, TurnResult, WorkerSpec};
+use crate::model::Ending;
 
 /// How often a launcher that cannot be reached, say because its socket was swept away, is checked.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Worker {
-    folder: Folder,
+    folder: TurnDir,
     link: Option<Link>,
     stopping: bool,
     /// Its launcher says this once, and may then stay in its tab.
@@ -33,14 +33,14 @@ pub enum Update {
 
 impl Worker {
     /// Gives a job to the launcher on `link`. `None` if that launcher has gone and started nothing.
-    pub async fn start(mut link: Link, job: Job) -> io::Result<Option<Self>> {
-        let folder = Folder(job.folder.clone());
-        if link.send(&Order::Job(Box::new(job))).await.is_err() {
+    pub async fn start(mut link: Link, job: WorkerSpec) -> io::Result<Option<Self>> {
+        let folder = TurnDir(job.folder.clone());
+        if link.send(&Instruction::WorkerSpec(Box::new(job))).await.is_err() {
             return Ok(None);
         }
         match link.receive().await {
             Some(News::Ready) => {
-                let _ = link.send(&Order::Go).await;
+                let _ = link.send(&Instruction::Go).await;
                 Ok(Some(Self { folder, link: Some(link), stopping: false, result: None }))
             }
             Some(News::Unable(why)) => Err(io::Error::other(why)),
@@ -49,7 +49,7 @@ impl Worker {
     }
 
     /// Looks for the worker of an earlier launch.
-    pub async fn find(folder: Folder) -> Found {
+    pub async fn find(folder: TurnDir) -> Found {
         // A launcher that holds the folder and has not started is about to start, or to leave.
         while folder.is_held() && !folder.was_started() {
             tokio::time::sleep(Duration::from_millis(5)).await;
@@ -99,7 +99,7 @@ impl Worker {
     pub async fn stop(&mut self) {
         self.stopping = true;
         if let Some(link) = &mut self.link {
-            let _ = link.send(&Order::Stop).await;
+            let _ = link.send(&Instruction::Stop).await;
         }
     }
 

@@ -10,7 +10,7 @@ use super::disk;
 use super::error::{At, Result};
 use super::layout::{STATE_OUTSIDE_GIT, Workspace, confined, stays_inside};
 use super::runs::RunDir;
-use crate::journal::{ArtifactChange, Checkpoint};
+use super::{ArtifactChange, Checkpoint};
 
 /// The digest of each file in the artifacts folder, by its `/`-separated path there.
 pub type Files = BTreeMap<String, String>;

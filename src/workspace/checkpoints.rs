@@ -8,12 +8,12 @@ use std::{fs, panic, thread};
 use super::artifacts::{self, Artifacts, files_at};
 use super::disk::{self, guard};
 use super::error::{At, Result};
-use super::git::Git;
 use super::layout::{Repo, Workspace};
 use super::refs::Refs;
 use super::runs::RunDir;
 use super::snapshot::Snapshots;
-use crate::journal::{Checkpoint, Side};
+use super::{Checkpoint, WorkerWorktree};
+use crate::git::{CommitId, Git, TreeId};
 
 /// Takes, compares and restores the checkpoints of one run. Threads may share it.
 pub struct Checkpoints {
@@ -46,7 +46,8 @@ impl Checkpoints {
         let main = workspace.repo().ok().map(|repo| {
             let (root, artifacts_dir) = (workspace.root(), workspace.artifacts_dir());
             let mut snapshots = Snapshots::new(root, repo.clone(), artifacts_dir, &run.path);
-            snapshots.previous = last.and_then(|checkpoint| checkpoint.tree.clone());
+            snapshots.previous =
+                last.and_then(|checkpoint| Some(checkpoint.tree.as_ref()?.to_string()));
             Main { snapshots, leave: Vec::new() }
         });
         let git = Git::bookkeeping(workspace.root());
@@ -66,30 +67,36 @@ impl Checkpoints {
     /// were in its last checkpoint.
     ///
     /// Each checkpoint builds on the last, so the journal must hold them all, in order.
-    pub fn take(&self, side: Option<&Side>, leave: &[PathBuf]) -> Result<Checkpoint> {
+    pub fn take(
+        &self,
+        worker_worktree: Option<&WorkerWorktree>,
+        leave: &[PathBuf],
+    ) -> Result<Checkpoint> {
         // The artifacts are read while git reads the code, and count only if both went well.
         let (code, scan) = thread::scope(|scope| {
             let scan = scope.spawn(|| guard(&self.artifacts).scan());
-            (self.take_code(side, leave), scan.join())
+            (self.take_code(worker_worktree, leave), scan.join())
         });
         let (tree, head) = code?;
         let scan = scan.unwrap_or_else(|panic| panic::resume_unwind(panic))?;
+        let (tree, head) = (tree.map(TreeId::new), head.map(CommitId::new));
         Ok(Checkpoint { tree, head, artifacts: guard(&self.artifacts).record(scan)? })
     }
 
     /// The tree, and the commit that is checked out.
     fn take_code(
         &self,
-        side: Option<&Side>,
+        worker_worktree: Option<&WorkerWorktree>,
         leave: &[PathBuf],
     ) -> Result<(Option<String>, Option<String>)> {
-        let root = side.map_or(self.workspace.root(), |side| &side.path);
+        let root =
+            worker_worktree.map_or(self.workspace.root(), |worker_worktree| &worker_worktree.path);
         let leave: Vec<String> = leave
             .iter()
             .filter_map(|path| disk::slashed(root.join(path).strip_prefix(root).ok()?))
             .collect();
-        Ok(if let Some(side) = side {
-            let snapshots = self.side_snapshots(side)?;
+        Ok(if let Some(worker_worktree) = worker_worktree {
+            let snapshots = self.worker_worktree_snapshots(worker_worktree)?;
             let mut snapshots = guard(&snapshots);
             (Some(self.keep(snapshots.take(&leave)?)?), snapshots.head())
         } else if let Some(main) = self.main()?.as_mut() {
@@ -101,8 +108,12 @@ impl Checkpoints {
     }
 
     /// The worktree, or a side one, as it is now. It records nothing, so it is safe beside a run.
-    pub fn present_tree(&self, side: Option<&Side>) -> Result<String> {
-        self.fresh_snapshots(side.map_or(self.workspace.root(), |side| &side.path))?.take(&[])
+    pub fn present_tree(&self, worker_worktree: Option<&WorkerWorktree>) -> Result<TreeId> {
+        self.fresh_snapshots(
+            worker_worktree.map_or(self.workspace.root(), |worker_worktree| &worker_worktree.path),
+        )?
+        .take(&[])
+        .map(TreeId::new)
     }
 
     /// Puts the artifacts back if they were wiped. [`Checkpoints::take`] does this too.
@@ -122,7 +133,7 @@ impl Checkpoints {
     }
 
     /// Keeps a tree from git's garbage collection for as long as the run is kept.
-    pub fn keep(&self, tree: String) -> Result<String> {
+    pub fn keep<T: std::ops::Deref<Target = str>>(&self, tree: T) -> Result<T> {
         guard(&self.refs).keep(&tree)?;
         Ok(tree)
     }
@@ -134,14 +145,19 @@ impl Checkpoints {
         Ok(main)
     }
 
-    pub(super) fn side_snapshots(&self, side: &Side) -> Result<Arc<Mutex<Snapshots>>> {
+    pub(super) fn worker_worktree_snapshots(
+        &self,
+        worker_worktree: &WorkerWorktree,
+    ) -> Result<Arc<Mutex<Snapshots>>> {
         let mut sides = guard(&self.sides);
-        if let Some(snapshots) = sides.get(&side.path) {
+        if let Some(snapshots) = sides.get(&worker_worktree.path) {
             return Ok(Arc::clone(snapshots));
         }
-        let mut snapshots = self.fresh_snapshots(&side.path)?;
-        snapshots.previous = Some(side.base.clone());
-        Ok(Arc::clone(sides.entry(side.path.clone()).or_insert(Arc::new(Mutex::new(snapshots)))))
+        let mut snapshots = self.fresh_snapshots(&worker_worktree.path)?;
+        snapshots.previous = Some(worker_worktree.base.to_string());
+        Ok(Arc::clone(
+            sides.entry(worker_worktree.path.clone()).or_insert(Arc::new(Mutex::new(snapshots))),
+        ))
     }
 
     /// Snapshots of any worktree of the repository that owe nothing to earlier ones.

@@ -8,7 +8,7 @@ use std::process::Stdio;
 use super::checkpoints::Checkpoints;
 use super::disk;
 use super::error::{At, Result};
-use super::git::{self, Git};
+use crate::git::{self, Git};
 
 /// How [`Checkpoints::diff`] shows a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,7 +152,7 @@ impl Checkpoints {
         let copied = child.stdout.take().map_or(Ok(0), |mut patch| io::copy(&mut patch, out));
         let output = child.wait_with_output().at(dir)?;
         match copied {
-            Ok(_) => self.git.checked(&args, output).map(drop),
+            Ok(_) => Ok(self.git.checked(&args, output).map(drop)?),
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             Err(error) => Err(error).at(dir),
         }

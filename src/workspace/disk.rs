@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::error::{At, Result};
-use crate::files;
+use crate::util::files;
 
 /// `None` if the file is not there.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {

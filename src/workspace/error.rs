@@ -7,11 +7,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("git is not on PATH; install git 2.38 or later")]
-    NoGit,
-    #[error("`git {command}` failed in {}: {stderr}", dir.display())]
-    Git { command: String, dir: PathBuf, stderr: String },
-    #[error("{}: {cause}{}", path.display(), crate::files::remedy(cause))]
+    #[error(transparent)]
+    Git(#[from] crate::git::Error),
+    #[error("{}: {cause}{}", path.display(), crate::util::files::remedy(cause))]
     Io { path: PathBuf, cause: io::Error },
     /// Another run holds the worktree. The text says which, and what to do.
     #[error("{0}")]

@@ -8,11 +8,11 @@ use std::time::{Duration, SystemTime};
 
 use walkdir::{DirEntry, WalkDir};
 
+use super::WorkerWorktree;
 use super::checkpoints::Checkpoints;
 use super::disk;
 use super::error::{At, Result};
-use super::git::{self, Git};
-use crate::journal::Side;
+use crate::git::{self, Git};
 use crate::platform;
 
 /// The most that one worktree is given. The largest entries are left out first.
@@ -29,23 +29,23 @@ const LONG_AGO: Duration = Duration::from_secs(500_000_000);
 impl Checkpoints {
     /// Gives a side the ignored files of the run's worktree, but for those in `leave`, which are
     /// relative to it. It can be called again.
-    pub fn lend_ignored(&self, side: &Side, leave: &[PathBuf]) -> Result<()> {
+    pub fn lend_ignored(&self, worker_worktree: &WorkerWorktree, leave: &[PathBuf]) -> Result<()> {
         let from = self.workspace.root();
         let mut leave: Vec<_> = leave.iter().map(|path| from.join(path)).collect();
         leave.push(self.workspace.artifacts_path());
-        let draft = self.workspace.worktrees_folder().join(self.draft_of(side));
-        Transfer { from, to: &side.path, leave, draft }.run()
+        let draft = self.workspace.worktrees_folder().join(self.draft_of(worker_worktree));
+        Transfer { from, to: &worker_worktree.path, leave, draft }.run()
     }
 
     /// Gives the run's worktree the side's ignored files and folders that it lacks.
-    pub(super) fn collect_ignored(&self, side: &Side) -> Result<()> {
-        let leave = vec![side.path.join(self.workspace.artifacts_dir())];
-        let draft = self.workspace.artifacts_path().join(self.draft_of(side));
-        Transfer { from: &side.path, to: self.workspace.root(), leave, draft }.run()
+    pub(super) fn collect_ignored(&self, worker_worktree: &WorkerWorktree) -> Result<()> {
+        let leave = vec![worker_worktree.path.join(self.workspace.artifacts_dir())];
+        let draft = self.workspace.artifacts_path().join(self.draft_of(worker_worktree));
+        Transfer { from: &worker_worktree.path, to: self.workspace.root(), leave, draft }.run()
     }
 
-    fn draft_of(&self, side: &Side) -> String {
-        format!(".tmp-{}-{}", self.run.id, self.side_name(side))
+    fn draft_of(&self, worker_worktree: &WorkerWorktree) -> String {
+        format!(".tmp-{}-{}", self.run.id, self.worker_worktree_name(worker_worktree))
     }
 }
 

@@ -12,7 +12,7 @@ use super::disk;
 use super::error::Result;
 use super::layout::Workspace;
 use super::runs::number;
-use crate::files;
+use crate::util::files;
 
 const STATUS_LIMIT: u64 = 16 << 20;
 /// The kit writes its status last; this allows for coarse file times.

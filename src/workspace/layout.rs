@@ -5,8 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::disk;
 use super::error::{At, Error, Result};
-use super::git::{self, Git};
-use crate::{files, platform};
+use crate::git::{self, Git};
+use crate::platform;
+use crate::util::files;
 
 /// Our state folder's name inside the artifacts folder, outside git.
 pub(super) const STATE_OUTSIDE_GIT: &str = ".orca-flow";

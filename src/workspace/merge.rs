@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::WorkerWorktree;
 use super::checkpoints::Checkpoints;
 use super::diff::Entry;
 use super::disk::{self, guard};
 use super::error::{Error, Result};
-use super::git;
 use super::refs::NAMESPACE;
-use super::sides::Record;
 use super::snapshot::Snapshots;
-use crate::journal::Side;
+use super::worker_worktrees::Record;
+use crate::git;
 
 /// A worker in the run's worktree may change a file between our look and our write.
 const TRIES: usize = 3;
@@ -18,14 +18,14 @@ const TRIES: usize = 3;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Merge {
     Done,
-    /// The run's worktree is untouched. `side` now has a new base, and holds the merged files.
+    /// The run's worktree is untouched. `worker_worktree` now has a new base, and holds the merged files.
     ///
     /// A text file has conflict markers. Beside any other, `<file>.orca-flow-main` and
-    /// `<file>.orca-flow-side` hold the versions that exist. The next merge is a conflict again
+    /// `<file>.orca-flow-worker_worktree` hold the versions that exist. The next merge is a conflict again
     /// for as long as a marker or such a copy remains.
     Conflict {
         files: Vec<String>,
-        side: Side,
+        worker_worktree: WorkerWorktree,
     },
 }
 
@@ -47,38 +47,44 @@ impl Merged {
 impl Checkpoints {
     /// Merges the side's present files, committed or not, into the run's worktree. After a crash
     /// at any point, the same call gives the result that the first would have given.
-    pub fn merge_side(&self, side: &Side) -> Result<Merge> {
+    pub fn merge_worker_worktree(&self, worker_worktree: &WorkerWorktree) -> Result<Merge> {
         let mut tries = 1;
         loop {
-            match self.try_merge(side) {
-                Err(Error::Git { .. }) if tries < TRIES => tries += 1,
-                Ok(Merge::Done) if side.path.is_dir() => {
-                    return self.collect_ignored(side).map(|()| Merge::Done);
+            match self.try_merge(worker_worktree) {
+                Err(Error::Git(crate::git::Error::Failed { .. })) if tries < TRIES => tries += 1,
+                Ok(Merge::Done) if worker_worktree.path.is_dir() => {
+                    return self.collect_ignored(worker_worktree).map(|()| Merge::Done);
                 }
                 result => return result,
             }
         }
     }
 
-    fn try_merge(&self, side: &Side) -> Result<Merge> {
+    fn try_merge(&self, worker_worktree: &WorkerWorktree) -> Result<Merge> {
         let main = self.main()?;
-        let record = self.record(side)?;
-        if record.merged.is_none() && side.base != record.side.base {
+        let record = self.record(worker_worktree)?;
+        if record.merged.is_none() && worker_worktree.base != record.worker_worktree.base {
             // The caller has not heard of the last conflict, so nobody has resolved it.
-            return Ok(Merge::Conflict { files: record.conflicts, side: record.side });
+            return Ok(Merge::Conflict {
+                files: record.conflicts,
+                worker_worktree: record.worker_worktree,
+            });
         }
         if record.removed && record.saved.is_none() && record.merged.is_some() {
             return Ok(Merge::Done);
         }
-        let mut there = self.fresh_snapshots(&side.path)?;
+        let mut there = self.fresh_snapshots(&worker_worktree.path)?;
         let theirs = there.take(&[])?;
         let unresolved = self.unresolved(&record, &theirs)?;
         if !unresolved.is_empty() {
-            return Ok(Merge::Conflict { files: unresolved, side: record.side });
+            return Ok(Merge::Conflict {
+                files: unresolved,
+                worker_worktree: record.worker_worktree,
+            });
         }
         let done = Record { merged: Some(self.keep(theirs.clone())?), ..record.clone() };
         if theirs == record.base() {
-            disk::write_json(&self.record_file(side), &done)?;
+            disk::write_json(&self.record_file(worker_worktree), &done)?;
             return Ok(Merge::Done);
         }
         let mut here = self.fresh_snapshots(self.workspace.root())?;
@@ -98,11 +104,15 @@ impl Checkpoints {
         }
 
         let (tree, copies) = self.with_copies(&there, &merged, &ours)?;
-        let side = Side { path: side.path.clone(), base: self.keep(ours)? };
-        let record = Record { conflicts: merged.conflicts(), copies, ..Record::new(side) };
+        let worker_worktree = WorkerWorktree {
+            path: worker_worktree.path.clone(),
+            base: crate::git::TreeId::new(self.keep(ours)?),
+        };
+        let record =
+            Record { conflicts: merged.conflicts(), copies, ..Record::new(worker_worktree) };
         let present = there.take_facing(&tree, &[])?;
         self.switch_and_record(&mut there, (&present, &tree), &record)?;
-        Ok(Merge::Conflict { files: record.conflicts, side: record.side })
+        Ok(Merge::Conflict { files: record.conflicts, worker_worktree: record.worker_worktree })
     }
 
     fn switch_and_record(
@@ -113,7 +123,7 @@ impl Checkpoints {
     ) -> Result<()> {
         let intent = self.switch_file();
         self.switch_for(&intent, snapshots, trees, record)?;
-        disk::rename(&intent, &self.record_file(&record.side))
+        disk::rename(&intent, &self.record_file(&record.worker_worktree))
     }
 
     /// A three-way merge, with renames, that touches no file.
@@ -136,7 +146,7 @@ impl Checkpoints {
         let (Some(code @ (0 | 1)), Some(tree)) = (output.status.code(), fields.next()) else {
             return Err(match output.status.code() {
                 Some(129) => Error::Refused("merging needs git 2.38 or later; update git".into()),
-                _ => git.failure(&args, &output),
+                _ => git.failure(&args, &output).into(),
             });
         };
         let versions = fields.filter_map(version).collect();
@@ -168,9 +178,11 @@ impl Checkpoints {
         if record.conflicts.is_empty() {
             return Ok(Vec::new());
         }
-        let mut files = self.marked(&record.side.base, tree)?;
+        let mut files = self.marked(&record.worker_worktree.base, tree)?;
         let copies = record.copies.iter();
-        files.extend(copies.filter(|copy| disk::exists(&record.side.path.join(copy))).cloned());
+        files.extend(
+            copies.filter(|copy| disk::exists(&record.worker_worktree.path.join(copy))).cloned(),
+        );
         Ok(files.into_iter().collect())
     }
 

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use super::disk;
 use super::error::Result;
-use super::git::Git;
 use super::kit::KitRun;
 use super::layout::Workspace;
 use super::refs::NAMESPACE;
 use super::runs::{CURRENT, RunDir};
-use super::sides::has_sides;
+use super::worker_worktrees::has_sides;
+use crate::git::Git;
 
 impl Workspace {
     /// Why `run` must not be pruned, if there is a reason.
@@ -64,6 +64,6 @@ impl Workspace {
         let all = git.run(&["for-each-ref", "--format=%(refname)", NAMESPACE])?;
         let of_runs = |name: &&str| name.split('/').nth(2).is_some_and(|id| runs.contains(id));
         let script: String = all.lines().filter(of_runs).map(|r| format!("delete {r}\n")).collect();
-        git.feed(&["update-ref", "--stdin"], script.as_bytes()).map(drop)
+        Ok(git.feed(&["update-ref", "--stdin"], script.as_bytes()).map(drop)?)
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
 
 use super::error::{At, Result};
-use super::git::Git;
+use crate::git::Git;
 
 pub(super) const NAMESPACE: &str = "refs/orca-flow";
 const ARGS: [&str; 2] = ["update-ref", "--stdin"];

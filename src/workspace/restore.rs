@@ -5,9 +5,10 @@ use super::checkpoints::Checkpoints;
 use super::diff::{Change, changes};
 use super::disk::guard;
 use super::error::Result;
-use super::git;
 use super::layout::Workspace;
 use super::snapshot::Snapshots;
+use crate::git;
+use crate::git::TreeId;
 
 /// How [`Checkpoints::apply`] ended.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,9 +21,10 @@ pub enum Applied {
 
 impl Checkpoints {
     /// The present tree, with any ignored file that restoring `tree` would overwrite.
-    pub fn tree_before_restoring(&self, tree: &str) -> Result<String> {
+    pub fn tree_before_restoring(&self, tree: &str) -> Result<TreeId> {
         let _main = self.main()?;
         self.keep(self.fresh_snapshots(self.workspace.root())?.take_facing(tree, &[])?)
+            .map(TreeId::new)
     }
 
     /// Makes the worktree's files those of `tree`, and the artifacts those given. The branch and

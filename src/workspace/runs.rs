@@ -10,7 +10,7 @@ use super::disk::{self, Held};
 use super::error::{At, Error, Result};
 use super::layout::{Workspace, checkout_of};
 use super::worktrees::STAMP;
-use crate::journal::UnitId;
+use crate::model::UnitId;
 
 const PLACE: &str = "place.json";
 /// In a worktree's private folder: the run whose artifacts are there.

@@ -8,8 +8,8 @@ use std::time::SystemTime;
 use super::diff::changes;
 use super::disk;
 use super::error::{At, Error, Result};
-use super::git::{self, Git};
 use super::layout::Repo;
+use crate::git::{self, Git};
 
 /// A file that goes while git reads the folder is fatal to git, and agents delete files.
 const TRIES: usize = 4;
@@ -55,7 +55,9 @@ impl Snapshots {
                 }
                 Err(error) => {
                     self.seed = None;
-                    if tries == TRIES || !matches!(error, Error::Git { .. }) {
+                    if tries == TRIES
+                        || !matches!(error, Error::Git(crate::git::Error::Failed { .. }))
+                    {
                         return Err(error);
                     }
                     tries += 1;
@@ -78,7 +80,7 @@ impl Snapshots {
         }
         match self.tree.take() {
             Some(tree) if report.is_empty() => Ok(tree),
-            _ => self.git.run(&["write-tree"]),
+            _ => Ok(self.git.run(&["write-tree"])?),
         }
     }
 
@@ -125,7 +127,7 @@ impl Snapshots {
         let complaints = git::text(&output.stderr);
         // Status 1: it passed over an unreadable file, an empty nested repository or an ignored path.
         if !matches!(output.status.code(), Some(0 | 1)) || complaints.contains("into database") {
-            return Err(self.git.failure(&args, &output));
+            return Err(self.git.failure(&args, &output).into());
         }
         self.partial = complaints.contains("error: ") || complaints.contains("could not open");
         Ok(git::text(&output.stdout))
@@ -154,7 +156,7 @@ impl Snapshots {
         self.seed = None;
         let add = ["add", "-f", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
         self.git.feed(&add, &hidden)?;
-        self.git.run(&["write-tree"])
+        Ok(self.git.run(&["write-tree"])?)
     }
 
     /// Takes the files from `from`, which is the last snapshot, to `to`. Git refuses before it
@@ -162,7 +164,7 @@ impl Snapshots {
     pub fn check_out(&mut self, from: &str, to: &str) -> Result<()> {
         self.seed = None;
         // A change that a sparse checkout hid would be only in this index, and so be lost.
-        self.git.run(&["read-tree", "-m", "-u", "--no-sparse-checkout", from, to]).map(drop)
+        Ok(self.git.run(&["read-tree", "-m", "-u", "--no-sparse-checkout", from, to]).map(drop)?)
     }
 
     /// `tree` with `entries`, as `git update-index -z --index-info` reads them, laid over it.
@@ -173,7 +175,7 @@ impl Snapshots {
         git.feed(&["update-index", "-z", "--index-info"], entries)?;
         let tree = git.run(&["write-tree"]);
         disk::remove(&index)?;
-        tree
+        Ok(tree?)
     }
 
     /// The commit that is checked out.

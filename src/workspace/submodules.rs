@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::disk;
 use super::error::Result;
-use super::git::{self, Git};
+use crate::git::{self, Git};
 
 /// Checks out in `to` each submodule that is checked out in `from`, with no network.
 pub(super) fn fill(from: &Path, to: &Path) -> Result<()> {

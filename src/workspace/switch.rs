@@ -13,8 +13,8 @@ use super::checkpoints::Checkpoints;
 use super::diff::{Change, changes};
 use super::disk;
 use super::error::Result;
-use super::git::Git;
 use super::snapshot::Snapshots;
+use crate::git::Git;
 
 #[derive(Serialize, Deserialize)]
 struct Switch {

@@ -242,7 +242,7 @@ fn an_idle_agent_keeps_its_tab_until_each_source_says_that_its_work_has_ended() 
     let set_hooks = |payload: Value| {
         let entry = json!({ "tabId": d.orca.tab(&tab).tab_id, "payload": payload });
         let text = json!({ "entries": { "pane": entry } }).to_string();
-        orca_flow::files::write_atomic(&d.p.path(status), text).unwrap();
+        orca_flow::util::files::write_atomic(&d.p.path(status), text).unwrap();
     };
     d.p.held_at("job");
     d.p.release("start");

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use orca_flow::config;
-use orca_flow::plan::Overrides;
+use orca_flow::model::plan::Overrides;
 
 use crate::support::Project;
 

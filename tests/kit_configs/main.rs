@@ -11,7 +11,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use orca_flow::config::{self, builtin};
-use orca_flow::plan::Overrides;
+use orca_flow::model::plan::Overrides;
 use serde_json::json;
 use support::{Designer, Project, Ran};
 

@@ -1,6 +1,6 @@
 //! A run as its `--json` events tell it.
 
-use orca_flow::journal::Usage;
+use orca_flow::model::Usage;
 use serde_json::Value;
 
 use crate::support::Ran;

@@ -3,9 +3,9 @@
 //! They are merged into that file and hidden from git, and only they are taken out again. The
 //! record lives in the worktree's ledger folder, and is written before the file is.
 
+mod edit_log;
 mod hiding;
 mod kit;
-mod ledger;
 mod settings;
 
 use std::fs::{self, File};
@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use super::error::at;
 use super::mcp::Fields;
 use super::{Error, Request, Result};
-use ledger::Ledger;
+use edit_log::McpEditLog;
 
 /// One turn's additions, which go when it is dropped. Parallel turns share a file and a server.
 pub(super) struct Addition {
@@ -30,7 +30,7 @@ impl Addition {
         let mut addition =
             Self { worktree: request.cwd.clone(), ledger: request.ledger.clone(), holder: None };
         // Dropped before `addition` on an error, whose clean-up opens the ledger again.
-        let mut ledger = Ledger::open(&request.cwd, &request.ledger)?;
+        let mut ledger = McpEditLog::open(&request.cwd, &request.ledger)?;
         ledger.sweep()?;
         let (name, holder) = ledger.enlist()?;
         addition.holder = Some(holder);
@@ -61,11 +61,11 @@ pub fn heal(worktree: &Path, ledger: &Path) -> Result<()> {
 
 /// The files, from the worktree's root, that hold our additions now.
 pub fn added_files(ledger: &Path) -> Vec<PathBuf> {
-    ledger::read(ledger).unwrap_or_default().into_keys().map(PathBuf::from).collect()
+    edit_log::read(ledger).unwrap_or_default().into_keys().map(PathBuf::from).collect()
 }
 
 fn sweep(worktree: &Path, ledger: &Path) -> Result<()> {
-    Ledger::open(worktree, ledger)?.sweep()
+    McpEditLog::open(worktree, ledger)?.sweep()
 }
 
 /// Where `file` really is, from the worktree's root, once links are followed. It need not exist.

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::agents::error::at;
 use crate::agents::{Error, Result};
-use crate::files;
+use crate::util::files;
 
 /// A file's exact text, which may have to be put back; `None` if there is no file.
 pub(super) fn read(path: &Path) -> Result<Option<String>> {

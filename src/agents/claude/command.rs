@@ -8,7 +8,7 @@ use crate::agents::Result;
 use crate::agents::draft::{Draft, word};
 use crate::agents::mcp::{self, Fields};
 use crate::agents::prompt::names_a_file;
-use crate::plan::Permissions;
+use crate::model::plan::Permissions;
 use crate::platform;
 
 const OWN_MODE: [&str; 2] = ["--permission-mode", "--dangerously-skip-permissions"];

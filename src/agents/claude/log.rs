@@ -7,7 +7,7 @@ use super::stream::activity;
 use crate::agents::cli::text;
 use crate::agents::draft::{Draft, word};
 use crate::agents::logs::{Log, Responses, Tails, data_folder, files_below};
-use crate::journal::Usage;
+use crate::model::Usage;
 
 /// A longer folder name is cut here and gets a hash.
 const LONGEST_NAME: usize = 200;

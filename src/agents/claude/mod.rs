@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Mode;
 use super::cli::{Cli, count};
-use crate::journal::Usage;
+use crate::model::Usage;
 
 pub(super) use stream::event;
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::agents::cli::{count, text, tool_call};
 use crate::agents::progress::Progress;
 use crate::agents::trouble::Trouble;
-use crate::journal::Usage;
+use crate::model::Usage;
 
 pub fn event(event: &Value, progress: &mut Progress) -> Option<String> {
     progress.saw_session(text(event, "/session_id"));

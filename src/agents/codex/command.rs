@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::agents::Result;
 use crate::agents::draft::{Draft, word};
-use crate::plan::Permissions;
+use crate::model::plan::Permissions;
 
 const BYPASS: [&str; 3] =
     ["--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me"];

@@ -11,7 +11,7 @@ use super::stream::usage;
 use crate::agents::cli::text;
 use crate::agents::draft::Draft;
 use crate::agents::logs::{Log, Responses, Tails, data_folder, files_below};
-use crate::journal::Usage;
+use crate::model::Usage;
 
 struct Rollouts {
     sessions: PathBuf,

@@ -9,7 +9,7 @@ use crate::agents::draft::Draft;
 use crate::agents::mcp::{self, Fields};
 use crate::agents::request::variable;
 use crate::agents::{Error, Result};
-use crate::plan::Transport;
+use crate::model::plan::Transport;
 
 pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
     let request = draft.request;
@@ -71,7 +71,7 @@ fn split(draft: &Draft, pairs: &Pairs) -> (Pairs, Pairs) {
     let (mut secret, plain): (Pairs, Pairs) =
         pairs.clone().into_iter().partition(|(_, value)| value.contains("${env:"));
     for value in secret.values_mut() {
-        *value = mcp::replace(value, &mut mcp::value_in(draft.env));
+        *value = crate::util::redact::replace_references(value, &mut mcp::value_in(draft.env));
     }
     (plain, secret)
 }

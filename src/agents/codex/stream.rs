@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::agents::cli::{count, text};
 use crate::agents::progress::Progress;
 use crate::agents::trouble::Trouble;
-use crate::journal::Usage;
+use crate::model::Usage;
 
 pub(super) fn event(event: &Value, progress: &mut Progress) -> Option<String> {
     let item = &event["item"];

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::agents::draft::{Draft, word};
 use crate::agents::request::variable;
 use crate::agents::{Result, mcp};
-use crate::plan::Permissions;
+use crate::model::plan::Permissions;
 
 const OWN_MODE: [&str; 3] = ["--approval-mode", "--yolo", "-y"];
 const EDITS: [&str; 2] = ["write_file", "replace"];

@@ -9,7 +9,7 @@ use super::stream::usage;
 use crate::agents::cli::{count, text, tool_call};
 use crate::agents::draft::{Draft, word};
 use crate::agents::logs::{Log, Responses, Tails, data_folder, files_below};
-use crate::journal::Usage;
+use crate::model::Usage;
 
 struct Chats {
     home: PathBuf,

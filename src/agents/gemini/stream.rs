@@ -6,7 +6,7 @@ use crate::agents::cli::{count, text, tool_call};
 use crate::agents::progress::Progress;
 use crate::agents::reset;
 use crate::agents::trouble::Trouble;
-use crate::journal::Usage;
+use crate::model::Usage;
 
 pub(super) fn event(event: &Value, progress: &mut Progress) -> Option<String> {
     match text(event, "/type") {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::agents::Result;
 use crate::agents::draft::{Draft, word};
-use crate::plan::Permissions;
+use crate::model::plan::Permissions;
 
 pub(super) fn build(draft: &mut Draft) -> Result<()> {
     let request = draft.request;

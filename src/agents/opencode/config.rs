@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::agents::draft::Draft;
 use crate::agents::request::variable;
 use crate::agents::{Error, Result, mcp, skills};
-use crate::plan::Transport;
+use crate::model::plan::Transport;
 
 const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
 

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OpenFlags};
 use crate::agents::draft::Draft;
 use crate::agents::logs::{Log, data_folder};
 use crate::agents::request::variable;
-use crate::journal::Usage;
+use crate::model::Usage;
 
 const TOTAL: &str = "
     WITH RECURSIVE family(id) AS (

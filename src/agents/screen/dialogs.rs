@@ -3,7 +3,7 @@
 use super::{CURSORS, SPEECH_MARKS, Sight};
 use crate::agents::trouble::Trouble;
 use crate::agents::{claude, codex, gemini};
-use crate::journal::Ending;
+use crate::model::Ending;
 
 /// Words of a dialog, and what it is.
 const DIALOGS: [(&str, &str); 16] = [

@@ -5,7 +5,7 @@ use super::{SPEECH_MARKS, unframed};
 use crate::agents::progress::PATIENCE_MS;
 use crate::agents::trouble::{Cause, Trouble};
 use crate::agents::{claude, codex, gemini, opencode, reset};
-use crate::journal::Ending;
+use crate::model::Ending;
 
 /// The mark before a CLI's own errors, and the command that logs in.
 static MARKS: [(char, &str); 3] =

@@ -6,8 +6,8 @@
 mod dialogs;
 mod errors;
 
-use crate::journal::Ending;
-use crate::term;
+use crate::model::Ending;
+use crate::util::term;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Sight {

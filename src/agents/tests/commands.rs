@@ -2,8 +2,8 @@
 
 use super::{Bench, read};
 use crate::agents::{Agent, Mode, Stream, Turn};
-use crate::journal::Ending;
-use crate::plan::AgentChoice;
+use crate::model::Ending;
+use crate::model::plan::AgentChoice;
 use crate::platform;
 
 #[test]

@@ -7,7 +7,7 @@ mod screens;
 use std::path::Path;
 
 use super::{Env, Launch, Request, Turn};
-use crate::plan::AgentChoice;
+use crate::model::plan::AgentChoice;
 
 struct Bench {
     root: tempfile::TempDir,

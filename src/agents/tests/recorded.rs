@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Bench, read};
 use crate::agents::{Stream, Turn};
-use crate::journal::{Ending, Usage};
+use crate::model::{Ending, Usage};
 
 const CLIS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::read;
 use crate::agents::screen::{self, Sight};
-use crate::journal::Ending;
+use crate::model::Ending;
 
 fn captured(name: &str) -> String {
     read(

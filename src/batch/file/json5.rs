@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::{Draft, MAX_ENTRIES, Options, Placed, Problems, Subject, lines};
+use crate::batch::remote::Machine;
 use crate::config::syntax::{self, Kind, Member, Node};
 use crate::config::{Diagnostic, quoted, spelling};
-use crate::remote::Machine;
 
 const TOP_KEYS: [&str; 4] = ["entries", "config", "agent", "enable"];
 const ENTRY_KEYS: [&str; 8] =

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Draft, Entry, Problems};
+use crate::batch::remote::Machine;
 use crate::config::{Graph, quoted, spelling};
-use crate::remote::Machine;
 
 pub fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problems) -> Vec<Entry> {
     for draft in &mut drafts {

@@ -11,9 +11,9 @@ use std::path::Path;
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::batch::remote::Machine;
 use crate::config::{self, Checked, Diagnostic, JsonPath, Severity};
-use crate::files;
-use crate::remote::Machine;
+use crate::util::files;
 
 const MAX_BYTES: u64 = 4 << 20;
 const MAX_ENTRIES: usize = 1000;

@@ -6,8 +6,8 @@ use std::{fs, io};
 use serde_json::json;
 
 use super::Row;
-use crate::files;
 use crate::report::page::{self, VIEW, write_script};
+use crate::util::files;
 
 pub struct Page {
     folder: PathBuf,

@@ -14,7 +14,7 @@ pub use pick::next;
 use super::context::read_document;
 use super::gh::Gh;
 use super::{Context, Result, Setting, Stop};
-use crate::{files, term};
+use crate::util::{files, term};
 
 /// Names the agent that screens and drafts issues.
 pub const AGENT_VARIABLE: &str = "ORCA_FLOW_ISSUE_AGENT";

@@ -13,7 +13,7 @@ use crate::checks::markdown::{self, Block, bullets, inline, words};
 use crate::checks::repo::Repo;
 use crate::checks::review::Citation;
 use crate::checks::{Context, Result, Stop};
-use crate::term;
+use crate::util::term;
 
 /// How many suspects one agent looks at.
 const BATCH: usize = 5;
@@ -64,7 +64,7 @@ pub fn next(context: &Context, agent: Option<&str>, close_fixed: bool) -> Result
             }
         }
         if let Some(issue) = screen(context, &suspects, agent, close_fixed)?.or(clear) {
-            tell!("Picked #{}: {}", issue.number, term::one_line(&issue.title, 100));
+            errln!("Picked #{}: {}", issue.number, term::one_line(&issue.title, 100));
             return objective_of(gh, issue.number);
         }
         if waiting.len() == 0 {
@@ -162,11 +162,11 @@ fn screen<'a>(
         match answer.and_then(|block| evidence(&context.repo, suspect, block)) {
             Ok(None) => return Ok(Some(suspect.issue)),
             Ok(Some(evidence)) if close_fixed => {
-                tell!("{}", post_comment(Gh(&context.repo.root), number, &evidence, true)?);
+                errln!("{}", post_comment(Gh(&context.repo.root), number, &evidence, true)?);
             }
-            Ok(Some(evidence)) => tell!("Passed over #{number}, and left it open. {evidence}"),
+            Ok(Some(evidence)) => errln!("Passed over #{number}, and left it open. {evidence}"),
             Err(why) => {
-                tell!("Passed over #{number}: it is not clear whether it is fixed ({why}).")
+                errln!("Passed over #{number}: it is not clear whether it is fixed ({why}).")
             }
         }
     }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 
 use super::Outcome;
-use crate::term;
+use crate::util::term;
 
 const TAIL_LINES: usize = 25;
 const MAX_LINE: u64 = 16 * 1024;

@@ -15,7 +15,7 @@ use crate::checks::markdown::{self, Block, fenced, inline_list, list_section, pi
 use crate::checks::proof::{Outcome, Trial};
 use crate::checks::repo::{Tree, short};
 use crate::checks::{Result, Stop, tool};
-use crate::term;
+use crate::util::term;
 
 const MAX_ATTEMPTS: usize = 2;
 const LIMIT: Duration = Duration::from_secs(45 * 60);

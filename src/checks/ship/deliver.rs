@@ -6,7 +6,8 @@ use super::publish::{Remote, uncommitted};
 use crate::checks::context::read_document;
 use crate::checks::markdown::{bullets, inline_list};
 use crate::checks::{Context, Result, Stop, contract, issue, report};
-use crate::{term, workspace};
+use crate::util::term;
+use crate::workspace;
 
 /// What the built-in pipelines write, by kind. The first of each kind that exists is used.
 const REPORTS: [&[&str]; 2] = [

@@ -172,7 +172,7 @@ impl Target {
             // Its JSON holds readable values in full, so we take the first column of its table.
             Self::Vercel { project, environment } => {
                 let table = VERCEL.run(root, &["env", "ls", environment, "--project", project])?;
-                let table = crate::term::plain(&table);
+                let table = crate::util::term::plain(&table);
                 let first = table.lines().filter_map(|row| row.split_whitespace().next());
                 first.skip(1).map(str::to_owned).collect()
             }

@@ -10,7 +10,7 @@ use super::ci::Red;
 use super::smoke::Regression;
 use crate::checks::repo::{Tree, short};
 use crate::checks::{Result, Stop};
-use crate::term;
+use crate::util::term;
 
 const FILE: &str = "ship.json";
 
@@ -21,7 +21,7 @@ pub struct Shipment {
     head: String,
     /// The run that it is part of.
     run: Option<std::path::PathBuf>,
-    rows: BTreeMap<Stage, (Standing, String)>,
+    rows: BTreeMap<Stage, (StageStatus, String)>,
     /// The remote branch that the commit was found on.
     pub branch: Option<String>,
     pub red: Option<Red>,
@@ -52,7 +52,7 @@ pub enum Stage {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Standing {
+enum StageStatus {
     Passed,
     Failed,
     Blocked,
@@ -79,7 +79,7 @@ impl Verdict {
 
 impl Shipment {
     pub fn has_passed(&self, stage: Stage) -> bool {
-        self.rows.get(&stage).is_some_and(|(standing, _)| *standing == Standing::Passed)
+        self.rows.get(&stage).is_some_and(|(standing, _)| *standing == StageStatus::Passed)
     }
 
     /// Goes on with another commit, of which nothing is known yet.
@@ -90,7 +90,7 @@ impl Shipment {
 
     fn verdict(&self) -> Verdict {
         let needed = [Stage::Ci, Stage::Secrets, Stage::Live, Stage::Smoke];
-        if self.rows.values().any(|(standing, _)| *standing == Standing::Blocked) {
+        if self.rows.values().any(|(standing, _)| *standing == StageStatus::Blocked) {
             Verdict::Blocked
         } else if !needed.into_iter().all(|stage| self.has_passed(stage)) {
             Verdict::NotShipped
@@ -143,9 +143,9 @@ impl Shipcheck<'_> {
         let mut shipment = self.shipment()?;
         let result = check(&mut shipment);
         let (standing, text) = match &result {
-            Ok(text) => (Standing::Passed, text),
-            Err(Stop::Failed(text)) => (Standing::Failed, text),
-            Err(Stop::NeedsPerson(text) | Stop::Refused(text)) => (Standing::Blocked, text),
+            Ok(text) => (StageStatus::Passed, text),
+            Err(Stop::Failed(text)) => (StageStatus::Failed, text),
+            Err(Stop::NeedsPerson(text) | Stop::Refused(text)) => (StageStatus::Blocked, text),
         };
         let (details, last) = text.trim_end().rsplit_once('\n').unwrap_or(("", text));
         shipment.rows.insert(stage, (standing, term::one_line(last, 600)));

@@ -16,7 +16,7 @@ use crate::checks::markdown::{self, Block, bullets, inline, inline_list, pick, w
 use crate::checks::repo::short;
 use crate::checks::stop::Faults;
 use crate::checks::{Result, Stop, paths};
-use crate::term;
+use crate::util::term;
 
 const VIEWS: [(u32, &str); 4] = [(390, "light"), (390, "dark"), (1440, "light"), (1440, "dark")];
 /// File systems keep coarser times than the clock.

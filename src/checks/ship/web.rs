@@ -33,8 +33,7 @@ pub struct Page {
 
 /// The page, or why there is none yet. A wall stops at once: no retry, and no credentials.
 pub fn fetch(start: &Url) -> Result<std::result::Result<Page, String>> {
-    let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
-    let agent = config.timeout_global(Some(Duration::from_secs(20))).build().new_agent();
+    let agent = crate::util::http::client(Duration::from_secs(20));
     let wall = |seen: &str, unlock: &str| {
         Err(Stop::NeedsPerson(format!("{} {seen}. {unlock}, then go on.", shown(start))))
     };

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::Exit;
 use super::host::RuntimeChoice;
 use super::run::{self, Watching};
-use crate::workspace::Git;
+use crate::git::Git;
 
 const PROJECT: [(&str, &str); 3] = [
     (".orca/flow.config.json", include_str!("project/flow.json5")),
@@ -45,10 +45,10 @@ pub fn run(args: Args) -> Result<Exit> {
             .collect();
         Git::new(&folder).run(&words).context("the demo needs git")?;
     }
-    tell!(
+    errln!(
         "[orca-flow] This is a demo, and no model is involved: shell scripts stand in for the agents."
     );
-    tell!(
+    errln!(
         "[orca-flow] The engine, the failing test and the fix loop are real. It works in {}",
         folder.display()
     );

@@ -8,19 +8,19 @@ use anyhow::{Context, Result, bail};
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
-use super::mission::{Mission, interrupts};
+use super::mission::{BatchRun, interrupts};
 use super::vet;
 use crate::batch::file::{Entry, Subject};
-use crate::batch::{Board, Job, Key, Ledger, Policy, Record};
+use crate::batch::job::{JobDir, JobWatcher, Pipeline, Start};
+use crate::batch::remote::{self, Machine};
+use crate::batch::{BatchStore, Board, Job, Key, Policy, Record};
 use crate::checks::issue;
 use crate::cli::host::RuntimeChoice;
 use crate::cli::run::{objective, place};
 use crate::config;
-use crate::errand::{Desk, Lookout, Pipeline, Start};
 use crate::journal::RuntimeKind;
-use crate::plan::{Overrides, Plan};
-use crate::remote::{self, Machine};
-use crate::term::{self, one_line};
+use crate::model::plan::{Overrides, Plan};
+use crate::util::term::{self, one_line};
 use crate::workspace::Workspace;
 
 pub struct Assignment {
@@ -31,9 +31,9 @@ pub struct Assignment {
     pub overrides: Overrides,
 }
 
-pub struct Commission {
+pub struct BatchPlan {
     pub here: Workspace,
-    pub ledger: Ledger,
+    pub store: BatchStore,
     /// Its name in a message.
     pub what: String,
     pub assignments: Vec<Assignment>,
@@ -52,7 +52,7 @@ struct Wanted {
     machines: BTreeSet<Machine>,
 }
 
-impl Commission {
+impl BatchPlan {
     /// The board, with each config checked. It asks nothing of Orca, GitHub or an agent.
     pub fn draft(&self) -> Result<Board> {
         let mut problems = Vec::new();
@@ -61,12 +61,12 @@ impl Commission {
     }
 
     /// `None` after Ctrl-C.
-    pub async fn open(self) -> Result<Option<Mission>> {
+    pub async fn open(self) -> Result<Option<BatchRun>> {
         let commit = self.here.git().run(&["rev-parse", "--verify", "HEAD"]).ok();
         let commit = commit.filter(|_| self.here.is_git()).context(
             "each run gets a new worktree, which needs a git repository with a commit; commit first",
         )?;
-        let lock = self.ledger.lock(&self.what)?;
+        let lock = self.store.lock(&self.what)?;
         if self.new {
             self.refuse_live_runs()?;
         }
@@ -81,26 +81,26 @@ impl Commission {
         }
         refuse(problems)?;
         if self.new {
-            self.ledger.clear()?;
+            self.store.clear()?;
         }
         if !wanted.is_empty() {
             place::warn_of_uncommitted(&self.here);
         }
         let opens_page = board.slots.iter().any(|slot| board.policy.runs(slot))
             && wanted.iter().flat_map(|it| &it.plan).all(|plan| plan.open_status);
-        let Self { here, ledger, .. } = self;
-        Ok(Some(Mission { here, ledger, board, opens_page, interrupts, _lock: lock }))
+        let Self { here, store, .. } = self;
+        Ok(Some(BatchRun { here, store, board, opens_page, interrupts, _lock: lock }))
     }
 
     fn refuse_live_runs(&self) -> Result<()> {
-        for record in self.ledger.records().unwrap_or_default() {
+        for record in self.store.records().unwrap_or_default() {
             let (errand, machine) = (&record.errand, &record.machine);
-            if machine.is_here() && Desk::of(&self.here, errand).is_occupied() {
+            if machine.is_here() && JobDir::of(&self.here, errand).is_occupied() {
                 bail!(
                     "{errand} is still at work; run without --new to rejoin it, and end it with Ctrl-C"
                 );
             } else if record.terminal.is_some() {
-                tell!(
+                errln!(
                     "warning: {errand} may still be at work on {machine}; `orca-flow stop` there ends it"
                 );
             }
@@ -110,16 +110,17 @@ impl Commission {
 
     /// What is known of each entry, with this machine's runs as they are now.
     fn recall(&self, keys: &[Key]) -> Result<Vec<Option<Record>>> {
-        let records = if self.new { Vec::new() } else { self.ledger.records()? };
+        let records = if self.new { Vec::new() } else { self.store.records()? };
         let mut records = Record::deal(&Vec::from_iter(keys), records);
         for ((record, key), assignment) in records.iter_mut().zip(keys).zip(&self.assignments) {
             let Some(record) = record else { continue };
             if record.machine.is_here() {
-                record.run = Lookout::new(&self.here, &record.errand).news().or(record.run.take());
+                record.run =
+                    JobWatcher::new(&self.here, &record.errand).news().or(record.run.take());
             }
             if record.run.is_some() && record.key.subject != key.subject {
                 let origin = &assignment.origin;
-                tell!(
+                errln!(
                     "warning: {origin}this entry has changed since its run began, and keeps that run; rename it for a new one"
                 );
             } else {
@@ -162,7 +163,7 @@ impl Commission {
             wanted[index].machines.extend(board.machines_for(slot).iter().cloned());
             chosen.push((place, index));
         }
-        warnings.iter().for_each(|warning| tell!("{warning}"));
+        warnings.iter().for_each(|warning| errln!("{warning}"));
         for wanted in &mut wanted {
             let travels = !wanted.machines.iter().all(Machine::is_here);
             let carried =
@@ -216,7 +217,7 @@ impl Commission {
             advice.extend(survey.warnings.iter().map(|warning| format!("warning: {warning}")));
             advice.extend(survey.notes.iter().map(|note| format!("[orca-flow] {note}")));
         }
-        advice.iter().for_each(|advice| tell!("{advice}"));
+        advice.iter().for_each(|advice| errln!("{advice}"));
         if !local.is_empty() {
             problems.extend(vet::runtime(self.runtime()).await);
         }

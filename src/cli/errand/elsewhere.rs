@@ -2,13 +2,13 @@
 
 use anyhow::{Result, bail};
 
-use super::{Assignment, Commission};
+use super::{Assignment, BatchPlan};
 use crate::batch::file::{Entry, Options, Subject};
-use crate::batch::{Console, Ledger, Policy, Status, Verdict};
+use crate::batch::remote::Machine;
+use crate::batch::{BatchStore, Console, Policy, Status, Verdict};
 use crate::cli::run::{Args, objective};
 use crate::cli::{Exit, block_on, past};
-use crate::remote::Machine;
-use crate::report::standing::Standing;
+use crate::engine::status::RunStatus;
 
 pub fn run(args: Args, machine: Machine) -> Result<Exit> {
     if args.worktree.as_ref().is_some_and(|pin| !pin.is_empty()) {
@@ -29,8 +29,8 @@ pub fn run(args: Args, machine: Machine) -> Result<Exit> {
     let (name, options, after) =
         (args.issue.as_ref().map(|it| format!("issue {it}")), Options::default(), Vec::new());
     let entry = Entry { line: 1, name, subject, options, machine: None, after, campaign: 0 };
-    let commission = Commission {
-        ledger: Ledger::of(&here, identity.to_string().as_bytes()),
+    let commission = BatchPlan {
+        store: BatchStore::of(&here, identity.to_string().as_bytes()),
         what: format!("this objective on {machine}"),
         assignments: vec![Assignment {
             origin: String::new(),
@@ -46,7 +46,7 @@ pub fn run(args: Args, machine: Machine) -> Result<Exit> {
     block_on(follow(commission, args.watching.json))
 }
 
-async fn follow(commission: Commission, json: bool) -> Result<Exit> {
+async fn follow(commission: BatchPlan, json: bool) -> Result<Exit> {
     let Some(mut mission) = commission.open().await? else { return Ok(Exit::Interrupted) };
     let mut console = Console::new(json, mission.board.rows());
     if let Some(run) = mission.board.slots[0].run() {
@@ -57,13 +57,13 @@ async fn follow(commission: Commission, json: bool) -> Result<Exit> {
     let row = mission.board.rows().remove(0);
     if row.verdict == Verdict::Succeeded {
         // As on this machine, the same command now means a new run.
-        mission.ledger.clear()?;
+        mission.store.clear()?;
         return Ok(Exit::Done);
     }
     console.line("The same command goes on with this run from here.");
     Ok(match row.status {
         Status::Refused => Exit::Refused,
-        Status::Run(Standing::Interrupted) => Exit::Interrupted,
+        Status::Run(RunStatus::Interrupted) => Exit::Interrupted,
         _ if row.verdict == Verdict::Failed => Exit::Failed,
         _ if is_interrupted => Exit::Interrupted,
         _ => Exit::Paused,

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::vet;
+use crate::batch::job::Pipeline;
+use crate::batch::remote;
 use crate::cli::{Exit, block_on, past};
-use crate::errand::Pipeline;
+use crate::config;
 use crate::workspace::Workspace;
-use crate::{config, remote};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +20,7 @@ pub struct Args {
 pub fn run(_: Args) -> Result<Exit> {
     let here = past::here()?;
     block_on(async {
-        remote::envoy::serve(&here, async |commit, all| obstacles(&here, commit, all).await)
+        remote::server::serve(&here, async |commit, all| obstacles(&here, commit, all).await)
             .await?;
         Ok(Exit::Done)
     })

@@ -5,14 +5,14 @@ use std::fs::File;
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
-use crate::batch::{self, Board, Ledger};
+use crate::batch::{self, BatchStore, Board};
 use crate::platform::Signals;
 use crate::workspace::Workspace;
 
 /// A commission that has passed its checks, and holds its ledger.
-pub struct Mission {
+pub struct BatchRun {
     pub(super) here: Workspace,
-    pub ledger: Ledger,
+    pub store: BatchStore,
     pub board: Board,
     /// Whether something is to be done, by pipelines that like a page to be opened.
     pub opens_page: bool,
@@ -26,7 +26,7 @@ pub fn interrupts() -> Result<[CancellationToken; 2]> {
     let (mut signals, [stop, leave]) = (Signals::interrupts()?, tokens.clone());
     tokio::spawn(async move {
         signals.next().await;
-        tell!("[orca-flow] Stopping the runs. Ctrl-C again leaves without waiting for them.");
+        errln!("[orca-flow] Stopping the runs. Ctrl-C again leaves without waiting for them.");
         stop.cancel();
         signals.next().await;
         leave.cancel();
@@ -34,12 +34,12 @@ pub fn interrupts() -> Result<[CancellationToken; 2]> {
     Ok(tokens)
 }
 
-impl Mission {
+impl BatchRun {
     /// Runs what can be run, and says whether it was interrupted.
     pub async fn drive(&mut self, show: impl FnMut(&Board)) -> bool {
-        let Self { here, ledger, board, interrupts, .. } = self;
-        if let Err(error) = batch::drive(here, ledger, board, interrupts, show).await {
-            tell!("error: {error}. The runs that have begun go on; the same command rejoins them");
+        let Self { here, store, board, interrupts, .. } = self;
+        if let Err(error) = batch::drive(here, store, board, interrupts, show).await {
+            errln!("error: {error}. The runs that have begun go on; the same command rejoins them");
         }
         interrupts[0].is_cancelled()
     }

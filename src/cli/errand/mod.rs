@@ -9,9 +9,9 @@ mod vet;
 
 use anyhow::{Result, anyhow};
 
-pub use self::commission::{Assignment, Commission};
+pub use self::commission::{Assignment, BatchPlan};
+use crate::batch::remote::Machine;
 use crate::platform;
-use crate::remote::Machine;
 
 /// The machine that `--environment` names. Clap would print a value that it turns down.
 pub fn machine(name: &str) -> Result<Machine> {

@@ -4,16 +4,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::cli::host::{Host, RuntimeChoice};
+use crate::batch::job::Carried;
+use crate::cli::host::{RuntimeBackend, RuntimeChoice};
 use crate::cli::preflight::{self, Survey};
-use crate::errand::Carried;
+use crate::config;
 use crate::journal::RuntimeKind;
-use crate::plan::{Plan, Selection, Skill, Step};
+use crate::model::plan::{Plan, Selection, Skill, Step};
+use crate::util::files;
 use crate::workspace::Workspace;
-use crate::{config, files};
 
-fn host(runtime: Option<RuntimeKind>) -> Result<Host> {
-    Host::find(runtime.map_or(RuntimeChoice::Auto, RuntimeChoice::from))
+fn host(runtime: Option<RuntimeKind>) -> Result<RuntimeBackend> {
+    RuntimeBackend::find(runtime.map_or(RuntimeChoice::Auto, RuntimeChoice::from))
 }
 
 /// What is wrong with this machine's runtime.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cli::host::RuntimeChoice;
-use crate::plan::Overrides;
+use crate::model::plan::Overrides;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Args {

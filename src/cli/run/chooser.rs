@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::cli::past::Past;
+use crate::cli::past::RunHistory;
 use crate::engine::Phase;
+use crate::util::{input, term};
 use crate::workspace::{KitRun, RunDir, Workspace};
-use crate::{input, term};
 
 const SHOWN: usize = 10;
 /// Runs of other worktrees that are passed over in the search for this one's.
@@ -49,7 +49,7 @@ pub fn entries(workspace: &Workspace) -> Result<Vec<Entry>> {
         .clone()
         .into_iter()
         .chain(others)
-        .filter_map(|run| Past::read(run).ok())
+        .filter_map(|run| RunHistory::read(run).ok())
         .map(|past| {
             let count = |counts: fn(&Phase) -> bool| {
                 past.state.steps.iter().filter(|step| counts(&step.phase)).count()
@@ -96,7 +96,7 @@ pub fn choose(workspace: &Workspace) -> Result<Option<Earlier>> {
     if entries.iter().all(|entry| entry.finished) {
         return Ok(None);
     }
-    tell!("{}", listing(&entries));
+    errln!("{}", listing(&entries));
     let answer = match input::is_terminal() {
         true => input::ask("A number resumes that run; Enter starts a new one:"),
         false => input::piped(PIPE_PATIENCE, |line| {

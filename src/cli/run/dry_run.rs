@@ -7,7 +7,7 @@ use super::{Args, chooser};
 use crate::cli::Exit;
 use crate::config::{self, Loaded};
 use crate::report::notify;
-use crate::term;
+use crate::util::term;
 use crate::workspace::Workspace;
 
 pub fn show(
@@ -18,11 +18,11 @@ pub fn show(
 ) -> Result<Exit> {
     let plan = &loaded.plan;
     if args.watching.json {
-        say!("{}", serde_json::to_string(plan)?);
+        outln!("{}", serde_json::to_string(plan)?);
         return Ok(Exit::Done);
     }
     let (notifications, warnings) = notify::load(loaded.orca_dir.as_deref(), here.main_checkout());
-    warnings.iter().for_each(|warning| tell!("warning: {warning}"));
+    warnings.iter().for_each(|warning| errln!("warning: {warning}"));
     let source = plan.source.path.as_ref().map(|path| path.display().to_string());
     let mut lines = vec![
         format!("Config:        {}", source.unwrap_or(format!("{} (built in)", plan.source.name))),
@@ -44,6 +44,6 @@ pub fn show(
     );
     let earlier = chooser::entries(here)?;
     lines.extend((!earlier.is_empty()).then(|| chooser::listing(&earlier)));
-    say!("{}\n\n{}", term::plain(&lines.join("\n")), config::describe(plan).trim_end());
+    outln!("{}\n\n{}", term::plain(&lines.join("\n")), config::describe(plan).trim_end());
     Ok(Exit::Done)
 }

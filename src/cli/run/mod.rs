@@ -14,12 +14,12 @@ pub use self::args::{Args, Watching};
 use self::chooser::Earlier;
 use self::place::Choice;
 use super::coordinate::{self, Coordination};
-use super::host::Host;
+use super::host::RuntimeBackend;
 use super::{Exit, preflight, resume};
 use crate::config::{self, Loaded};
 use crate::engine::{Phase, State};
 use crate::journal::{Checkpoint, Event, Invocation, Journal, Start};
-use crate::plan::{Overrides, Plan, Selection, StepId};
+use crate::model::plan::{Overrides, Plan, Selection, StepId};
 use crate::workspace::{Checkpoints, KitRun, Workspace};
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<Exit> {
         return dry_run::show(&args, &loaded, &here, objective.as_deref());
     }
     let objective = match objective {
-        None if !crate::input::is_terminal() => Some(objective::ask()?),
+        None if !crate::util::input::is_terminal() => Some(objective::ask()?),
         objective => objective,
     };
     super::block_on(start(args, &cwd, loaded, here, objective))
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<Exit> {
 /// Loads a config and shows its warnings.
 pub fn load(choice: Option<&str>, cwd: &Path, overrides: &Overrides) -> Result<Loaded> {
     let loaded = config::load(choice, cwd, overrides)?;
-    loaded.warnings.iter().for_each(|warning| tell!("{warning}"));
+    loaded.warnings.iter().for_each(|warning| errln!("{warning}"));
     Ok(loaded)
 }
 
@@ -62,8 +62,8 @@ async fn start(
     // only in the worktree that the run gets, which is healed again under its lock.
     let _ = coordinate::heal(&here);
     preflight::check_artifacts_dir(&loaded.plan, &here)?;
-    let host = Host::find(args.runtime)?;
-    let is_selected = |step: &crate::plan::Step| step.selection == Selection::Selected;
+    let host = RuntimeBackend::find(args.runtime)?;
+    let is_selected = |step: &crate::model::plan::Step| step.selection == Selection::Selected;
     let setting = preflight::check(&loaded.plan, is_selected, here.root(), host.kind())?;
     let choice = Choice::of(&args, &loaded.plan, &here);
     let ((), known) =
@@ -180,7 +180,7 @@ fn archive(
 
 /// The tree that the last run's work began on. Commits made since that run may be anybody's, so
 /// after one the work begins anew.
-fn origin(last: State, base: &Checkpoint) -> Option<String> {
+fn origin(last: State, base: &Checkpoint) -> Option<crate::git::TreeId> {
     let head = |place: usize| &last.checkpoints[place].head;
     let is_unmoved = [head(0), head(last.latest_checkpoint)].contains(&&base.head);
     last.origin.filter(|_| is_unmoved)

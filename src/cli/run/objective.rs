@@ -8,7 +8,7 @@ use clap::CommandFactory;
 use super::Args;
 use crate::checks::issue;
 use crate::cli::Cli;
-use crate::{files, input};
+use crate::util::{files, input};
 
 pub const MAX_BYTES: u64 = 1 << 20;
 

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::Args;
-use crate::cli::host::Host;
-use crate::input;
+use crate::cli::host::RuntimeBackend;
+use crate::model::plan::Plan;
 use crate::orca::{NewWorktree, Selector, Setup, SetupEnd};
-use crate::plan::Plan;
+use crate::util::input;
 use crate::workspace::{self, Workspace};
 
 const SETUP_TIME: Duration = Duration::from_secs(30 * 60);
@@ -47,7 +47,11 @@ impl Choice {
     }
 
     /// The worktree, if it exists; `None` if a new one is wanted.
-    pub async fn settle(self, here: &Workspace, host: &Host) -> Result<Option<Workspace>> {
+    pub async fn settle(
+        self,
+        here: &Workspace,
+        host: &RuntimeBackend,
+    ) -> Result<Option<Workspace>> {
         let path = match self {
             Self::Here => return Ok(Some(here.clone())),
             Self::New => return Ok(None),
@@ -98,7 +102,7 @@ fn ask(here: &Workspace) -> Result<Option<Workspace>> {
 }
 
 /// Makes a worktree from HEAD, through Orca where the run will use it.
-pub async fn create(here: &Workspace, host: &Host, objective: &str) -> Result<Workspace> {
+pub async fn create(here: &Workspace, host: &RuntimeBackend, objective: &str) -> Result<Workspace> {
     if !here.is_git() {
         bail!(
             "a worktree needs a git repository; run `git init` and commit, or use `--worktree .`"
@@ -117,7 +121,7 @@ pub async fn create(here: &Workspace, host: &Host, objective: &str) -> Result<Wo
 /// try again if that fails, where a run in that worktree is not the way.
 pub async fn create_at(
     here: &Workspace,
-    host: &Host,
+    host: &RuntimeBackend,
     name: &str,
     commit: &str,
     retry: Option<&str>,
@@ -142,16 +146,16 @@ pub async fn create_at(
             let setup = orca.wait_for_setup(&worktree, SETUP_TIME);
             let slow = async {
                 tokio::time::sleep(Duration::from_secs(2)).await;
-                tell!("[orca-flow] Waiting for the setup script of {name}, in its tab in Orca.");
+                errln!("[orca-flow] Waiting for the setup script of {name}, in its tab in Orca.");
                 std::future::pending().await
             };
             match tokio::select! { end = setup => end?, never = slow => never } {
                 SetupEnd::Failed(output) => bail!(
                     "the setup script in orca.yaml failed:\n{}\nFix that, then {retry}",
-                    crate::term::plain(&output)
+                    crate::util::term::plain(&output)
                 ),
                 SetupEnd::Unknown => {
-                    tell!("warning: the end of the worktree's setup script was not seen")
+                    errln!("warning: the end of the worktree's setup script was not seen")
                 }
                 SetupEnd::NotRun | SetupEnd::Succeeded => {}
             }
@@ -164,7 +168,7 @@ pub fn warn_of_uncommitted(here: &Workspace) {
     let changed =
         here.git().run(&["--no-optional-locks", "status", "--porcelain", "--", ".", ":!.orca"]);
     if changed.is_ok_and(|changed| !changed.is_empty()) {
-        tell!(
+        errln!(
             "warning: the new worktree starts from HEAD, without this checkout's uncommitted changes"
         );
     }

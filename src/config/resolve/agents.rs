@@ -3,7 +3,7 @@
 use super::roster::Roster;
 use crate::config::diagnostic::{JsonPath, Problems, Severity, quoted};
 use crate::config::format::{AgentEntry, Agents, Tuning};
-use crate::plan::{AgentChoice, Fan, FanKind, Step, Work};
+use crate::model::plan::{AgentChoice, Fan, FanKind, Step, Work};
 use crate::platform;
 
 /// Each step holds a copy of the default list, so its size is bounded.

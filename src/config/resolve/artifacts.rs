@@ -2,11 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::filled;
 use super::roster::{Entry, Roster};
-use super::{filled, names};
 use crate::config::ORCA_DIR;
 use crate::config::diagnostic::{JsonPath, Problems, quoted};
-use crate::plan::{Step, StepId, Work};
+use crate::model::plan::{Step, StepId, Work};
+use crate::util::paths;
 
 const DEFAULT_FOLDER: &str = ".orca/artifacts";
 
@@ -28,7 +29,7 @@ const RESERVED: [&str; 11] = [
 /// The artifacts folder. A new run moves its content away, so it must hold nothing else.
 pub fn folder(typed: Option<&str>, problems: &mut Problems) -> String {
     let Some(typed) = typed.filter(|typed| !typed.is_empty()) else { return DEFAULT_FOLDER.into() };
-    let checked = names::inside(typed).and_then(|path| match names::folded(&path).as_str() {
+    let checked = paths::inside(typed).and_then(|path| match paths::folded(&path).as_str() {
         ORCA_DIR => Err("the configs are there"),
         folded if folded.split('/').any(|part| part == ".git") => Err("it belongs to git"),
         _ => Ok(path),
@@ -58,7 +59,7 @@ pub fn resolve(steps: &mut [Step], roster: &Roster, problems: &mut Problems) {
 
 /// The artifact of a step without `writes`, which is a fault where the config relies on it.
 fn unnamed(step: &Step, entry: &Entry, is_read: bool, problems: &mut Problems) -> String {
-    if names::flaw(entry.id).is_some() {
+    if paths::flaw(entry.id).is_some() {
         problems.reject(entry.path.join("writes"));
     }
     let Work::Agent { spec, .. } = &step.work else { return format!("{}.log", step.id) };
@@ -74,7 +75,7 @@ fn unnamed(step: &Step, entry: &Entry, is_read: bool, problems: &mut Problems) -
 }
 
 fn file_name(entry: &Entry, field: &str, typed: &str, problems: &mut Problems) -> Option<String> {
-    let checked = names::inside(typed).and_then(|path| {
+    let checked = paths::inside(typed).and_then(|path| {
         let top = path.split('/').next().unwrap_or_default();
         let is_ours = RESERVED.iter().any(|name| name.eq_ignore_ascii_case(top));
         if is_ours { Err("that name is reserved for orca-flow's own use") } else { Ok(path) }
@@ -97,10 +98,10 @@ fn clashes(steps: &[Step], roster: &Roster, problems: &mut Problems) {
         || steps.iter().zip(&roster.entries).filter(|(s, e)| e.enabled && !s.writes.is_empty());
     let mut owners: HashMap<String, &Entry> = HashMap::new();
     for (step, entry) in live() {
-        owners.entry(names::folded(&step.writes)).or_insert(entry);
+        owners.entry(paths::folded(&step.writes)).or_insert(entry);
     }
     for (step, entry) in live() {
-        let name = names::folded(&step.writes);
+        let name = paths::folded(&step.writes);
         let folders = name.match_indices('/').map(|(end, _)| &name[..end]);
         let mut holders = folders.chain([name.as_str()]).filter_map(|path| owners.get(path));
         if let Some(other) = holders.find(|other| other.id != entry.id) {
@@ -112,7 +113,7 @@ fn clashes(steps: &[Step], roster: &Roster, problems: &mut Problems) {
             entry.fault(problems, "writes", &what, "give each step a file of its own");
         }
         let fix = "give the checklist a file of its own";
-        match step.progress.as_ref().and_then(|progress| owners.get(&names::folded(progress))) {
+        match step.progress.as_ref().and_then(|progress| owners.get(&paths::folded(progress))) {
             Some(owner) if owner.id == entry.id => {
                 entry.fault(problems, "progress", "has one file as `progress` and `writes`", fix);
             }

@@ -6,7 +6,7 @@ use super::filled;
 use super::graph::Graph;
 use super::roster::Roster;
 use crate::config::diagnostic::{Problems, Severity, quoted};
-use crate::plan::{Permissions, Selection, Step, StepId};
+use crate::model::plan::{Permissions, Selection, Step, StepId};
 
 pub fn resolve(steps: &mut [Step], roster: &Roster, graph: &Graph, problems: &mut Problems) {
     let ids: Vec<StepId> = steps.iter().map(|step| step.id.clone()).collect();

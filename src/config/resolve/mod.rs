@@ -4,7 +4,6 @@ mod agents;
 mod artifacts;
 mod graph;
 mod links;
-mod names;
 mod order;
 mod registry;
 mod roster;
@@ -17,8 +16,7 @@ use std::path::Path;
 pub use self::graph::Graph;
 use super::diagnostic::{JsonPath, Problems};
 use super::format::ConfigFile;
-use crate::plan::{Budget, Overrides, Plan};
-pub use names::inside as path_inside;
+use crate::model::plan::{Budget, Overrides, Plan};
 use roster::Roster;
 
 pub fn plan(

@@ -77,6 +77,6 @@ fn report_cycle(roster: &Roster, cycle: &[usize], problems: &mut Problems) {
     let message = format!("`after` makes a cycle: {}", ids.join(" waits for "));
     let fix = "remove one of these waits; a step without `after` waits for all above it";
     if let Some(entry) = entries().find(|entry| entry.file.after.is_some()).or(entries().next()) {
-        problems.error(entry.path.join("after"), crate::term::one_line(&message, 300), fix);
+        problems.error(entry.path.join("after"), crate::util::term::one_line(&message, 300), fix);
     }
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{filled, names};
+use super::filled;
 use crate::config::diagnostic::{JsonPath, Problems, quoted};
 use crate::config::format::{ConfigFile, PriceFile, ServerFile, SkillFile, Text};
-use crate::plan::{McpServer, Price, Skill, Transport};
+use crate::model::plan::{McpServer, Price, Skill, Transport};
+use crate::util::paths;
 
 /// What is wrong with an entry, in words that go on from its name.
 struct Fault {
@@ -25,7 +26,7 @@ pub fn skills(
     problems: &mut Problems,
 ) -> BTreeMap<String, Skill> {
     each(("skills", "skill"), &file.skills, problems, |name, written| {
-        if let Some(why) = names::flaw(name) {
+        if let Some(why) = paths::flaw(name) {
             let what = format!("has a name that is not safe for a folder: {why}");
             return Err(Fault { field: None, what, fix: "use letters, digits and dashes" });
         }

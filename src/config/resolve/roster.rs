@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::names;
 use crate::config::diagnostic::{JsonPath, Problems, Severity, quoted};
 use crate::config::format::StepFile;
 use crate::config::spelling;
+use crate::util::paths;
 
 pub struct Entry<'a> {
     pub id: &'a str,
@@ -53,10 +53,10 @@ impl<'a> Roster<'a> {
             let id = file.id.as_deref().unwrap_or_default();
             if id.is_empty() {
                 problems.error(path.join("id"), "a step has no `id`", "give it a short name");
-            } else if let Some(why) = names::flaw(id) {
+            } else if let Some(why) = paths::flaw(id) {
                 let message = format!("the id {} is not safe as a file name: {why}", quoted(id));
                 problems.error(path.join("id"), message, "use letters, digits and dashes");
-            } else if let Some(first) = taken.insert(names::folded(id), id) {
+            } else if let Some(first) = taken.insert(paths::folded(id), id) {
                 let like =
                     if first == id { String::new() } else { format!(" (like {})", quoted(first)) };
                 let message = format!("duplicate step id {}{like}", quoted(id));

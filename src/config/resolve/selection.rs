@@ -7,7 +7,7 @@ use super::roster::Roster;
 use super::step::GRILL;
 use crate::config::diagnostic::Severity::{Error, Warning};
 use crate::config::diagnostic::{Problems, quoted};
-use crate::plan::{Overrides, Selection, Step};
+use crate::model::plan::{Overrides, Selection, Step};
 use crate::platform;
 
 /// Turns steps on and off.

@@ -7,7 +7,7 @@ use super::{filled, work};
 use crate::config::diagnostic::{Problems, quoted};
 use crate::config::format::{ConfigFile, Tuning};
 use crate::config::spelling;
-use crate::plan::{AgentChoice, Limits, Selection, Step};
+use crate::model::plan::{AgentChoice, Limits, Selection, Step};
 
 /// The id of the step that always interviews the user.
 pub const GRILL: &str = "grill";

@@ -6,7 +6,7 @@ use super::roster::Entry;
 use super::step::Context;
 use crate::config::diagnostic::Problems;
 use crate::config::format::{Pick, Run, Text};
-use crate::plan::{AgentChoice, Fan, FanKind, Work};
+use crate::model::plan::{AgentChoice, Fan, FanKind, Work};
 
 const DEFAULT_MAX_PARALLEL: u32 = 3;
 

@@ -3,7 +3,7 @@
 use super::{checked, messages, pipeline};
 use crate::config::Severity::{Error, Warning};
 use crate::config::{Checked, Severity, check};
-use crate::plan::Overrides;
+use crate::model::plan::Overrides;
 
 #[track_caller]
 fn only(checked: &Checked, severity: Severity, cause: &str) {

@@ -5,7 +5,7 @@ mod plans;
 mod text;
 
 use super::{Checked, Severity, check};
-use crate::plan::{Overrides, Plan};
+use crate::model::plan::{Overrides, Plan};
 
 /// A config of these steps, whose agent is claude unless they say otherwise.
 fn pipeline(steps: &str) -> String {

@@ -2,7 +2,7 @@
 
 use super::{checked, pipeline, plan, plan_with};
 use crate::config::{builtin, describe, schema};
-use crate::plan::{FanKind, Overrides, Plan, Selection, Step, Work};
+use crate::model::plan::{FanKind, Overrides, Plan, Selection, Step, Work};
 
 fn waits(plan: &Plan) -> Vec<String> {
     let ids = |step: &Step| step.after.iter().map(|id| id.as_str()).collect::<String>();

@@ -9,8 +9,9 @@ use proptest::prelude::*;
 
 use self::world::{Dice, World};
 use super::{Phase, State, decide};
-use crate::journal::{Ending, Event, Finish, Outcome, Part, Record, Verdict};
-use crate::plan::{Selection, Step};
+use crate::journal::{Event, Finish, Outcome, Record, Verdict};
+use crate::model::plan::{Selection, Step};
+use crate::model::{Ending, Part};
 
 /// Far more events than any of these pipelines can need.
 const ENOUGH: usize = 20_000;
@@ -91,7 +92,8 @@ fn ancestors<'a>(run: &'a State, step: &'a Step) -> Vec<&'a Step> {
 fn has_evidence(run: &State, step: &Step) {
     let state = run.step(&step.id).unwrap().1;
     let counts = |part| {
-        matches!(part, Part::Whole | Part::Item(_)) || state.winner.map(Part::Rival) == Some(part)
+        matches!(part, Part::Whole | Part::Item(_))
+            || state.winner.map(Part::Candidate) == Some(part)
     };
     let units: Vec<_> = state.units.iter().filter(|unit| counts(unit.part)).collect();
     assert!(!units.is_empty());

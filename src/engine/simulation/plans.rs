@@ -1,7 +1,7 @@
 //! Random plans that hold to what `config` checks.
 
 use super::world::Dice;
-use crate::plan::{AgentChoice, Fan, FanKind, Limits, Plan, Selection, Step, StepId, Work};
+use crate::model::plan::{AgentChoice, Fan, FanKind, Limits, Plan, Selection, Step, StepId, Work};
 
 pub fn random(dice: &mut Dice) -> Plan {
     let mut plan = Plan { manual: dice.one_in(3), ..Plan::default() };

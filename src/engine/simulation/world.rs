@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::{self, Action, Attempt, State, actions};
 use crate::journal::{
-    Answer, Artifact, AttemptId, Checkpoint, Ending, Event, Evidence, Gap, Inputs, Item, MailKind,
-    Part, Record, Resume, Side, Start, Stop, Subject, UnitId, Usage, Verdict,
+    Answer, Artifact, Checkpoint, Event, Evidence, Gap, Inputs, Item, MailKind, Record, Resume,
+    Start, Stop, Subject, Verdict, WorkerWorktree,
 };
-use crate::plan::{FanKind, Plan, Selection, StepId};
+use crate::model::plan::{FanKind, Plan, Selection, StepId};
+use crate::model::{AttemptId, Ending, Part, UnitId, Usage};
 
 /// SplitMix64: a whole run follows from one number.
 pub struct Dice(pub u64);
@@ -67,7 +68,10 @@ impl World {
         }
         let action =
             wanted.swap_remove(Some(wanted.len()).filter(|&n| n > 0).map(|n| self.dice.below(n))?);
-        let side = || Side { path: format!("side-{}", self.now).into(), base: String::new() };
+        let worker_worktree = || WorkerWorktree {
+            path: format!("side-{}", self.now).into(),
+            base: crate::git::TreeId::new(""),
+        };
         Some(match action {
             Action::Inspect(step) => Event::Inspected { inputs: self.inputs(run, &step), step },
             Action::Prepare(attempt) => {
@@ -77,13 +81,14 @@ impl World {
                     self.files.remove(&unit.step);
                 }
                 self.alive.insert(attempt, unit.clone());
-                let side = (role.on_branch() || role.on_snapshot()).then(side);
+                let worker_worktree =
+                    (role.on_branch() || role.on_snapshot()).then(worker_worktree);
                 let interactive = !role.work().is_command() && self.dice.one_in(3);
                 Event::Prepared {
                     attempt,
                     interactive,
                     before: self.checkpoint(),
-                    side,
+                    worker_worktree,
                     earlier: None,
                 }
             }
@@ -93,9 +98,9 @@ impl World {
                 Event::Released { attempt, session: None }
             }
             Action::Merge(unit) => {
-                let side = side();
+                let worker_worktree = worker_worktree();
                 match self.dice.one_in(4) {
-                    true => Event::Conflicted { unit, files: vec!["file".into()], side },
+                    true => Event::Conflicted { unit, files: vec!["file".into()], worker_worktree },
                     false => Event::Merged { unit, after: Some(self.checkpoint()) },
                 }
             }
@@ -125,7 +130,10 @@ impl World {
     }
 
     fn checkpoint(&mut self) -> Checkpoint {
-        Checkpoint { tree: Some(self.dice.below(2).to_string()), ..Checkpoint::default() }
+        Checkpoint {
+            tree: Some(crate::git::TreeId::new(self.dice.below(2).to_string())),
+            ..Checkpoint::default()
+        }
     }
 
     fn inputs(&mut self, run: &State, id: &StepId) -> Inputs {

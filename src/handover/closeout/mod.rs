@@ -15,14 +15,14 @@ use serde_json::{Value, json};
 
 use self::conversation::Conversation;
 pub use self::notes::{Notes, Run};
-use self::processes::Lineage;
+use self::processes::ProcessAncestry;
 use self::watch::Watch;
 pub use self::watch::watch;
 use self::work::Sources;
 use super::{Result, at, stop};
 use crate::orca::{self, Client, Selector, TerminalHandle};
+use crate::util::{files, term};
 use crate::workspace::{Workspace, run_name};
-use crate::{files, term};
 
 pub struct Options {
     pub name: Option<String>,
@@ -81,8 +81,11 @@ impl Closeout {
             own_tab(orca.as_ref()).await.map(|own| tab = Some(own)).or_else(&mut doubt)?;
         }
         let tab_id = variable("ORCA_TAB_ID").unwrap_or_default();
-        let mut sources =
-            Sources { lineage: Lineage::of_this_process(&tab_id), tab_id, conversation: None };
+        let mut sources = Sources {
+            lineage: ProcessAncestry::of_this_process(&tab_id),
+            tab_id,
+            conversation: None,
+        };
         Conversation::current().map(|found| sources.conversation = found).or_else(&mut doubt)?;
         let mut running = Vec::new();
         sources.running(&workspace).map(|work| running = work).or_else(&mut doubt)?;

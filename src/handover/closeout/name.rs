@@ -1,7 +1,7 @@
 //! The name by which finished work is found again.
 
 use crate::handover::{Result, stop};
-use crate::term;
+use crate::util::term;
 
 /// What Orca's history shows of a name, in UTF-16 units.
 const SHOWN: usize = 96;

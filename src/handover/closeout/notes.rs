@@ -11,7 +11,7 @@ use crate::handover::{Result, agent, changes, lone_commits};
 use crate::platform::{command_line, in_folder};
 use crate::report::Hints;
 use crate::report::words::{list, noted, outcome, plural};
-use crate::term::one_line;
+use crate::util::term::one_line;
 use crate::workspace::{RunDir, Workspace};
 
 const LONGEST_NOTE: usize = 2000;
@@ -98,7 +98,7 @@ impl Notes {
         // A later attempt replaces an earlier one.
         for attempt in &state.attempts {
             // Agents file a conversation under its folder, so it is lost with a removed worktree.
-            let folder = attempt.side.as_ref().map_or(root, |side| &side.path);
+            let folder = attempt.worker_worktree.as_ref().map_or(root, |side| &side.path);
             if let Some((choice, session)) = attempt.agent.as_ref().zip(attempt.session.as_ref())
                 && folder.is_dir()
             {

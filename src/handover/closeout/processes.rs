@@ -24,7 +24,7 @@ impl Seen {
 
 /// Where in the tab this command was started.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Lineage {
+pub struct ProcessAncestry {
     /// The tab's own shell.
     shell: Option<Seen>,
     /// The agent that ran this command, if one did.
@@ -33,7 +33,7 @@ pub struct Lineage {
     chain: Vec<Seen>,
 }
 
-impl Lineage {
+impl ProcessAncestry {
     pub fn of_this_process(tab_id: &str) -> Self {
         let Some(mut system) = table() else { return Self::default() };
         let pids: Vec<Pid> =

@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::conversation::Conversation;
 use super::hook_status;
-use super::processes::Lineage;
+use super::processes::ProcessAncestry;
 use crate::handover::Result;
 use crate::workspace::Workspace;
 
 #[derive(Serialize, Deserialize)]
 pub struct Sources {
     pub tab_id: String,
-    pub lineage: Lineage,
+    pub lineage: ProcessAncestry,
     pub conversation: Option<Conversation>,
 }
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::handover::{Result, at, stop};
-use crate::{files, platform, term};
+use crate::platform;
+use crate::util::{files, term};
 
 const LARGEST_FILE: u64 = 4 << 20;
 

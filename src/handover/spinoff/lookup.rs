@@ -1,9 +1,10 @@
 //! Finds this repository, and a spin-off of it, in the Orca that is meant.
 
+use crate::git::Git;
 use crate::handover::{Result, stop};
 use crate::orca::{Client, Repo, Worktree, same_remote};
 use crate::platform::command_line;
-use crate::workspace::{Git, Workspace};
+use crate::workspace::Workspace;
 
 /// A repository as both git and Orca know it.
 pub struct Site {

@@ -9,9 +9,10 @@ use tokio::time::{Instant, sleep};
 use super::Site;
 use crate::handover::{Result, at, changes, lone_commits, stop};
 use crate::orca::Worktree;
+use crate::platform;
 use crate::report::words::{list, plural};
+use crate::util::term;
 use crate::workspace::Workspace;
-use crate::{platform, term};
 
 /// Orca may still be deleting the folder when it answers.
 const VANISH_TIME: Duration = Duration::from_secs(60);

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use console::style;
 
 use crate::engine::State;
-use crate::journal::AttemptId;
-use crate::report::{standing, words};
-use crate::term::one_line;
+use crate::engine::status;
+use crate::model::AttemptId;
+use crate::report::words;
+use crate::util::term::one_line;
 
 const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];
 
@@ -26,10 +27,10 @@ pub fn lines(state: &State, activity: &HashMap<AttemptId, String>) -> Vec<String
             None => style(activity.get(&attempt.id).cloned().unwrap_or_default()).dim(),
         };
         let who = one_line(words::worker(attempt.agent.as_ref()), 20);
-        let took = words::duration(standing::took(attempt, now));
+        let took = words::duration(status::took(attempt, now));
         format!("{spinner} {:width$}  {who:8} {took:>7}  {doing}", style(name).bold())
     });
-    let (passed, steps) = standing::progress(state);
+    let (passed, steps) = status::progress(state);
     let mut totals = format!("  {passed} of {}", words::plural(steps, "step"));
     if state.spent.total() > 0 {
         totals = format!("{totals} · {}", words::spending(&state.spent));

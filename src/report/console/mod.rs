@@ -19,7 +19,8 @@ use super::hints::Hints;
 use super::needs::Need;
 use super::notify::{self, Courier};
 use crate::engine::State;
-use crate::journal::{AttemptId, Event, Record};
+use crate::journal::{Event, Record};
+use crate::model::AttemptId;
 use crate::workspace::DiffStat;
 
 /// How often live lines are drawn while nothing happens.

@@ -1,11 +1,13 @@
 //! What the console says about each record.
 
 use super::screen::{Line, Tone};
+use crate::engine::status;
 use crate::engine::{Attempt, State};
-use crate::journal::{Event, Lack, Outcome, Part, Ruling, Stop, Then, UnitId};
-use crate::plan::StepId;
+use crate::journal::{Event, NudgeReason, Outcome, Ruling, Stop, Then};
+use crate::model::plan::StepId;
+use crate::model::{Part, UnitId};
 use crate::report::needs::Need;
-use crate::report::{standing, words};
+use crate::report::words;
 
 /// The line about `event`, which `state` has just taken in.
 pub fn line(state: &State, event: &Event) -> Option<Line> {
@@ -25,21 +27,23 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
         Event::Repairing { step, producers } => {
             (Tone::Again, format!("running {} first, for {step}", words::list(producers)))
         }
-        Event::Nudged { attempt, lack } => {
-            let lack = match lack {
-                Lack::Artifact => "its artifact is missing",
-                Lack::Size(_) => "its artifact is too small",
-                Lack::Verdict => "its artifact has no verdict",
-                Lack::Pick => "it picked no candidate",
+        Event::Nudged { attempt, nudge_reason } => {
+            let nudge_reason = match nudge_reason {
+                NudgeReason::Artifact => "its artifact is missing",
+                NudgeReason::Size(_) => "its artifact is too small",
+                NudgeReason::Verdict => "its artifact has no verdict",
+                NudgeReason::Pick => "it picked no candidate",
             };
-            (Tone::Again, format!("{} nudged: {lack}", unit(*attempt)))
+            (Tone::Again, format!("{} nudged: {nudge_reason}", unit(*attempt)))
         }
         Event::Capped { attempt } => {
             (Tone::Warning, format!("{} passed its hard cap and is still running", unit(*attempt)))
         }
-        Event::Picked { step, rival } => (Tone::Plain, format!("{step} keeps candidate {rival}")),
+        Event::Picked { step, candidate } => {
+            (Tone::Plain, format!("{step} keeps candidate {candidate}"))
+        }
         Event::Conflicted { unit, files, .. } => {
-            let files = crate::term::one_line(&words::list(files), 300);
+            let files = crate::util::term::one_line(&words::list(files), 300);
             (Tone::Again, format!("{unit} conflicts in {files}"))
         }
         Event::Asked { text, .. } => {
@@ -79,7 +83,7 @@ fn started(attempt: &Attempt) -> String {
 }
 
 fn settled(state: &State, attempt: &Attempt, ruling: &Ruling, then: Then) -> (Tone, String) {
-    let took = words::duration(standing::took(attempt, state.now));
+    let took = words::duration(status::took(attempt, state.now));
     let (tone, link) = match (ruling.outcome, then) {
         (Outcome::Passed, _) => (Tone::Good, "in"),
         (Outcome::Stopped, _) => (Tone::Plain, "after"),

@@ -4,18 +4,18 @@ use super::narrate;
 use super::screen::{Line, Tone};
 use super::summary::{facts, verdict};
 use crate::engine::State;
+use crate::engine::status::{RunStatus, StepStatus};
 use crate::report::hints::Hints;
 use crate::report::needs::Need;
-use crate::report::standing::{Mark, Standing};
 use crate::report::tally::Tally;
 use crate::report::words;
-use crate::term::one_line;
+use crate::util::term::one_line;
 use crate::workspace::RunDir;
 
 /// The run at a glance. `attended` says whether a coordinator lives.
 pub fn overview(state: &State, run: &RunDir, attended: bool) -> String {
-    let (standing, hints) = (Standing::of(state, attended), Hints::here(state, run));
-    let is_running = standing == Standing::Running;
+    let (standing, hints) = (RunStatus::of(state, attended), Hints::here(state, run));
+    let is_running = standing == RunStatus::Running;
     let now = if is_running { chrono::Utc::now().timestamp_millis() } else { state.now };
     let mut head = vec![
         verdict(state, standing, now),
@@ -38,11 +38,11 @@ fn steps(state: &State, now: i64) -> Vec<Line> {
         tallies.iter().map(|tally| tally.step.id.as_str().chars().count()).max().unwrap_or(0);
     let line = |tally: &Tally| {
         let tone = match tally.mark() {
-            Mark::Succeeded => Tone::Good,
-            Mark::Failed => Tone::Bad,
-            Mark::Unknown | Mark::WaitingApproval => Tone::Attention,
-            Mark::Running => Tone::Plain,
-            Mark::Pending | Mark::Skipped => Tone::Detail,
+            StepStatus::Succeeded => Tone::Good,
+            StepStatus::Failed => Tone::Bad,
+            StepStatus::Unknown | StepStatus::WaitingApproval => Tone::Attention,
+            StepStatus::Running => Tone::Plain,
+            StepStatus::Pending | StepStatus::Skipped => Tone::Detail,
         };
         let worked =
             if tally.tries() > 0 { words::duration(tally.worked(now)) } else { String::new() };

@@ -4,7 +4,7 @@ use console::{Style, Term};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value;
 
-use crate::term;
+use crate::util::term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
@@ -91,7 +91,7 @@ impl Screen {
     /// Prints an event if events are wanted. A script does not wait for the terminal.
     pub fn event(&mut self, event: impl FnOnce() -> Option<Value>) {
         if let Some(event) = self.json.then(event).flatten() {
-            self.above_live(|| say!("{event}"));
+            self.above_live(|| outln!("{event}"));
         }
     }
 
@@ -166,6 +166,6 @@ impl Screen {
             Some(_) if on_stderr => line.styled(Style::new().for_stderr()),
             Some(_) => line.styled(Style::new()),
         };
-        if on_stderr { tell!("{text}") } else { say!("{text}") }
+        if on_stderr { errln!("{text}") } else { outln!("{text}") }
     }
 }

@@ -2,15 +2,15 @@
 
 use super::screen::{Line, Tone};
 use crate::engine::State;
+use crate::engine::status::{self, RunStatus};
 use crate::report::hints::Hint;
-use crate::report::standing::{self, Standing};
 use crate::report::{Options, words};
-use crate::term::one_line;
+use crate::util::term::one_line;
 use crate::workspace::DiffStat;
 
 pub fn opening(state: &State, options: &Options) -> Vec<Line> {
     let verb = if state.resumes > 0 { "Resuming run" } else { "Run" };
-    let steps = words::plural(standing::progress(state).1, "step");
+    let steps = words::plural(status::progress(state).1, "step");
     let (run, pipeline) = (&state.run, &state.plan.source.name);
     let objective = one_line(&state.objective, 80);
     vec![
@@ -25,20 +25,20 @@ pub fn closing(
     changes: Option<DiffStat>,
     next: &[Hint],
 ) -> Vec<Line> {
-    let mut lines = vec![verdict(state, Standing::of(state, false), state.now)];
+    let mut lines = vec![verdict(state, RunStatus::of(state, false), state.now)];
     lines.extend(facts(state, options.workspace.branch(), changes));
     lines.extend(next.iter().map(Line::from));
     lines
 }
 
-pub fn verdict(state: &State, standing: Standing, now: i64) -> Line {
+pub fn verdict(state: &State, standing: RunStatus, now: i64) -> Line {
     let tone = match standing {
-        Standing::Running => Tone::Plain,
-        Standing::Succeeded => Tone::Good,
-        Standing::Failed | Standing::Unknown | Standing::Abandoned => Tone::Bad,
+        RunStatus::Running => Tone::Plain,
+        RunStatus::Succeeded => Tone::Good,
+        RunStatus::Failed | RunStatus::Unknown | RunStatus::Abandoned => Tone::Bad,
         _ => Tone::Attention,
     };
-    let (passed, steps) = standing::progress(state);
+    let (passed, steps) = status::progress(state);
     let (steps, took) = (words::plural(steps, "step"), words::duration(now - state.started_at));
     Line::new(
         tone,
@@ -48,12 +48,12 @@ pub fn verdict(state: &State, standing: Standing, now: i64) -> Line {
 
 pub fn facts(state: &State, branch: Option<String>, changes: Option<DiffStat>) -> Vec<Line> {
     let facts = [
-        ("Reason", Some(standing::reason(state)).filter(|reason| !reason.is_empty())),
+        ("Reason", Some(status::reason(state)).filter(|reason| !reason.is_empty())),
         ("Folder", Some(state.invocation.worktree.display().to_string())),
         ("Branch", branch),
         ("Changes", changes.map(|changes| changes.to_string())),
         ("Reports", Some(state.plan.artifacts_dir.clone())),
-        ("Spent", standing::spending(state)),
+        ("Spent", words::run_spending(state)),
     ];
     facts.into_iter().filter_map(|(label, value)| Some(Line::detail(label, value?))).collect()
 }

@@ -4,13 +4,13 @@ use std::io;
 use std::path::Path;
 
 use super::markup::{code, inert, table};
+use crate::engine::status::{self, RunStatus};
 use crate::engine::{Attempt, Question, State};
-use crate::files::write_atomic;
 use crate::journal::{self, Event, Resume, Stop};
-use crate::plan::{Budget, StepId};
+use crate::model::plan::{Budget, StepId};
 use crate::platform::command_line;
-use crate::report::standing::{self, Standing};
 use crate::report::{hints, words};
+use crate::util::files::write_atomic;
 use crate::workspace::RunDir;
 
 pub fn decisions(state: &State, run: &RunDir, folder: &Path) -> io::Result<()> {
@@ -45,13 +45,20 @@ fn settings(state: &State) -> String {
     let digest = plan.source.digest.get(..12).unwrap_or_default();
     let facts = [
         ("Objective", state.objective.to_string()),
-        ("Outcome", words::noted(Standing::of(state, false).words(), &standing::reason(state))),
+        ("Outcome", words::noted(RunStatus::of(state, false).words(), &status::reason(state))),
         ("Started", words::time(state.started_at)),
         ("Config", format!("{} (SHA-256 {digest})", plan.source.name)),
         ("Mode", if plan.manual { "manual" } else { "auto-run" }.to_owned()),
         ("Runtime", format!("{:?}", invocation.runtime)),
         ("Worktree", invocation.worktree.display().to_string()),
-        ("Base commit", state.checkpoints.first().and_then(|c| c.head.clone()).unwrap_or_default()),
+        (
+            "Base commit",
+            state
+                .checkpoints
+                .first()
+                .and_then(|c| Some(c.head.as_ref()?.to_string()))
+                .unwrap_or_default(),
+        ),
         ("Budget", budget(&plan.budget)),
         ("Not installed", words::list(&state.setting.missing)),
     ];
@@ -95,7 +102,7 @@ fn attempt(state: &State, attempt: &Attempt) -> [String; 7] {
         words::cause(attempt.cause).unwrap_or_default().to_owned(),
         words::list(how.into_iter().flatten().chain(flags.map(str::to_owned))),
         attempt.nudges().to_string(),
-        words::duration(standing::took(attempt, state.now)),
+        words::duration(status::took(attempt, state.now)),
         ruling.map_or("unfinished".into(), |r| words::noted(words::outcome(r.outcome), &r.note)),
     ]
 }
@@ -125,7 +132,7 @@ fn turn(event: &Event) -> Option<String> {
         Event::Waiting { unit, until } => {
             format!("{unit} waited on a limit until {}", words::time(*until))
         }
-        Event::Picked { step, rival } => format!("{step} kept candidate {rival}"),
+        Event::Picked { step, candidate } => format!("{step} kept candidate {candidate}"),
         Event::Conflicted { unit, files, .. } => {
             format!("{unit} conflicted in {}", words::list(files))
         }

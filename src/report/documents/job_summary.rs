@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use super::markup::{code, inert, table};
 use super::usage::usage_table;
 use crate::engine::State;
+use crate::engine::status::{self, RunStatus};
 use crate::report::hints::Hints;
-use crate::report::standing::{self, Standing};
 use crate::report::tally::Tally;
 use crate::report::words;
 use crate::workspace::{DiffStat, RunDir};
@@ -22,9 +22,9 @@ pub fn job_summary(state: &State, run: &RunDir, changes: Option<DiffStat>) -> io
     };
     let facts = [
         ("Objective", Some(state.objective.to_string())),
-        ("Reason", Some(standing::reason(state)).filter(|reason| !reason.is_empty())),
+        ("Reason", Some(status::reason(state)).filter(|reason| !reason.is_empty())),
         ("Changes", changes.map(|changes| changes.to_string())),
-        ("Spent", standing::spending(state)),
+        ("Spent", words::run_spending(state)),
     ];
     let facts: String = (facts.into_iter())
         .filter_map(|(label, value)| Some(format!("- **{label}:** {}\n", inert(&value?, 500))))
@@ -34,7 +34,10 @@ pub fn job_summary(state: &State, run: &RunDir, changes: Option<DiffStat>) -> io
         [id, status, tally.tries().to_string(), tally.note().to_owned()]
     });
     let summary = [
-        format!("## orca-flow: {}\n", words::noted(&state.run, Standing::of(state, false).words())),
+        format!(
+            "## orca-flow: {}\n",
+            words::noted(&state.run, RunStatus::of(state, false).words())
+        ),
         facts,
         table(["Step", "Status", "Attempts:", "Note"], steps),
         usage_table(state),

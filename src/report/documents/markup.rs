@@ -1,6 +1,6 @@
 //! Writes Markdown in which text from users and agents stays text.
 
-use crate::term::one_line;
+use crate::util::term::one_line;
 
 /// `text` on one line, with no character that starts markup.
 pub fn inert(text: &str, max: usize) -> String {
@@ -28,7 +28,7 @@ pub fn table<const N: usize>(
 
 /// Lines as a block of code, which nothing in them can end.
 pub fn code(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let lines = lines.into_iter().map(|line| crate::term::plain(line.as_ref()));
+    let lines = lines.into_iter().map(|line| crate::util::term::plain(line.as_ref()));
     lines.map(|line| format!("    {}\n", line.replace('\n', "\n    "))).collect()
 }
 

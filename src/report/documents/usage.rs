@@ -5,11 +5,11 @@ use std::{fs, io};
 
 use super::markup::{inert, table};
 use crate::engine::State;
-use crate::files::write_atomic;
-use crate::journal::Usage;
-use crate::report::standing::{self, Standing};
+use crate::engine::status::{self, RunStatus};
+use crate::model::Usage;
 use crate::report::tally::Tally;
 use crate::report::words;
+use crate::util::files::write_atomic;
 
 pub struct UsageFile {
     path: PathBuf,
@@ -32,7 +32,7 @@ impl UsageFile {
         let title = format!(
             "· {} · {} · {} · {}",
             words::time(state.started_at),
-            Standing::of(state, attended).words(),
+            RunStatus::of(state, attended).words(),
             inert(&state.objective, 80),
             inert(&state.plan.source.name, 80)
         );
@@ -48,12 +48,12 @@ pub fn usage_table(state: &State) -> String {
         let worked = (!tally.attempts.is_empty()).then(|| tally.worked(state.now));
         row(tally.step.id.as_str(), tally.workers(), tally.usage(), worked, tally.usage_note())
     });
-    let unknown = match standing::unmetered(&state.attempts) {
+    let unknown = match status::unmetered(&state.attempts) {
         0 => String::new(),
         count => format!("unknown for {}", words::plural(count, "attempt")),
     };
     let worked = Some(state.worked_ms as i64);
-    let total = row("Total", String::new(), standing::spent(state), worked, unknown);
+    let total = row("Total", String::new(), status::spent(state), worked, unknown);
     let headings =
         ["Step", "Agent", "In:", "Out:", "Cache R:", "Cache W:", "Total:", "Duration:", "Note"];
     table(headings, steps.chain([total]))

@@ -7,8 +7,8 @@ use std::{env, fmt};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::files::read_text_file;
-use crate::term::one_line;
+use crate::util::files::read_text_file;
+use crate::util::term::one_line;
 
 const LIMIT: u64 = 1 << 20;
 const KEYS: [&str; 7] = ["enabled", "provider", "url", "token", "chatId", "to", "events"];
@@ -173,7 +173,7 @@ fn events(listed: Option<&Value>, warn: &mut dyn FnMut(String)) -> Result<(bool,
 /// Replaces each `${env:NAME}`. With a hole in it, a secret would go to the wrong address.
 fn expand(text: &str, variables: Variables) -> Result<String, String> {
     let mut unset = None;
-    let expanded = crate::agents::replace_references(text, &mut |name| {
+    let expanded = crate::util::redact::replace_references(text, &mut |name| {
         let value = variables(name).unwrap_or_default();
         if value.is_empty() {
             unset = Some(format!("the variable {} is not set", one_line(name, 60)));

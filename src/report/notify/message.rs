@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
+use crate::engine::status::{self, RunStatus, StepStatus};
 use crate::engine::{Attempt, State};
 use crate::journal::Ruling;
 use crate::report::hints::Hint;
 use crate::report::needs::Need;
-use crate::report::standing::{self, Mark, Standing};
 use crate::report::{events, words};
-use crate::term::one_line;
+use crate::util::term::one_line;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
@@ -30,7 +30,7 @@ impl Message {
     pub fn settled(state: &State, attempt: &Attempt, ruling: &Ruling) -> Self {
         let unit = &attempt.unit;
         let title = state.step(&unit.step).map_or("", |(step, _)| &step.title);
-        let (status, took) = (Mark::from(ruling.outcome), standing::took(attempt, state.now));
+        let (status, took) = (StepStatus::from(ruling.outcome), status::took(attempt, state.now));
         let artifact = events::artifact(state, attempt);
         let headline = format!(
             "{} ({unit}): {} in {}, attempt {}",
@@ -64,19 +64,19 @@ impl Message {
     }
 
     pub fn ended(state: &State, next: Vec<Hint>) -> Self {
-        let (standing, took) = (Standing::of(state, false), state.now - state.started_at);
+        let (standing, took) = (RunStatus::of(state, false), state.now - state.started_at);
         let verdict = standing.words().to_uppercase();
         let lines = [
             format!("Run {}: {verdict} after {}", state.run, words::duration(took)),
             one_line(&state.objective, 80),
-            standing::reason(state),
-            standing::spending(state).map_or(String::new(), |spent| format!("Spent: {spent}")),
+            status::reason(state),
+            words::run_spending(state).map_or(String::new(), |spent| format!("Spent: {spent}")),
             folder(state),
         ];
         let data = json!({
             "event": "run", "run": state.run, "objective": objective(state),
             "status": standing.overall(), "ending": standing, "durationMs": took,
-            "reason": standing::reason(state), "commands": next,
+            "reason": status::reason(state), "commands": next,
         });
         Self::new(Topic::Run, lines, next, data)
     }

@@ -106,8 +106,7 @@ fn deliver_all(
     warn: impl FnOnce(String),
 ) {
     // A redirect would turn the POST into a GET that looks delivered.
-    let settings = Agent::config_builder().http_status_as_error(false).max_redirects(0);
-    let agent: Agent = settings.timeout_global(Some(REQUEST_LIMIT)).build().into();
+    let agent = crate::util::http::client(REQUEST_LIMIT);
     let (mut warn, mut is_down) = (Some(warn), false);
     for message in inbox {
         let body = payload::body(&config.provider, &message).to_string();

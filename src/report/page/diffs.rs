@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::document::{SHOWN, write_text};
 use crate::engine::State;
-use crate::workspace::{DiffStat, Git};
+use crate::git::Git;
+use crate::workspace::DiffStat;
 
 /// The key of the whole run's diff. An attempt's is its id, and that of a step that fanned out is
 /// `step-` and its first attempt's id.

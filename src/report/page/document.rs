@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 use serde_json::json;
 
 use super::markdown;
-use crate::files::write_atomic;
+use crate::util::files::write_atomic;
 
 pub const VIEW: &str = ".view";
 /// How much of a file or a diff the viewer shows.
@@ -42,7 +42,7 @@ pub fn write_text(folder: &Path, name: &str, content: &[u8], is_markdown: bool) 
     let document = if text.contains('\0') {
         json!({ "text": null })
     } else {
-        let text = crate::term::plain(&text);
+        let text = crate::util::term::plain(&text);
         let html = is_markdown.then(|| markdown::render(&text));
         json!({ "text": text, "html": html, "isCut": content.len() > SHOWN })
     };

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::document::{SHOWN, modified_ms};
-use crate::files::write_atomic;
-use crate::plan::{Plan, Work};
+use crate::model::plan::{Plan, Work};
+use crate::util::files::write_atomic;
 use crate::workspace::{VIEWER_SCRIPT, is_viewer_script};
 
 /// Each one is another file for every checkpoint to walk past.

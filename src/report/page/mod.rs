@@ -4,13 +4,13 @@
 //! second, and `status.js` or `.view/index.js` when the pulse says that they have changed. The
 //! index names one more script for each document that the viewer can show.
 
+mod artifact_cache;
 mod assets;
 mod diffs;
 mod document;
 mod kit_scripts;
 mod markdown;
 mod preview;
-mod shelf;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
@@ -19,17 +19,18 @@ use std::{fs, io};
 use serde::Serialize;
 use serde_json::json;
 
+use self::artifact_cache::{ArtifactCache, Earlier, Entry};
 pub use self::assets::{DOM_JS, GRAPH_JS, THEME_CSS, bundle};
 use self::diffs::{Diff, Diffs};
 pub use self::document::{VIEW, write_script};
 use self::kit_scripts::KitScripts;
 pub use self::preview::preview;
-use self::shelf::{Earlier, Entry, Shelf};
 use super::status::Status;
 use crate::engine::State;
-use crate::files::write_atomic;
-use crate::journal::AttemptId;
-use crate::workspace::{DiffStat, Git};
+use crate::git::Git;
+use crate::model::AttemptId;
+use crate::util::files::write_atomic;
+use crate::workspace::DiffStat;
 
 /// The page takes a pulse that is several of these old for a coordinator's death.
 const HEARTBEAT_MS: i64 = 3000;
@@ -76,7 +77,7 @@ pub(super) struct Page {
     folder: PathBuf,
     is_installed: bool,
     past_runs: Vec<String>,
-    shelf: Shelf,
+    shelf: ArtifactCache,
     diffs: Diffs,
     kit_scripts: KitScripts,
     activity: BTreeMap<AttemptId, VecDeque<String>>,
@@ -88,7 +89,7 @@ pub(super) struct Page {
 impl Page {
     pub fn new(folder: PathBuf) -> Self {
         let (status, index, pulse, past_runs, activity) = Default::default();
-        let (shelf, diffs) = (Shelf::new(folder.clone()), Diffs::new(folder.clone()));
+        let (shelf, diffs) = (ArtifactCache::new(folder.clone()), Diffs::new(folder.clone()));
         Self {
             kit_scripts: KitScripts::new(folder.clone()),
             folder,

@@ -7,10 +7,11 @@ use super::{Page, Presence};
 use crate::config::{self, builtin};
 use crate::engine::State;
 use crate::journal::{
-    Artifact, AttemptId, Cause, Ending, Event, Evidence, Invocation, Jump, MailKind, Outcome,
-    Record, Ruling, Start, Subject, Then, UnitId, Usage,
+    Artifact, Cause, Event, Evidence, Invocation, Jump, MailKind, Outcome, Record, Ruling, Start,
+    Subject, Then,
 };
-use crate::plan::{Overrides, StepId};
+use crate::model::plan::{Overrides, StepId};
+use crate::model::{AttemptId, Ending, UnitId, Usage};
 use crate::report::status;
 use crate::workspace::RunDir;
 
@@ -130,7 +131,12 @@ impl Sample {
                 session: None,
             })?;
             let then = if ruling.outcome == Outcome::Passed { Then::Done } else { Then::Fail };
-            self.apply(Event::Settled { attempt, ruling: ruling.clone(), then, bench: None })?;
+            self.apply(Event::Settled {
+                attempt,
+                ruling: ruling.clone(),
+                then,
+                unavailable: None,
+            })?;
             self.apply(Event::StepEnded { step: id.into(), ruling })?;
         }
         Ok(())

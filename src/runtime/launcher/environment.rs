@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use crate::agents::Env;
 use crate::orca::CODE_VARIABLES;
-use crate::runtime::{Job, Screen};
+use crate::runtime::{Screen, WorkerSpec};
 
 /// What describes a tab, beside its `ORCA_*` identity. Orca hooks agents in through the last two.
 const OF_THE_TAB: [&str; 8] = [
@@ -21,11 +21,11 @@ const OF_THE_TAB: [&str; 8] = [
 
 const OF_OUR_OWN_TAB: [&str; 2] = ["ORCA_AGENT_LAUNCH_TOKEN", "ORCA_ENVIRONMENT"];
 
-pub(super) fn of(job: &Job) -> Env {
+pub(super) fn of(job: &WorkerSpec) -> Env {
     overlay(std::env::vars_os().collect(), job)
 }
 
-fn overlay(mut env: Env, job: &Job) -> Env {
+fn overlay(mut env: Env, job: &WorkerSpec) -> Env {
     let is_ours = |name: &OsString| name.to_string_lossy().starts_with("ORCA_FLOW_");
     env.retain(|name, _| !is_ours(name));
     let own_path = take_path(&mut env);

@@ -14,10 +14,10 @@ use futures_util::FutureExt;
 use tokio::time::{Instant, sleep_until};
 
 use self::process::Running;
-use super::folder::{Card, Folder};
-use super::link::{Door, Link};
-use super::protocol::{Hello, Job, News, Order, Progress, Screen, TurnResult};
-use crate::journal::Ending;
+use super::folder::{Card, TurnDir};
+use super::link::{Link, SocketListener};
+use super::protocol::{Hello, Instruction, News, Progress, Screen, TurnResult, WorkerSpec};
+use crate::model::Ending;
 use crate::platform::{self, Process, Signals};
 
 /// The least time between two reports of progress.
@@ -33,8 +33,8 @@ pub async fn run(address: &Path, ticket: String, detach: bool) -> io::Result<boo
     let mut link = Link::connect(address).await?;
     link.send(&Hello::Launcher { ticket }).await?;
     // A launcher that is never claimed leaves with its coordinator.
-    let Some(Order::Job(job)) = link.receive().await else { return Ok(true) };
-    let post = match Post::take(&job) {
+    let Some(Instruction::WorkerSpec(job)) = link.receive().await else { return Ok(true) };
+    let post = match LauncherState::take(&job) {
         Ok(post) => post,
         Err(error) => {
             let why = format!("cannot use {}: {error}", job.folder.display());
@@ -42,7 +42,7 @@ pub async fn run(address: &Path, ticket: String, detach: bool) -> io::Result<boo
         }
     };
     link.send(&News::Ready).await?;
-    let Some(Order::Go) = link.receive().await else { return Ok(true) };
+    let Some(Instruction::Go) = link.receive().await else { return Ok(true) };
     let mut link = Some(link);
     let result = post.work(&job, &mut link).await;
     let went_well = matches!(result.ending, Ending::Finished | Ending::Stopped);
@@ -53,7 +53,7 @@ pub async fn run(address: &Path, ticket: String, detach: bool) -> io::Result<boo
         // Orca takes a tab that ends before its task is settled for a crash.
         let mut hang_ups = Signals::hang_ups()?;
         tokio::select! {
-            () = async { while link.receive::<Order>().await.is_some() {} } => {}
+            () = async { while link.receive::<Instruction>().await.is_some() {} } => {}
             () = hang_ups.next() => {}
         }
     }
@@ -65,10 +65,10 @@ fn hung_up() -> Ending {
 }
 
 /// All that a launcher holds while its worker lives.
-struct Post {
-    folder: Folder,
+struct LauncherState {
+    folder: TurnDir,
     card: Card,
-    door: Door,
+    door: SocketListener,
     hang_ups: Signals,
     keyboard: Signals,
     // In this order, so that whoever sees the folder free finds the worktree free too.
@@ -76,14 +76,14 @@ struct Post {
     _folder_lock: File,
 }
 
-impl Post {
-    fn take(job: &Job) -> io::Result<Self> {
-        let folder = Folder(job.folder.clone());
+impl LauncherState {
+    fn take(job: &WorkerSpec) -> io::Result<Self> {
+        let folder = TurnDir(job.folder.clone());
         let folder_lock = folder.take()?;
         let worktree_lock =
             File::options().append(true).create(true).read(true).open(&job.worktree_lock)?;
         worktree_lock.lock_shared()?;
-        let door = Door::open()?;
+        let door = SocketListener::open()?;
         let card = Card { address: door.address.clone(), ..Card::default() };
         folder.write_card(&card)?;
         let (hang_ups, keyboard) = (Signals::hang_ups()?, Signals::keyboard()?);
@@ -98,7 +98,7 @@ impl Post {
         })
     }
 
-    async fn work(mut self, job: &Job, link: &mut Option<Link>) -> TurnResult {
+    async fn work(mut self, job: &WorkerSpec, link: &mut Option<Link>) -> TurnResult {
         platform::adopt_orphans();
         let started =
             self.folder.mark_started().map_err(|error| Ending::Crashed(error.to_string()));
@@ -121,7 +121,7 @@ impl Post {
     /// Keeps coordinators informed until the worker exits, or gives the reason to end it.
     async fn attend(
         &mut self,
-        job: &Job,
+        job: &WorkerSpec,
         running: &mut Running,
         link: &mut Option<Link>,
     ) -> Option<Ending> {
@@ -144,7 +144,7 @@ impl Post {
                     return Some(Ending::Crashed("it was interrupted in its tab".into()));
                 },
                 order = async { link.as_mut()?.receive().await }, if link.is_some() => match order {
-                    Some(Order::Stop) => return Some(Ending::Stopped),
+                    Some(Instruction::Stop) => return Some(Ending::Stopped),
                     Some(_) => {}
                     None => *link = None,
                 },

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::Notify;
 
 use crate::agents::{Stream, Turn};
-use crate::journal::Ending;
-use crate::runtime::{Folder, Progress};
-use crate::term;
+use crate::model::Ending;
+use crate::runtime::{Progress, TurnDir};
+use crate::util::term;
 
 /// A longer line of an agent's stream is a tool's output, which says nothing that we need.
 const MAX_EVENT: usize = 4 << 20;
@@ -32,7 +32,7 @@ struct Sink {
 
 impl Output {
     pub fn open(
-        folder: &Folder,
+        folder: &TurnDir,
         turn: Option<Turn>,
         has_events: bool,
         shown: bool,
@@ -52,7 +52,7 @@ impl Output {
         let mut chunk = vec![0; 64 * 1024];
         // The line that is not whole yet.
         let mut rest = Vec::new();
-        let censor = self.sink().turn.as_ref().map(Turn::censor).cloned().unwrap_or_default();
+        let redactor = self.sink().turn.as_ref().map(Turn::redactor).cloned().unwrap_or_default();
         let mut held = Vec::new();
         loop {
             match pipe.read(&mut chunk) {
@@ -64,7 +64,7 @@ impl Output {
                 }
                 Ok(length) => {
                     held.extend(&chunk[..length]);
-                    let clear = censor.hide_so_far(&mut held);
+                    let clear = redactor.hide_so_far(&mut held);
                     self.sink().take(stream, &held[..clear], &mut rest);
                     held.drain(..clear);
                     self.0.1.notify_one();

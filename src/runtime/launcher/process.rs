@@ -11,9 +11,9 @@ use tokio::sync::{mpsc, watch};
 use super::environment;
 use super::output::Output;
 use crate::agents::{self, Agent, Env, Mode, Stream, Turn};
-use crate::journal::Ending;
+use crate::model::Ending;
 use crate::platform;
-use crate::runtime::{Folder, Job, Screen, Task, TurnResult};
+use crate::runtime::{Screen, Task, TurnDir, TurnResult, WorkerSpec};
 
 /// How long output may trail the worker, from a process that has escaped us and holds its pipe.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
@@ -32,7 +32,7 @@ pub(super) struct Running {
 
 impl Running {
     /// An error says why nothing was started.
-    pub fn start(job: &Job, folder: &Folder) -> Result<Self, Ending> {
+    pub fn start(job: &WorkerSpec, folder: &TurnDir) -> Result<Self, Ending> {
         let mut env = environment::of(job);
         let (mut turn, mut input, mut request) = (None, None, None);
         let mut command = match &job.task {

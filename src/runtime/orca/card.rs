@@ -6,7 +6,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use super::Session;
-use crate::term;
+use crate::util::term;
 
 const MARK: &str = "[orca-flow: ";
 

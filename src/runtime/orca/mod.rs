@@ -3,13 +3,13 @@
 //! Every tab that we open runs a launcher and ends with it, and a launcher with no worker ends with
 //! its coordinator. So no crash or lost reply leaves a tab behind.
 
-mod anchor;
 mod card;
-mod lookout;
+mod control_terminal;
+mod screen_poller;
 mod session;
 mod tabs;
 
 pub use card::Card;
-pub use lookout::{Look, Lookout, sight_on};
+pub use screen_poller::{Look, ScreenPoller, sight_on};
 pub use session::Session;
 pub use tabs::{Opened, Sign, Tabs};

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, Semaphore, oneshot};
 
-use super::anchor::{Anchor, is_adrift};
-use crate::agents::Censor;
+use super::control_terminal::{Anchor, is_adrift};
 use crate::engine::State;
 use crate::journal::Binding;
 use crate::orca::{
     self, Client, Code, Delivery, DeliveryId, Dispatch, Idle, MessageId, RunId, Selector, Task,
     TaskId, TaskStatus, TerminalHandle,
 };
-use crate::runtime::{Link, Switchboard};
-use crate::{platform, term};
+use crate::platform;
+use crate::runtime::{ControlServer, Link};
+use crate::util::redact::Redactor;
+use crate::util::term;
 
 /// Long enough for Orca to restart or update itself.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -31,12 +32,12 @@ pub struct Session {
     pub brisk: Client,
     pub worktree: Selector,
     pub(super) objective: String,
-    switchboard: Arc<Switchboard>,
+    control_server: Arc<ControlServer>,
     /// The Run that was held before a resume.
     earlier: Option<RunId>,
-    anchor: Mutex<Option<Arc<Anchor>>>,
+    control_terminal: Mutex<Option<Arc<Anchor>>>,
     idle_waits: Semaphore,
-    censor: Censor,
+    redactor: Redactor,
 }
 
 impl Session {
@@ -44,7 +45,7 @@ impl Session {
     pub fn new(
         client: &Client,
         worktree: Selector,
-        switchboard: Arc<Switchboard>,
+        control_server: Arc<ControlServer>,
         run: &State,
     ) -> Self {
         Self {
@@ -52,18 +53,21 @@ impl Session {
             brisk: client.with_patience(SHORT_PATIENCE),
             worktree,
             objective: term::one_line(&run.objective, 500),
-            switchboard,
+            control_server,
             earlier: run.binding.as_ref().map(|binding| binding.run.as_str().into()),
-            anchor: Mutex::default(),
+            control_terminal: Mutex::default(),
             idle_waits: Semaphore::new(IDLE_WAITS),
-            censor: Censor::new(run.plan.mcp_servers.values(), &std::env::vars_os().collect()),
+            redactor: crate::agents::redactor(
+                run.plan.mcp_servers.values(),
+                &std::env::vars_os().collect(),
+            ),
         }
     }
 
     /// What a worker's tab shows, less the secrets of the run's servers.
     pub async fn read_screen(&self, terminal: &TerminalHandle) -> orca::Result<String> {
         let mut screen = self.brisk.read_screen(terminal).await?;
-        self.censor.hide(&mut screen);
+        self.redactor.hide(&mut screen);
         Ok(screen)
     }
 
@@ -75,7 +79,7 @@ impl Session {
     ) -> orca::Result<(TerminalHandle, oneshot::Receiver<Link>)> {
         let mut tries = 1;
         loop {
-            let (mut words, called_in) = self.switchboard.expect();
+            let (mut words, called_in) = self.control_server.expect();
             words.extend(flags.iter().map(|flag| flag.to_string()));
             let command = platform::last_command(&words);
             match self.client.terminal_create(&self.worktree, title, Some(&command)).await {
@@ -91,15 +95,17 @@ impl Session {
     }
 
     /// The anchor, which the first caller casts, and the first to find it `adrift` replaces.
-    async fn anchor(&self, adrift: Option<&Arc<Anchor>>) -> orca::Result<Arc<Anchor>> {
-        let mut anchor = self.anchor.lock().await;
-        let holds = |anchor: &&Arc<Anchor>| adrift.is_none_or(|old| !Arc::ptr_eq(old, anchor));
-        if let Some(anchor) = anchor.as_ref().filter(holds) {
-            return Ok(anchor.clone());
+    async fn control_terminal(&self, adrift: Option<&Arc<Anchor>>) -> orca::Result<Arc<Anchor>> {
+        let mut control_terminal = self.control_terminal.lock().await;
+        let holds = |control_terminal: &&Arc<Anchor>| {
+            adrift.is_none_or(|old| !Arc::ptr_eq(old, control_terminal))
+        };
+        if let Some(control_terminal) = control_terminal.as_ref().filter(holds) {
+            return Ok(control_terminal.clone());
         }
-        let run = anchor.as_ref().map(|old| &old.run).or(self.earlier.as_ref());
+        let run = control_terminal.as_ref().map(|old| &old.run).or(self.earlier.as_ref());
         let cast = Arc::new(Anchor::cast(self, run).await?);
-        Ok(anchor.insert(cast).clone())
+        Ok(control_terminal.insert(cast).clone())
     }
 
     /// Makes a call as the Run's holder, again from a new anchor if the old one has been lost.
@@ -107,16 +113,22 @@ impl Session {
     where
         F: Future<Output = orca::Result<T>>,
     {
-        let anchor = self.anchor(None).await?;
-        match call(anchor.clone()).await {
-            Err(error) if is_adrift(&error) => call(self.anchor(Some(&anchor)).await?).await,
+        let control_terminal = self.control_terminal(None).await?;
+        match call(control_terminal.clone()).await {
+            Err(error) if is_adrift(&error) => {
+                call(self.control_terminal(Some(&control_terminal)).await?).await
+            }
             reply => reply,
         }
     }
 
     pub async fn binding(&self) -> orca::Result<Binding> {
-        let at = self.anchor(None).await?;
-        Ok(Binding { anchor: at.terminal.to_string(), run: at.run.to_string(), own: at.is_own() })
+        let at = self.control_terminal(None).await?;
+        Ok(Binding {
+            control_terminal: at.terminal.to_string(),
+            run: at.run.to_string(),
+            own: at.is_own(),
+        })
     }
 
     pub(super) async fn create_task(&self, title: &str, spec: &str) -> orca::Result<TaskId> {
@@ -177,8 +189,8 @@ impl Session {
 
     /// Lets go of the Run. Workers that live on can still report to it.
     pub async fn close(&self) {
-        if let Some(anchor) = self.anchor.lock().await.take() {
-            anchor.lift(&self.brisk).await;
+        if let Some(control_terminal) = self.control_terminal.lock().await.take() {
+            control_terminal.lift(&self.brisk).await;
         }
     }
 }

@@ -15,7 +15,7 @@ use super::Session;
 use crate::journal::Tab;
 use crate::orca::{self, TaskId, TaskStatus, TerminalHandle};
 use crate::runtime::{Link, Worker};
-use crate::term;
+use crate::util::term;
 
 /// How long a tab's shell may take to read its start-up files.
 const SHELL_TIME: Duration = Duration::from_secs(60);
@@ -35,18 +35,18 @@ pub struct Sign {
 /// A tab that has no worker yet, and its task.
 pub struct Opened {
     terminal: TerminalHandle,
-    task: Arc<Errand>,
+    task: Arc<OrcaTask>,
 }
 
 /// A task in Orca, which the first to need it makes.
-struct Errand {
+struct OrcaTask {
     title: String,
     id: OnceCell<TaskId>,
 }
 
 struct Opening {
     sign: Sign,
-    task: Arc<Errand>,
+    task: Arc<OrcaTask>,
     tab: JoinHandle<orca::Result<(TerminalHandle, oneshot::Receiver<Link>)>>,
 }
 
@@ -63,7 +63,7 @@ pub struct Tabs {
     closing: TaskTracker,
 }
 
-impl Errand {
+impl OrcaTask {
     async fn id(&self, session: &Session) -> orca::Result<&TaskId> {
         let spec = format!(
             "{}: one step of an orca-flow run, whose brief follows. \
@@ -82,7 +82,7 @@ impl Tabs {
 
     fn opening(&self, sign: Sign) -> Opening {
         let title = term::one_line(&sign.title, 80);
-        let task = Arc::new(Errand { title: title.clone(), id: OnceCell::new() });
+        let task = Arc::new(OrcaTask { title: title.clone(), id: OnceCell::new() });
         let (session, early) = (self.session.clone(), task.clone());
         tokio::spawn(async move { early.id(&session).await.is_ok() });
         let (session, agent) = (self.session.clone(), sign.agent.clone());

@@ -88,7 +88,7 @@ fn the_users_hooks_do_not_run() {
     for hook in ["reference-transaction", "post-index-change", "post-checkout"] {
         p.sh(&p.dir, &format!("mkdir -p .git/hooks; ln -s /usr/bin/false .git/hooks/{hook}"));
     }
-    p.checkpoints.open_side("item-1").unwrap();
+    p.checkpoints.open_worker_worktree("item-1").unwrap();
     assert_ne!(p.git(&["for-each-ref", "refs/orca-flow"]), "");
 }
 

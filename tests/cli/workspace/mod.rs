@@ -3,7 +3,7 @@
 mod checkpoints;
 mod history;
 mod runs;
-mod sides;
+mod worker_worktrees;
 
 use std::ops::Deref;
 
@@ -34,7 +34,7 @@ impl Begun {
         Self { checkpoints, workspace, run, project }
     }
 
-    fn tree(&self) -> String {
+    fn tree(&self) -> orca_flow::git::TreeId {
         self.checkpoints.take(None, &[]).unwrap().tree.unwrap()
     }
 

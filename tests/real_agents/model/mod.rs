@@ -10,7 +10,7 @@ use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use orca_flow::journal::Usage;
+use orca_flow::model::Usage;
 use serde_json::{Value, json};
 
 /// One thing that the model does.

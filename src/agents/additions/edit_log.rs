@@ -1,0 +1,147 @@
+//! The record of what was added to which file, and for whom.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::hiding::Hiding;
+use super::resolve;
+use super::settings::{self, Settings};
+use crate::agents::Result;
+use crate::agents::draft::word;
+use crate::agents::error::at;
+use crate::agents::mcp::Fields;
+use crate::util::files;
+
+const RECORD: &str = "agent-files.json";
+const KEY: &str = "mcpServers";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    /// The file's text before the first addition; `None` if there was no file.
+    original: Option<String>,
+    /// The folders that were made for it, the deepest first.
+    folders: Vec<PathBuf>,
+    hiding: Hiding,
+    /// Each server of ours, and the turns that need it.
+    servers: BTreeMap<String, BTreeSet<String>>,
+}
+
+pub(super) fn read(folder: &Path) -> Result<BTreeMap<String, Entry>> {
+    let path = folder.join(RECORD);
+    match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeMap::new()),
+        bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(at(&path)),
+    }
+}
+
+/// The record, held against other processes.
+pub(super) struct McpEditLog<'a> {
+    worktree: &'a Path,
+    folder: &'a Path,
+    entries: BTreeMap<String, Entry>,
+    _lock: File,
+}
+
+fn locked(path: &Path) -> Result<File> {
+    File::create(path).and_then(|file| file.lock().map(|()| file)).map_err(at(path))
+}
+
+impl<'a> McpEditLog<'a> {
+    pub fn open(worktree: &'a Path, folder: &'a Path) -> Result<Self> {
+        fs::create_dir_all(folder).map_err(at(folder))?;
+        let lock = locked(&folder.join("agent-files.lock"))?;
+        Ok(Self { worktree, folder, entries: read(folder)?, _lock: lock })
+    }
+
+    /// A new holder's name, and the locked file that shows it to be alive.
+    pub fn enlist(&self) -> Result<(String, File)> {
+        let name = format!("holder-{}", uuid::Uuid::new_v4().simple());
+        let file = locked(&self.folder.join(&name))?;
+        Ok((name, file))
+    }
+
+    pub fn add(&mut self, holder: &str, file: &str, servers: Fields) -> Result<()> {
+        let relative = resolve(self.worktree, file)?;
+        let path = self.worktree.join(&relative);
+        let file = word(&relative).replace('\\', "/");
+        let original = settings::read(&path)?;
+        let settings = Settings::parse(&path, original.as_deref())?;
+        let present = settings.names(KEY);
+        let entry = self.entries.entry(file.clone()).or_insert_with(|| {
+            let folders = relative.ancestors().skip(1).map(Path::to_owned);
+            Entry {
+                original,
+                folders: folders
+                    .take_while(|folder| !self.worktree.join(folder).exists())
+                    .collect(),
+                hiding: Hiding::choose(self.worktree, &file),
+                servers: BTreeMap::new(),
+            }
+        });
+        // A server that the project already has under the same name stays as it is.
+        for (name, server) in servers {
+            let is_new = !present.contains(&name);
+            if is_new {
+                settings.set(KEY, &name, &server);
+            }
+            if is_new || entry.servers.contains_key(&name) {
+                entry.servers.entry(name).or_default().insert(holder.to_owned());
+            }
+        }
+        self.save()?;
+        self.entries[&file].hiding.apply(self.worktree, &file, true)?;
+        settings.write()
+    }
+
+    /// Takes out every server that no live turn needs.
+    pub fn sweep(&mut self) -> Result<()> {
+        let mut alive = BTreeSet::new();
+        for found in fs::read_dir(self.folder).map_err(at(self.folder))?.flatten() {
+            let name = found.file_name().to_string_lossy().into_owned();
+            if !name.starts_with("holder-") {
+                continue;
+            }
+            if File::open(found.path()).is_ok_and(|file| file.try_lock().is_err()) {
+                alive.insert(name);
+            } else {
+                let _ = fs::remove_file(found.path());
+            }
+        }
+        for (file, entry) in &mut self.entries {
+            let unneeded = entry.servers.extract_if(.., |_, holders| holders.is_disjoint(&alive));
+            let unneeded: Vec<String> = unneeded.map(|(name, _)| name).collect();
+            if !unneeded.is_empty() || entry.servers.is_empty() {
+                entry.withdraw(self.worktree, file, &unneeded)?;
+            }
+        }
+        self.entries.retain(|_, entry| !entry.servers.is_empty());
+        self.save()
+    }
+
+    fn save(&self) -> Result<()> {
+        let path = self.folder.join(RECORD);
+        let text = serde_json::to_vec(&self.entries).map_err(Into::into);
+        text.and_then(|text| files::write_atomic(&path, text)).map_err(at(&path))
+    }
+}
+
+impl Entry {
+    fn withdraw(&self, worktree: &Path, file: &str, names: &[String]) -> Result<()> {
+        let path = worktree.join(resolve(worktree, file)?);
+        if let Some(text) = settings::read(&path)? {
+            let settings = Settings::parse(&path, Some(&text))?;
+            names.iter().for_each(|name| settings.remove(KEY, name));
+            settings.write_or_restore(KEY, self.original.as_deref())?;
+        }
+        if self.servers.is_empty() {
+            self.hiding.apply(worktree, file, false)?;
+            // One that holds something else by now stays.
+            self.folders.iter().for_each(|folder| drop(fs::remove_dir(worktree.join(folder))));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! How an errand stands, in few enough words to be kept in a file or read off a far terminal.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::State;
+use crate::engine::status::{self, RunStatus, StepStatus};
+use crate::report::hints::{Hint, Hints};
+use crate::report::needs;
+use crate::report::tally::Tally;
+use crate::util::term::one_line;
+use crate::workspace::RunDir;
+
+const LONGEST_TEXT: usize = 400;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub run: Option<RunSummary>,
+    pub trouble: Option<Trouble>,
+}
+
+/// What went wrong around a run, rather than in it. Each text says what to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Trouble {
+    /// The run could not be started or resumed.
+    Refused(String),
+    /// Its machine does not answer.
+    Unreachable(String),
+}
+
+/// A run. Its paths and commands hold on the machine that it runs on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunSummary {
+    pub id: String,
+    pub number: u64,
+    pub status: RunStatus,
+    pub reason: String,
+    pub config: String,
+    pub worktree: String,
+    pub branch: Option<String>,
+    pub page: String,
+    pub started_at: i64,
+    pub updated_at: i64,
+    pub steps: Vec<Step>,
+    pub tokens: Option<u64>,
+    pub usd: Option<f64>,
+    /// Some agent's spending is missing from `tokens` or `usd`.
+    pub partial: bool,
+    pub needs: Vec<Need>,
+    pub next: Vec<Command>,
+    /// The branch that holds a far run's result.
+    pub result: Option<String>,
+    /// What brings that result in, on the machine that ordered the run. Its label says when.
+    pub fetch: Option<Command>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub id: String,
+    pub status: StepStatus,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    pub headline: String,
+    pub text: String,
+    pub commands: Vec<Command>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    pub label: String,
+    pub command: String,
+}
+
+fn commands(hints: Vec<Hint>) -> Vec<Command> {
+    hints
+        .into_iter()
+        .map(|hint| Command { label: hint.label.into(), command: hint.command })
+        .collect()
+}
+
+impl RunSummary {
+    /// `attended` says whether a coordinator lives.
+    pub(super) fn of(state: &State, run: &RunDir, attended: bool) -> Self {
+        let (status, hints) = (RunStatus::of(state, attended), Hints::named(state, run));
+        let (worktree, spent) = (&state.invocation.worktree, status::spent(state));
+        let page = worktree.join(&state.plan.artifacts_dir).join("status.html");
+        let steps = Tally::all(state).into_iter().map(|tally| (&tally.step.id, tally.mark()));
+        let steps = steps.filter(|(_, mark)| *mark != StepStatus::Skipped);
+        let needs = needs::Need::all(state, &hints).into_iter().map(|need| Need {
+            headline: need.headline,
+            text: one_line(&need.text, LONGEST_TEXT),
+            commands: commands(need.commands),
+        });
+        let mut by_agents = state.attempts.iter().filter(|attempt| attempt.agent.is_some());
+        Self {
+            id: run.id.clone(),
+            number: run.number(),
+            status,
+            reason: one_line(&status::reason(state), LONGEST_TEXT),
+            config: state.plan.source.name.clone(),
+            worktree: worktree.display().to_string(),
+            branch: state.invocation.branch.clone(),
+            page: page.display().to_string(),
+            started_at: state.started_at,
+            updated_at: state.now,
+            steps: steps.map(|(id, status)| Step { id: id.to_string(), status }).collect(),
+            tokens: spent.map(|spent| spent.total()),
+            usd: spent.and_then(|spent| spent.usd),
+            partial: by_agents.any(|attempt| attempt.usage().is_none_or(|it| it.usd.is_none())),
+            needs: needs.collect(),
+            next: commands(if status == RunStatus::Running { Vec::new() } else { hints.next() }),
+            result: None,
+            fetch: None,
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.status, RunStatus::Failed | RunStatus::Unknown)
+    }
+
+    /// The ids of the steps that stand so.
+    pub fn steps_at(&self, mark: StepStatus) -> Vec<&str> {
+        self.steps.iter().filter(|step| step.status == mark).map(|step| &*step.id).collect()
+    }
+}

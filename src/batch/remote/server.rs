@@ -1,0 +1,76 @@
+//! The far end: takes a request on stdin, and reports on stdout.
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::frame::{Assembly, TerminalFrame};
+use super::message::{PROTOCOL, Report, Request};
+use super::seal::{self, PrivateKey};
+use crate::batch::job::{self, Pipeline, Progress};
+use crate::engine::status::StepStatus;
+use crate::util::term::one_line;
+use crate::workspace::Workspace;
+
+/// Serves one request. `vet` says what keeps pipelines from starting at a commit.
+pub async fn serve(
+    here: &Workspace,
+    vet: impl AsyncFnOnce(&str, &[Pipeline]) -> Vec<String>,
+) -> super::Result {
+    let (key, private) = seal::key_pair()?;
+    report(&Report::Ready { protocol: PROTOCOL, version: env!("CARGO_PKG_VERSION").into(), key });
+    let mut requests = listen(private);
+    let Some(request) = requests.recv().await else { return Ok(()) };
+    report(&Report::Working(Progress::default()));
+    match request {
+        Request::Check { commit, pipelines } => {
+            let problems = vet(&commit, &pipelines).await;
+            report(&Report::Checked(
+                problems.iter().take(20).map(|it| one_line(it, 600)).collect(),
+            ));
+        }
+        Request::JobRequest(order) => {
+            let stop = CancellationToken::new();
+            let asked = stop.clone();
+            tokio::spawn(async move {
+                while let Some(request) = requests.recv().await {
+                    if matches!(request, Request::Stop) {
+                        asked.cancel();
+                    }
+                }
+            });
+            let tell = |progress| report(&Report::Working(progress));
+            let mut progress = job::carry_out(here, &order, &stop, tell).await;
+            if let Some(run) = &mut progress.run {
+                run.result = job::result_branch(here, &order.id);
+            }
+            report(&Report::Over(progress));
+        }
+        Request::Stop => report(&Report::Over(Progress::default())),
+    }
+    Ok(())
+}
+
+fn listen(key: PrivateKey) -> mpsc::UnboundedReceiver<Request> {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    std::thread::spawn(move || {
+        let mut assembly = Assembly::default();
+        let lines = std::io::BufRead::split(std::io::stdin().lock(), b'\n').map_while(Result::ok);
+        let mut requests = lines.filter_map(|line| {
+            assembly.take(&String::from_utf8_lossy(&line), |sealed| key.open(&sealed))
+        });
+        requests.try_for_each(|request| sender.send(request))
+    });
+    receiver
+}
+
+fn report(report: &Report) {
+    outln!("\n{}", Report::in_lines(&report.packed()).join("\n"));
+    // For a person who looks at this terminal.
+    if let Report::Working(Progress { run: Some(run), .. }) = report {
+        let steps = one_line(&run.steps_at(StepStatus::Running).join(", "), 200);
+        outln!(
+            "Run {} is followed from another machine; `orca-flow stop {0}` ends it. {steps}",
+            run.number
+        );
+    }
+}

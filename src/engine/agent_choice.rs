@@ -1,0 +1,76 @@
+//! Who does a unit's next attempt, and whether anybody can.
+
+use super::{Role, State, Unit};
+use crate::journal::{AgentUnavailable, Cause, Event, Outcome, Ruling};
+use crate::model::{Part, UnitId};
+
+/// Starts the unit's next attempt, makes it wait for a limit, or gives it up.
+pub(super) fn staff(state: &State, role: Role, unit: &Unit, cause: Cause) -> Event {
+    let id = UnitId { step: role.step.id.clone(), part: unit.part };
+    let agents = role.work().agents();
+    if agents.is_empty() {
+        return Event::AttemptStarted { unit: id, cause, agent: None, session: None };
+    }
+    let installed =
+        |&slot: &usize| !state.setting.missing.iter().any(|m| m == agents[slot].program());
+    let mut slots: Vec<usize> = (0..agents.len()).filter(installed).collect();
+    if let (Part::Candidate(n), count @ 1..) = (unit.part, slots.len()) {
+        slots.rotate_left((n as usize - 1) % count);
+    }
+    let mut soonest: Option<i64> = None;
+    let mut obstacle = Ruling::new(Outcome::NeedsPerson, "none of its agents is installed");
+    for slot in slots {
+        // A conversation that cannot be continued says nothing about the agent.
+        let crashes: Vec<&Ruling> = (unit.tried.iter().map(|&id| state.attempt(id)))
+            .filter(|attempt| attempt.slot == slot && !attempt.continues)
+            .filter_map(|attempt| attempt.ruling.as_ref())
+            .filter(|ruling| matches!(ruling.outcome, Outcome::Crashed | Outcome::Lost))
+            .collect();
+        let unavailable = state.benched.iter().find(|(agent, _)| *agent == agents[slot]);
+        match (crashes.last(), unavailable.map(|(_, unavailable)| unavailable)) {
+            (Some(last), _) if crashes.len() > role.step.limits.start_retries as usize => {
+                let times = if crashes.len() > 1 {
+                    format!(" {} times", crashes.len())
+                } else {
+                    String::new()
+                };
+                let note = format!("{} crashed{times}: {}", agents[slot].program(), last.note);
+                obstacle = Ruling::new(Outcome::Crashed, note);
+            }
+            (_, Some(AgentUnavailable::LoggedOut(note)))
+                if obstacle.outcome == Outcome::NeedsPerson =>
+            {
+                obstacle = Ruling::new(Outcome::LoggedOut, note);
+            }
+            (_, Some(AgentUnavailable::LoggedOut(_))) => {}
+            (_, Some(&AgentUnavailable::Limited(until))) if until > state.now => {
+                soonest = Some(soonest.map_or(until, |soonest| soonest.min(until)));
+            }
+            _ => {
+                let session = conversation(state, role, &id, slot, cause);
+                return Event::AttemptStarted { unit: id, cause, agent: Some(slot), session };
+            }
+        }
+    }
+    match soonest {
+        Some(until) => Event::Waiting { unit: id, until },
+        None => Event::GaveUp { unit: id, ruling: obstacle },
+    }
+}
+
+/// The conversation that the attempt goes on with. Whoever judges starts fresh.
+fn conversation(
+    state: &State,
+    role: Role,
+    id: &UnitId,
+    slot: usize,
+    cause: Cause,
+) -> Option<String> {
+    let last = state.latest_attempt(id)?;
+    let builds_on_it = matches!(cause, Cause::Fix | Cause::Continue | Cause::Conflict);
+    let same_agent = last.agent.as_ref() == role.work().agents().get(slot);
+    // It would remember work that is no longer there.
+    let was_rewound = last.id.0 as usize <= state.step(&id.step)?.1.rewound_at;
+    let fresh = role.judges() || role.read_only() || !builds_on_it || !same_agent || was_rewound;
+    last.session.clone().filter(|_| !fresh)
+}

@@ -1,0 +1,38 @@
+//! How a worker's turn ended. The journal stores this type.
+
+use serde::{Deserialize, Serialize};
+
+/// How a turn ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// The process ended and did not report failure.
+    Finished,
+    /// A command ended with this status, which is not 0.
+    Exited(i32),
+    /// An interactive agent reported to Orca, and still lives.
+    Reported {
+        succeeded: bool,
+    },
+    /// An interactive agent's screen stands still, and it still lives.
+    Idle,
+    Crashed(String),
+    /// It was not started, for a reason that only a person can mend.
+    Refused(String),
+    /// A rate or usage limit. `until` is in epoch milliseconds.
+    Limited {
+        until: Option<i64>,
+        message: String,
+    },
+    /// `fix` is the command that logs in.
+    LoggedOut {
+        message: String,
+        fix: String,
+    },
+    /// A headless worker was stopped at its hard cap.
+    TimedOut,
+    /// The coordinator stopped it.
+    Stopped,
+    /// Its launcher is dead and left no result.
+    Lost,
+}

@@ -1,0 +1,86 @@
+//! Names for the pieces of work in a run.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::plan::StepId;
+
+/// Which worker of a step is meant. Numbers start at 1.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    /// The only worker of a step that does not fan out.
+    #[default]
+    Whole,
+    Item(u32),
+    #[serde(rename = "rival")]
+    Candidate(u32),
+    /// The command that checks this rival.
+    Check(u32),
+    /// The agent that picks a rival.
+    Judge,
+}
+
+impl Part {
+    pub fn is_whole(&self) -> bool {
+        *self == Self::Whole
+    }
+
+    /// The part whose folder it works in.
+    pub fn folder(self) -> Self {
+        match self {
+            Self::Check(n) => Self::Candidate(n),
+            part => part,
+        }
+    }
+
+    /// Its name in messages and file names; the whole has none.
+    pub fn name(self) -> Option<String> {
+        match self {
+            Self::Whole => None,
+            Self::Item(n) => Some(format!("item-{n}")),
+            Self::Candidate(n) => Some(format!("candidate-{n}")),
+            Self::Check(n) => Some(format!("check-{n}")),
+            Self::Judge => Some("judge".into()),
+        }
+    }
+}
+
+/// Work that has at most one live worker.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct UnitId {
+    pub step: StepId,
+    #[serde(default, skip_serializing_if = "Part::is_whole")]
+    pub part: Part,
+}
+
+impl UnitId {
+    pub fn whole(step: StepId) -> Self {
+        Self { step, part: Part::Whole }
+    }
+
+    /// Another part of the same step.
+    pub fn sibling(&self, part: Part) -> Self {
+        Self { step: self.step.clone(), part }
+    }
+}
+
+impl fmt::Display for UnitId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.part.name() {
+            Some(part) => write!(f, "{}.{part}", self.step),
+            None => self.step.fmt(f),
+        }
+    }
+}
+
+/// An attempt's place among all the attempts of a run, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct AttemptId(pub u32);
+
+/// A question's place among all the questions of a run, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct QuestionId(pub u32);

@@ -1,0 +1,10 @@
+//! The types that several modules share. Nothing here reads or writes anything.
+
+mod ending;
+mod ids;
+pub mod plan;
+mod usage;
+
+pub use ending::Ending;
+pub use ids::{AttemptId, Part, QuestionId, UnitId};
+pub use usage::Usage;

@@ -1,0 +1,11 @@
+//! Small jobs that many modules need. Nothing here knows about pipelines.
+
+#[macro_use]
+pub mod term;
+
+pub mod error;
+pub mod files;
+pub mod http;
+pub mod input;
+pub mod paths;
+pub mod redact;

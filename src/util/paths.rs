@@ -1,0 +1,75 @@
+//! Which names are safe as files on Linux, macOS and Windows alike.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+const MAX_NAME_BYTES: usize = 120;
+
+/// Why `name` cannot be the name of one file or folder.
+pub fn flaw(name: &str) -> Option<&'static str> {
+    let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
+    let is_device = matches!(
+        stem.as_bytes(),
+        b"con"
+            | b"prn"
+            | b"aux"
+            | b"nul"
+            | [b'c', b'o', b'm', b'1'..=b'9']
+            | [b'l', b'p', b't', b'1'..=b'9']
+    );
+    let flaws = [
+        (name.is_empty(), "it is empty"),
+        (name.contains(['/', '\\']), "it holds a path separator"),
+        (name.contains(char::is_control), "it holds a control character"),
+        (name.contains([':', '*', '?', '"', '<', '>', '|']), "it holds one of : * ? \" < > |"),
+        (name.trim() != name, "it begins or ends with a space"),
+        (name.ends_with('.'), "it ends with a dot"),
+        (name.len() > MAX_NAME_BYTES, "it is too long"),
+        (is_device, "Windows keeps that name for a device"),
+    ];
+    flaws.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
+}
+
+/// `path` with `/` separators, if it stays inside the folder that it starts from.
+pub fn inside(path: &str) -> Result<String, &'static str> {
+    if path.starts_with(['/', '\\']) || path.starts_with("~/") || path.get(1..2) == Some(":") {
+        return Err("it is absolute");
+    }
+    let parts: Vec<&str> = path.split(['/', '\\']).filter(|p| !matches!(*p, "" | ".")).collect();
+    if parts.contains(&"..") {
+        return Err("`..` leads out of its folder");
+    }
+    if parts.is_empty() {
+        return Err("it names nothing");
+    }
+    if path.len() > 4 * MAX_NAME_BYTES {
+        return Err("it is too long");
+    }
+    parts.iter().find_map(|part| flaw(part)).map_or_else(|| Ok(parts.join("/")), Err)
+}
+
+/// Equal for names that are one file on macOS or Windows.
+pub fn folded(name: &str) -> String {
+    name.nfc().collect::<String>().to_lowercase()
+}
+
+/// Returns `path` with the symbolic links resolved in the part of it that exists.
+/// Fails if a link leads nowhere.
+pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(path);
+    let missing = path.strip_prefix(existing).unwrap_or(Path::new(""));
+    Ok(dunce::canonicalize(existing)?.iter().chain(missing).collect())
+}
+
+/// Returns where `path` really is, relative to `root`, or `None` if that is outside `root`.
+/// The file does not have to exist.
+pub fn real_path_inside(root: &Path, path: &Path) -> io::Result<Option<PathBuf>> {
+    let real = follow_links(&root.join(path))?;
+    let Ok(relative) = real.strip_prefix(follow_links(root)?) else { return Ok(None) };
+    if relative.iter().any(|part| part == "..") {
+        return Ok(None);
+    }
+    Ok(Some(relative.to_owned()))
+}

@@ -1,0 +1,51 @@
+//! Printing that survives a closed stream, and text made safe for a terminal.
+
+/// Prints a line on stdout. A closed stdout is not an error.
+#[macro_export]
+macro_rules! outln {
+    ($($arg:tt)*) => {{
+        use std::io::Write as _;
+        let _ = writeln!(std::io::stdout(), $($arg)*);
+    }};
+}
+
+/// Prints a line on stderr. A closed stderr is not an error.
+#[macro_export]
+macro_rules! errln {
+    ($($arg:tt)*) => {{
+        use std::io::Write as _;
+        let _ = writeln!(std::io::stderr(), $($arg)*);
+    }};
+}
+
+/// `text` without escape sequences or control characters, other than newlines and tabs.
+pub fn plain(text: &str) -> String {
+    console::strip_ansi_codes(text)
+        .chars()
+        .filter(|c| !c.is_control() || matches!(c, '\n' | '\t'))
+        .collect()
+}
+
+/// `text` as one plain line of at most `max` characters.
+pub fn one_line(text: &str, max: usize) -> String {
+    let plain = plain(text);
+    let mut chars =
+        plain.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut line: String = chars.by_ref().take(max).collect();
+    if chars.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_line_breaks_do_not_reach_the_terminal() {
+        assert_eq!(one_line("\x1b[31mred\x07\r\n  text", 20), "red text");
+        assert_eq!(one_line("héllo wörld", 6), "héllo…");
+    }
+}
