@@ -67,10 +67,10 @@ fn files_with_our_additions_keep_their_previous_state() {
     let before = p.tree();
     p.write("AGENTS.md", "with our skills").write(".mcp.json", "a secret");
     let leave = ["AGENTS.md".into(), p.path(".mcp.json")];
-    assert_eq!(p.checkpoints.take(None, &leave).unwrap().tree.unwrap(), before);
+    assert_eq!(p.checkpoints.take(None, &leave).unwrap().tree.unwrap().as_str(), before);
 
     p.git(&["add", "-A"]);
-    assert_eq!(p.checkpoints.take(None, &leave).unwrap().tree.unwrap(), before);
+    assert_eq!(p.checkpoints.take(None, &leave).unwrap().tree.unwrap().as_str(), before);
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn restoring_brings_back_code_and_artifacts_and_spares_what_was_ignored() {
     p.tree();
 
     p.checkpoints.restore(before.tree.as_deref(), &files_at([&before])).unwrap();
-    assert_eq!(Some(p.tree()), before.tree);
+    assert_eq!(p.tree(), before.tree.unwrap().as_str());
     assert_eq!([p.read(".env"), p.read(artifact("PLAN.md"))], ["KEY=1", "one"]);
     assert!(!p.path("src").exists() && !p.path(artifact("CODE.md")).exists());
 }

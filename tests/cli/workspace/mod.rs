@@ -34,8 +34,8 @@ impl Begun {
         Self { checkpoints, workspace, run, project }
     }
 
-    fn tree(&self) -> orca_flow::git::TreeId {
-        self.checkpoints.take(None, &[]).unwrap().tree.unwrap()
+    fn tree(&self) -> String {
+        self.checkpoints.take(None, &[]).unwrap().tree.unwrap().to_string()
     }
 
     fn files(&self, tree: &str) -> Vec<String> {

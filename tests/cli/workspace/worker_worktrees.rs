@@ -32,7 +32,10 @@ fn a_worker_worktree_shows_the_same_uncommitted_work_and_opens_again_as_it_is() 
     p.write("README.md", "edited").write("new.txt", "new");
     let worker_worktree = p.checkpoints.open_worker_worktree("code.item-1").unwrap();
     let status = p.git(&["-C", worker_worktree.path.to_str().unwrap(), "status", "--porcelain"]);
-    assert_eq!((status, &worker_worktree.base), (p.git(&["status", "--porcelain"]), &p.tree()));
+    assert_eq!(
+        (status, worker_worktree.base.to_string()),
+        (p.git(&["status", "--porcelain"]), p.tree())
+    );
 
     p.write(worker_worktree.path.join("work.txt"), "work");
     assert_eq!(p.checkpoints.open_worker_worktree("code.item-1").unwrap(), worker_worktree);
