@@ -51,7 +51,9 @@ pub fn leave_terminal() {
     let _ = rustix::process::setsid();
 }
 
-/// Gives a child a process group of its own, so that its `kill 0` does not reach us.
+/// Gives a child its own process group, so that Ctrl-C at the terminal does not reach the child,
+/// and the child's `kill 0` does not reach this process. The system suspends such a child if it
+/// reads from the terminal, so do not use this for a child that may ask for a password.
 pub fn own_group(command: &mut Command) {
     command.process_group(0);
 }

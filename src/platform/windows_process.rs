@@ -51,8 +51,10 @@ pub fn detach(command: &mut Command) {
 /// [`detach`] has done this already.
 pub fn leave_terminal() {}
 
-/// No child can signal its parent's group here.
-pub fn own_group(_: &mut Command) {}
+/// Gives a child its own process group, so that Ctrl-C at the console does not reach the child.
+pub fn own_group(command: &mut Command) {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}
 
 /// Puts this process in a job that takes all its descendants along when it ends.
 pub fn adopt_orphans() {
