@@ -66,7 +66,7 @@ async function designing(t, config) {
   return { project, page, user, settled };
 }
 
-test("a pipeline with a fix loop is built from blank, and the binary runs it", async (t) => {
+test("a pipeline with a fix round is built from blank, and the binary runs it", async (t) => {
   const { project, page, user } = await designing(t);
   await page.locator(".open").click();
   await user.field("Name").fill("mine");
@@ -187,14 +187,14 @@ test("skills, servers, fallback agents and the budget have forms", async (t) => 
   assert.equal(await page.locator(".health").innerText(), "No problems");
 });
 
-test("rivals, workers for each item and an order of its own are set in forms, and run", async (t) => {
+test("candidates, workers for each item and an order of its own are set in forms, and run", async (t) => {
   const pipeline = [
     { id: "list", run: "echo '- [ ] a'; echo '- [ ] b'", writes: "LIST.md" },
-    { id: "rival", run: "touch won" },
+    { id: "best", run: "touch won" },
     { id: "each", run: 'touch "did-$ORCA_FLOW_ITEM"' },
   ];
   const { project, page, user } = await designing(t, JSON.stringify({ pipeline }));
-  await user.card("rival").click();
+  await user.card("best").click();
   await user.press("Fan-out");
   await user.field("Candidates").fill("2");
   await user.field("Test command").fill("test -e won");
@@ -203,8 +203,8 @@ test("rivals, workers for each item and an order of its own are set in forms, an
   await user.field("For each item of").selectOption("list");
   await user.card("list").click();
   await user.rename("Id", "plan");
-  const [, rival, each] = JSON.parse(await user.saved()).pipeline;
-  assert.deepEqual(rival, { ...pipeline[1], candidates: 2, pick: { run: "test -e won" }, after: [] });
+  const [, best, each] = JSON.parse(await user.saved()).pipeline;
+  assert.deepEqual(best, { ...pipeline[1], candidates: 2, pick: { run: "test -e won" }, after: [] });
   assert.deepEqual(each, { ...pipeline[2], forEach: "plan" });
   assert.equal(await page.locator(".health").innerText(), "No problems");
 

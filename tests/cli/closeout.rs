@@ -11,12 +11,12 @@ use crate::support::{BIN, FakeOrca, OrcaSettings, Project, eventually};
 
 const TRANSCRIPT: &str = "../home/.claude/projects/-repo/abc.jsonl";
 
-struct Desk {
+struct Setup {
     orca: FakeOrca,
     p: Project,
 }
 
-impl Desk {
+impl Setup {
     /// With `close`, a script that runs `closeout --close` and keeps its result.
     fn new() -> Self {
         let mut p = Project::new();
@@ -135,7 +135,7 @@ fn a_claude_conversation_is_renamed_even_outside_orca_and_after_a_torn_line() {
 
 #[test]
 fn the_tab_and_its_worktree_are_named_and_stay_open() {
-    let d = Desk::new();
+    let d = Setup::new();
     let linked = d.p.root.join("linked");
     d.p.git(&["worktree", "add", "-q", linked.to_str().unwrap()]);
     let tab =
@@ -148,7 +148,7 @@ fn the_tab_and_its_worktree_are_named_and_stay_open() {
 
 #[test]
 fn only_its_own_tab_is_closed() {
-    let d = Desk::new();
+    let d = Setup::new();
     let other = d.orca.open_tab(&d.p.dir, "");
     let own = d.orca.open_tab(&d.p.dir, "close");
     d.orca.finish(&own);
@@ -158,7 +158,7 @@ fn only_its_own_tab_is_closed() {
 
 #[test]
 fn a_tab_that_orca_does_not_confirm_is_neither_closed_nor_labelled() {
-    let mut d = Desk::new();
+    let mut d = Setup::new();
     let close = ["closeout", "--name", "N", "--close"];
     d.p.flow(&close).exits(2).says("not an Orca terminal");
     let other = d.orca.open_tab(&d.p.dir, "");
@@ -171,7 +171,7 @@ fn a_tab_that_orca_does_not_confirm_is_neither_closed_nor_labelled() {
 
 #[test]
 fn a_background_job_defers_the_close() {
-    let d = Desk::new();
+    let d = Setup::new();
     let tab = d.orca.open_tab(&d.p.dir, "job & close");
     d.stays_open(&tab);
     d.p.release("job");
@@ -180,7 +180,7 @@ fn a_background_job_defers_the_close() {
 
 #[test]
 fn the_script_that_ran_closeout_gets_to_finish() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.scripted("finish", "close; hold job; log finished");
     let tab = d.orca.open_tab(&d.p.dir, "finish");
     d.stays_open(&tab);
@@ -191,7 +191,7 @@ fn the_script_that_ran_closeout_gets_to_finish() {
 
 #[test]
 fn a_run_that_is_working_in_the_worktree_defers_the_close() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.stub("hold work; report").pipeline("", &[("work", "")]);
     let run = d.p.start(&[]);
     d.p.held_at("work");
@@ -205,7 +205,7 @@ fn a_run_that_is_working_in_the_worktree_defers_the_close() {
 
 #[test]
 fn when_the_time_runs_out_the_tab_stays_and_loses_its_marker() {
-    let d = Desk::new();
+    let d = Setup::new();
     let tab = d.orca.open_tab(&d.p.dir, "job & close --settle-timeout 1");
     d.watcher_says("the time ran out while waiting for: job");
     let tab = d.orca.tab(&tab);
@@ -214,7 +214,7 @@ fn when_the_time_runs_out_the_tab_stays_and_loses_its_marker() {
 
 #[test]
 fn a_later_closeout_without_close_cancels_the_close() {
-    let d = Desk::new();
+    let d = Setup::new();
     let tab = d.orca.open_tab(&d.p.dir, "job & close");
     d.stays_open(&tab);
     d.orca.type_into(&tab, &format!("{}\r", command_line([BIN, "closeout", "--name", "Not yet"])));
@@ -224,7 +224,7 @@ fn a_later_closeout_without_close_cancels_the_close() {
 
 #[test]
 fn an_agents_tab_closes_only_after_its_turn() {
-    let d = Desk::new();
+    let d = Setup::new();
     let tab = d.claude("", "hold turn");
     d.orca.wait_for("the wait for idle", |now| (now.waits == 1).then_some(()));
     assert!(d.orca.tab(&tab).open);
@@ -235,7 +235,7 @@ fn an_agents_tab_closes_only_after_its_turn() {
 
 #[test]
 fn an_idle_agent_keeps_its_tab_until_each_source_says_that_its_work_has_ended() {
-    let d = Desk::new();
+    let d = Setup::new();
     let status = "../home/.config/orca/agent-hooks/last-status.json";
     d.p.write(status, "{}");
     let tab = d.claude("job shell-snapshots/bash.sh & hold start", "");
@@ -266,7 +266,7 @@ fn an_idle_agent_keeps_its_tab_until_each_source_says_that_its_work_has_ended() 
 
 #[test]
 fn a_new_prompt_cancels_the_close() {
-    let d = Desk::new();
+    let d = Setup::new();
     let tab = d.claude("", "hold turn");
     d.p.held_at("turn");
     d.append(json!({ "type": "user", "message": { "content": "One more thing" } }));
@@ -277,7 +277,7 @@ fn a_new_prompt_cancels_the_close() {
 
 #[test]
 fn a_source_that_cannot_be_read_refuses_the_close() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.write("../home/.config/orca/agent-hooks/last-status.json", "{");
     let tab = d.claude("", "");
     assert!(d.result()["error"].as_str().unwrap().contains("last-status.json is not JSON"));

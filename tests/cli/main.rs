@@ -9,6 +9,8 @@ mod batch;
 mod checks;
 mod closeout;
 mod config;
+#[path = "../crash_matrix/pipelines.rs"]
+mod crash_sample;
 mod designer;
 mod doctor;
 mod history;
@@ -31,3 +33,6 @@ mod spinoff;
 mod status;
 mod usage;
 mod workspace;
+
+/// The suite `crash_matrix` runs the tests of `crash_sample` with a crash after every event.
+const CRASH_POINTS: support::CrashPoints = support::CrashPoints::Sample;

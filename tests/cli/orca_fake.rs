@@ -155,10 +155,10 @@ fn status_and_bad_calls() {
 
 #[test]
 fn a_paired_orca() {
-    let (mut r, far) = (Replay::new(), Replay::new());
-    r.orca.pair("box", &far.orca);
+    let (mut r, remote) = (Replay::new(), Replay::new());
+    r.orca.pair("box", &remote.orca);
     r.same(&["remote-status", "remote-worktree-current"]);
-    far.orca.go_down();
+    remote.orca.go_down();
     r.same(&["remote-unreachable"]);
 }
 

@@ -27,7 +27,7 @@ fn finished() -> Project {
 }
 
 /// A project after a run in a worktree of its own, and that worktree.
-fn finished_elsewhere(code: i32) -> (Project, String) {
+fn finished_in_a_new_worktree(code: i32) -> (Project, String) {
     let p = configured(Project::new());
     if code != 0 {
         p.write("../broken", "");
@@ -121,7 +121,7 @@ fn outside_git_a_rewind_restores_the_artifacts_and_says_that_the_code_stays() {
 
 #[test]
 fn apply_merges_into_a_checkout_that_has_moved_on_even_when_the_worktree_is_gone() {
-    let (p, worktree) = finished_elsewhere(0);
+    let (p, worktree) = finished_in_a_new_worktree(0);
     p.git(&["worktree", "remove", "--force", &worktree]);
     p.git(&["gc", "-q", "--prune=now"]);
     p.write("README.md", "Badge\n\n# A project\n").commit("Badge").write("mine.txt", "mine");
@@ -134,7 +134,7 @@ fn apply_merges_into_a_checkout_that_has_moved_on_even_when_the_worktree_is_gone
 
 #[test]
 fn apply_changes_nothing_on_a_conflict() {
-    let (p, _) = finished_elsewhere(0);
+    let (p, _) = finished_in_a_new_worktree(0);
     p.write("app.txt", "my own app");
     p.flow(&["apply"]).exits(1).says("nothing was changed").says("app.txt");
     assert_eq!(
@@ -145,7 +145,7 @@ fn apply_changes_nothing_on_a_conflict() {
 
 #[test]
 fn apply_takes_a_failed_run_and_later_edits_only_when_asked() {
-    let (p, worktree) = finished_elsewhere(1);
+    let (p, worktree) = finished_in_a_new_worktree(1);
     p.write(format!("{worktree}/fix.txt"), "by hand");
     p.flow(&["apply"]).exits(2).says("orca-flow apply --unfinished 1");
     p.flow(&["apply", "--unfinished"]).exits(0).says("--with-edits");

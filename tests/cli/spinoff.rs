@@ -14,12 +14,12 @@ printf '%s\n' "$@" > "$SCRATCH/draft"; mv "$SCRATCH/draft" "$SCRATCH/arguments";
 const OPEN_AGENT: &str = r#"printf '\033]0;✳ agent\007ready\n'; read prompt; printf '\033]0;⠋ agent\007'
 echo "$prompt" > "$SCRATCH/draft"; mv "$SCRATCH/draft" "$SCRATCH/arguments"; read never"#;
 
-struct Desk {
+struct Setup {
     orca: FakeOrca,
     p: Project,
 }
 
-impl Desk {
+impl Setup {
     fn new() -> Self {
         Self::with(OrcaSettings::default())
     }
@@ -76,7 +76,7 @@ impl Desk {
 
 #[test]
 fn one_agent_starts_in_one_tab_with_the_prompt_as_written_and_nobody_supervises() {
-    let d = Desk::new();
+    let d = Setup::new();
     let prompt = "--keep 'this' $(touch ran) \"é\"";
     let made = d.create(&["--prompt", prompt]).exits(0).json();
 
@@ -91,7 +91,7 @@ fn one_agent_starts_in_one_tab_with_the_prompt_as_written_and_nobody_supervises(
 
 #[test]
 fn a_handoff_is_in_the_worktree_before_the_agent_and_its_staging_branch_goes() {
-    let d = Desk::new();
+    let d = Setup::new();
     let remote = d.publish();
     d.p.write("local.txt", "").commit("Not pushed");
     d.p.write("../notes é.md", "\u{feff}The cookie expires.\n").write("dirty.txt", "");
@@ -108,7 +108,7 @@ fn a_handoff_is_in_the_worktree_before_the_agent_and_its_staging_branch_goes() {
 
 #[test]
 fn a_parent_in_the_sidebar_is_not_the_git_base() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.git(&["checkout", "-q", "-b", "feature"]);
     d.p.commit("On the feature");
     d.create(&["--parent", "current", "--display-name", "Login work"]).exits(0);
@@ -121,7 +121,7 @@ fn a_parent_in_the_sidebar_is_not_the_git_base() {
 
 #[test]
 fn an_agent_with_flags_replaces_the_empty_shell() {
-    let d = Desk::new();
+    let d = Setup::new();
     let made = d.create(&["--agent", "codex --model 'big one'"]).exits(0).json();
     assert_eq!(d.told(), "--model\nbig one\n--\nFix login\n");
     assert_eq!(made["terminals"], 1);
@@ -129,14 +129,14 @@ fn an_agent_with_flags_replaces_the_empty_shell() {
 
 #[test]
 fn an_unknown_agent_has_its_prompt_typed_once_it_is_idle() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.create(&["--agent", "helper"]).exits(0);
     assert_eq!(d.told(), "Fix login\n");
 }
 
 #[test]
 fn a_dry_run_shows_the_plan_and_changes_nothing() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.write("../notes.md", "Notes");
     let plan = d.create(&["--handoff", "../notes.md", "--dry-run"]).exits(0).json();
     assert_eq!((&plan["dry_run"], &plan["base"]), (&true.into(), &"main".into()));
@@ -145,7 +145,7 @@ fn a_dry_run_shows_the_plan_and_changes_nothing() {
 
 #[test]
 fn a_prompt_file_reads_the_same_however_it_was_saved() {
-    let d = Desk::new();
+    let d = Setup::new();
     for saved in ["One\ntwo\n", "\u{feff}One\r\ntwo\r\n\r\n", "One\rtwo"] {
         d.p.write("../task.md", saved);
         let plan = d.create(&["--prompt-file", "../task.md", "--dry-run"]).exits(0).json();
@@ -155,7 +155,7 @@ fn a_prompt_file_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn bad_requests_are_refused_before_anything_changes() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.write("docs/handoff/old.md", "Old").commit("A handoff").write("../empty.md", "\n");
     for (flags, cause) in [
         (["--base", "nope"], "--base nope is not"),
@@ -184,7 +184,7 @@ fn bad_requests_are_refused_before_anything_changes() {
 
 #[test]
 fn a_taken_name_is_refused_where_orca_would_number_it() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.git(&["branch", "me/login"]);
     d.create(&[]).exits(2).says("the branch me/login exists");
     d.p.git(&["branch", "-D", "me/login"]);
@@ -194,7 +194,7 @@ fn a_taken_name_is_refused_where_orca_would_number_it() {
 
 #[test]
 fn without_a_running_orca_that_knows_the_repository_it_says_what_to_do() {
-    let d = Desk::with(OrcaSettings { registered: false, ..OrcaSettings::default() });
+    let d = Setup::with(OrcaSettings { registered: false, ..OrcaSettings::default() });
     d.create(&[]).exits(2).says("orca repo add --path");
     d.orca.go_down();
     d.create(&[]).exits(2).says("orca open");
@@ -204,7 +204,7 @@ fn without_a_running_orca_that_knows_the_repository_it_says_what_to_do() {
 fn a_failure_at_any_step_leaves_nothing_behind() {
     let refused = || Fault::Error("runtime_error".into());
     for (command, fault) in [("worktree create", refused()), ("terminal create", refused())] {
-        let d = Desk::new();
+        let d = Setup::new();
         d.p.write("../notes.md", "Notes");
         d.orca.inject(command, fault, 1);
         let failure =
@@ -216,7 +216,7 @@ fn a_failure_at_any_step_leaves_nothing_behind() {
 
 #[test]
 fn a_worktree_that_outlasts_orcas_link_gets_its_one_agent() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.write("../notes.md", "Notes");
     d.orca.inject("worktree create", Fault::Slow, 1);
     assert_eq!(d.create(&["--handoff", "../notes.md"]).exits(0).json()["terminals"], 1);
@@ -226,7 +226,7 @@ fn a_worktree_that_outlasts_orcas_link_gets_its_one_agent() {
 
 #[test]
 fn ctrl_c_takes_back_a_worktree_that_orca_is_still_making() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.orca.inject("worktree create", Fault::Slow, 1);
     let args = ["spinoff", "create", "--name=login", "--title=T", "--agent=codex -x"];
     d.orca.inject("terminal create", Fault::Hang, 1);
@@ -239,14 +239,14 @@ fn ctrl_c_takes_back_a_worktree_that_orca_is_still_making() {
 
 #[test]
 fn the_repositorys_one_default_tab_is_not_taken_for_an_empty_shell() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.write("orca.yaml", "defaultTabs:\n  - command: read never\n").commit("A tab");
     assert_eq!(d.create(&["--agent", "codex -x"]).exits(0).json()["terminals"], 2);
 }
 
 #[test]
 fn a_name_that_orca_numbers_after_all_is_taken_back() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.write(d.folder().join("someone-elses"), "");
     d.create(&[]).exits(1).says("found the name login taken");
     d.assert_untouched();
@@ -255,7 +255,7 @@ fn a_name_that_orca_numbers_after_all_is_taken_back() {
 
 #[test]
 fn ctrl_c_leaves_nothing_behind() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.orca.inject("terminal create", Fault::Hang, 1);
     let args = ["spinoff", "create", "--name=login", "--title=T", "--agent=codex -x"];
     let live = d.p.spawn(d.p.command(BIN).args(args));
@@ -266,7 +266,7 @@ fn ctrl_c_leaves_nothing_behind() {
 
 #[test]
 fn an_open_agent_gets_the_task_but_a_shell_or_a_dialog_never_does() {
-    let d = Desk::new();
+    let d = Setup::new();
     let give =
         |tab: &str| d.p.flow(&["spinoff", "create", "--title", "Fix login", "--terminal", tab]);
     let shell = d.orca.open_tab(&d.p.dir, "");
@@ -286,27 +286,27 @@ fn an_open_agent_gets_the_task_but_a_shell_or_a_dialog_never_does() {
 #[test]
 fn on_a_paired_orca_the_handoff_travels_by_the_remote_and_the_code_stays_secret() {
     let later = || OrcaSettings { later: true, ..OrcaSettings::default() };
-    let (mut near, far) = (Desk::with(later()), Desk::with(later()));
-    let remote = near.publish();
-    far.track(&remote);
-    near.orca.pair("s3cret", &far.orca);
-    near.p.set_env("ORCA_PAIRING_CODE", "s3cret").write("../notes.md", "From afar");
+    let (mut local, remote_machine) = (Setup::with(later()), Setup::with(later()));
+    let remote = local.publish();
+    remote_machine.track(&remote);
+    local.orca.pair("s3cret", &remote_machine.orca);
+    local.p.set_env("ORCA_PAIRING_CODE", "s3cret").write("../notes.md", "From afar");
 
-    near.create(&["--handoff", "../notes.md"]).exits(0).never_says("s3cret");
-    assert!(far.told().contains("Fix login"));
-    assert_eq!(far.p.read("../handoff"), "From afar");
-    assert!(!near.p.git(&["ls-remote", "origin"]).contains("handoff"));
-    assert!(!format!("{:?}", near.orca.calls()).contains("s3cret"));
-    near.assert_untouched();
+    local.create(&["--handoff", "../notes.md"]).exits(0).never_says("s3cret");
+    assert!(remote_machine.told().contains("Fix login"));
+    assert_eq!(remote_machine.p.read("../handoff"), "From afar");
+    assert!(!local.p.git(&["ls-remote", "origin"]).contains("handoff"));
+    assert!(!format!("{:?}", local.orca.calls()).contains("s3cret"));
+    local.assert_untouched();
 
-    near.remove(&[]).exits(2).says("another machine");
-    near.remove(&["--force"]).exits(0).says("may remain");
-    assert!(!far.folder().exists());
+    local.remove(&[]).exits(2).says("another machine");
+    local.remove(&["--force"]).exits(0).says("may remain");
+    assert!(!remote_machine.folder().exists());
 }
 
 #[test]
 fn removal_keeps_work_that_exists_nowhere_else() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.publish();
     d.create(&[]).exits(0);
     d.p.write(d.folder().join("fix.txt"), "A fix");
@@ -327,7 +327,7 @@ fn removal_keeps_work_that_exists_nowhere_else() {
 
 #[test]
 fn a_forced_removal_names_what_it_overrode_and_the_commit_to_get_it_back() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.publish();
     d.create(&[]).exits(0);
     d.git_there(&["commit", "-qm", "Fix", "--allow-empty"]);
@@ -343,7 +343,7 @@ fn a_forced_removal_names_what_it_overrode_and_the_commit_to_get_it_back() {
 
 #[test]
 fn a_branch_that_the_agent_switched_to_is_not_deleted() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.publish();
     d.create(&[]).exits(0);
     d.git_there(&["checkout", "-q", "-b", "release"]);
@@ -356,7 +356,7 @@ fn a_branch_that_the_agent_switched_to_is_not_deleted() {
 
 #[test]
 fn commits_on_a_detached_head_are_guarded_too() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.create(&[]).exits(0);
     d.git_there(&["checkout", "-q", "--detach"]);
     d.git_there(&["commit", "-qm", "Fix", "--allow-empty"]);
@@ -365,7 +365,7 @@ fn commits_on_a_detached_head_are_guarded_too() {
 
 #[test]
 fn links_are_made_and_removed_without_touching_what_they_lead_to() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.p.write("secrets/key", "k");
     d.create(&["--link", "secrets/"]).exits(0);
     assert_eq!(d.p.read(d.folder().join("secrets/key")), "k");
@@ -375,7 +375,7 @@ fn links_are_made_and_removed_without_touching_what_they_lead_to() {
 
 #[test]
 fn a_worktree_with_a_live_run_is_kept() {
-    let mut d = Desk::new();
+    let mut d = Setup::new();
     d.p.stub("hold work; report").pipeline("", &[("work", "")]).commit("A pipeline");
     d.create(&[]).exits(0);
     let main = std::mem::replace(&mut d.p.dir, d.p.root.join("home/orca/workspaces/repo/login"));
@@ -389,7 +389,7 @@ fn a_worktree_with_a_live_run_is_kept() {
 
 #[test]
 fn a_remote_branch_with_somebody_elses_commits_is_not_deleted() {
-    let d = Desk::new();
+    let d = Setup::new();
     d.publish();
     d.create(&[]).exits(0);
     let theirs = d.p.git(&["commit-tree", "-p", "login", "-m", "Theirs", "login^{tree}"]);

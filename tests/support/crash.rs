@@ -1,14 +1,20 @@
-//! The crash matrix: one pipeline with all that can go wrong, killed after each of its events.
+//! Kills the coordinator after a chosen event, resumes the run, and checks the result.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 
 use super::{BIN, Project, Ran};
 
-/// How many runs go side by side. Those with interactive agents mostly wait.
-const LANES: u32 = 6;
+/// How many runs the whole matrix performs at once. Runs with interactive agents mostly wait.
+const PARALLEL_RUNS: u32 = 6;
 
-/// The steps, for [`Project::pipeline`]: a nudge, a gate, a parallel group and a fix loop.
+/// How many crashes a sample has.
+const SAMPLE_SIZE: u32 = 3;
+
+/// Chooses the events of a sample. Any number gives a valid sample.
+const SEED: u32 = 2027;
+
+/// Steps for [`Project::pipeline`] with a nudge, a gate, a parallel group and a fix round.
 pub const CRASH_STEPS: [(&str, &str); 5] = [
     ("plan", "gate: true"),
     ("code", "reads: ['plan']"),
@@ -17,19 +23,19 @@ pub const CRASH_STEPS: [(&str, &str); 5] = [
     ("ship", "run: 'echo \"ship $ORCA_FLOW_ATTEMPT\" >> $SCRATCH/log; cp code.txt shipped.txt'"),
 ];
 
-/// One turn of any of those agents. It logs `overlap` if its step has another worker.
-pub const CRASH_TURN: &str = r#"
+/// The script of every agent in [`CRASH_STEPS`]. It logs `overlap` if its step has a second worker.
+pub const CRASH_SCRIPT: &str = r#"
 mkdir "$SCRATCH/busy-$STEP" || log overlap
 case $STEP in
   plan) if nudged; then report; fi ;;
-  code) echo "round $TRY" >> code.txt; report ;;
+  code) echo "round $ATTEMPT" >> code.txt; report ;;
   review) if grep -q "round 2" code.txt; then pass; else fail; fi ;;
   audit) pass ;;
 esac
 rmdir "$SCRATCH/busy-$STEP"
 "#;
 
-/// Every turn of that pipeline, once each, in alphabetical order.
+/// The sorted log of a run of [`CRASH_STEPS`] in which every turn happens exactly once.
 pub const CRASH_LOG: [&str; 9] = [
     "audit 1",
     "audit 2",
@@ -42,47 +48,86 @@ pub const CRASH_LOG: [&str; 9] = [
     "ship 1",
 ];
 
-/// Runs `command` with a yes for any gate, and kills it after its nth event.
-pub fn crash_after(project: &Project, mut command: Command, events: Option<u32>) -> Ran {
-    command.envs(events.map(|n| ("ORCA_FLOW_CRASH_AFTER", n.to_string())));
-    let mut live = project.spawn(command.stdin(Stdio::piped()));
-    let _ = live.child.stdin.take().unwrap().write_all(b"yes\n");
-    live.finish()
+/// The events after which a test kills the coordinator.
+#[derive(Clone, Copy)]
+pub enum CrashPoints {
+    EveryEvent,
+    /// The run is divided into [`SAMPLE_SIZE`] parts, and [`SEED`] chooses one event in each part.
+    Sample,
 }
 
-/// For every n: makes a project, kills its run after event n, kills the resume too, lets the next
-/// resume finish, and has `check` look at the result. `make` also gives what must outlive the run.
-pub fn crash_everywhere<T>(
+/// Performs one run for each crash point, and one run with no crash. Each run has its own project.
+///
+/// `make` returns a project, the command that starts its run, and a value that must live as long
+/// as the run. `check` examines the finished run. Its last argument is the number of the event.
+pub fn crash_and_resume<T>(
+    points: CrashPoints,
     make: impl Fn() -> (Project, Command, T) + Sync,
     check: impl Fn(&Project, &T, u32) + Sync,
 ) {
-    let ends_unharmed = |n: u32| {
+    // Returns the length of the journal if the run ended before it reached the event.
+    let crash_at = |event: u32| -> Option<u32> {
         let (project, run, kept) = make();
-        let resume = || {
-            let mut command = project.command(BIN);
-            command.arg("resume");
-            command
-        };
-        let first = crash_after(&project, run, Some(n));
-        let is_past_the_end = first.code.is_some();
-        if is_past_the_end {
-            first.exits(0);
-            assert!(n > 10, "the run was killed only {n} times");
-        } else {
-            let second = crash_after(&project, resume(), Some(1 + n * 7 % 11));
-            let last = crash_after(&project, resume(), None);
-            let story = [&first, &second, &last].map(Ran::output).join("---\n");
-            assert!(
-                matches!(second.code, None | Some(0)) && last.code == Some(0),
-                "killed after event {n}:\n{story}"
-            );
+        let has_crashed = run_to_the_end(&project, run, event);
+        check(&project, &kept, event);
+        if has_crashed {
+            return None;
         }
-        check(&project, &kept, n);
-        is_past_the_end
+        let length = journal_length(&project);
+        assert!(event >= length, "the run has {length} events, but did not crash after {event}");
+        assert!(length > 10, "the run has only {length} events");
+        Some(length)
     };
-    std::thread::scope(|scope| {
-        for first in 1..=LANES {
-            scope.spawn(move || (first..).step_by(LANES as usize).any(ends_unharmed));
+    std::thread::scope(|scope| match points {
+        CrashPoints::EveryEvent => {
+            for first in 1..=PARALLEL_RUNS {
+                scope.spawn(move || (first..).step_by(PARALLEL_RUNS as usize).find_map(crash_at));
+            }
+        }
+        CrashPoints::Sample => {
+            let part_length = crash_at(u32::MAX).unwrap() / SAMPLE_SIZE;
+            for part in 0..SAMPLE_SIZE {
+                let event = 1 + part * part_length + SEED / (part + 1) % part_length;
+                scope.spawn(move || crash_at(event));
+            }
         }
     });
+}
+
+/// Kills the run after `event`, kills the first resume too, and lets the second resume finish.
+/// Returns false if the run ended before it reached the event.
+fn run_to_the_end(project: &Project, run: Command, event: u32) -> bool {
+    let first = run_until_crash(project, run, Some(event));
+    if first.code.is_some() {
+        first.exits(0);
+        return false;
+    }
+    let resume = |crash_after| {
+        let mut command = project.command(BIN);
+        command.arg("resume");
+        run_until_crash(project, command, crash_after)
+    };
+    let second = resume(Some(1 + event * 7 % 11));
+    let last = resume(None);
+    let output = [&first, &second, &last].map(Ran::output).join("---\n");
+    assert!(
+        matches!(second.code, None | Some(0)) && last.code == Some(0),
+        "killed after event {event}:\n{output}"
+    );
+    true
+}
+
+/// Runs `command` and answers yes at a gate. The coordinator kills itself after that many events.
+fn run_until_crash(project: &Project, mut command: Command, crash_after: Option<u32>) -> Ran {
+    command.envs(crash_after.map(|events| ("ORCA_FLOW_CRASH_AFTER", events.to_string())));
+    let mut running = project.spawn(command.stdin(Stdio::piped()));
+    let _ = running.child.stdin.take().unwrap().write_all(b"yes\n");
+    running.finish()
+}
+
+/// Returns the number of records in the journal of the project's only run.
+fn journal_length(project: &Project) -> u32 {
+    let entries = project.path(".git/orca-flow/runs").read_dir().unwrap();
+    let run = entries.map(|entry| entry.unwrap().path()).find(|path| path.is_dir()).unwrap();
+    project.read(run.join("journal.jsonl")).lines().count() as u32
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
-use super::{Ran, within_reason};
+use super::{Ran, comes_true};
 
 pub struct Keyboard {
     child: Box<dyn Child + Send + Sync>,
@@ -55,7 +55,7 @@ impl Keyboard {
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
         let find = || self.printed().get(self.seen..)?.find(text);
-        assert!(within_reason(|| find().is_some()), "no {text:?} in:\n{}", self.printed());
+        assert!(comes_true(|| find().is_some()), "no {text:?} in:\n{}", self.printed());
         self.seen += find().unwrap() + text.len();
         self
     }
@@ -68,7 +68,7 @@ impl Keyboard {
     #[track_caller]
     pub fn finish(mut self) -> Ran {
         assert!(
-            within_reason(|| self.child.try_wait().unwrap().is_some()),
+            comes_true(|| self.child.try_wait().unwrap().is_some()),
             "it never ended:\n{}",
             self.printed()
         );

@@ -1,26 +1,29 @@
-//! What the suites share: a scratch project, and the binary run in it with a clean environment.
+//! Helpers that all suites share. A test makes a scratch project and runs the binary in it with a
+//! clean environment.
 
-// Each suite uses its own share of this module.
+// No suite uses every helper.
 #![allow(dead_code, unused_imports)]
 
+mod crash;
 mod designer;
+mod keyboard;
 mod kit;
 mod limits;
 mod orca;
+mod orca_project;
 mod project;
 mod ran;
 mod recording;
+mod scripted;
 
+pub use crash::*;
 pub use designer::*;
+pub use keyboard::*;
 pub use kit::*;
 pub use limits::*;
 pub use orca::*;
+pub use orca_project::*;
 pub use project::*;
 pub use ran::*;
 pub use recording::*;
-mod scripted;
 pub use scripted::*;
-mod crash;
-pub use crash::*;
-mod keyboard;
-pub use keyboard::*;

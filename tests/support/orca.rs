@@ -211,6 +211,16 @@ impl FakeOrca {
         self.wait_for(command, |now| (arrived(now) >= count).then_some(()));
     }
 
+    /// Waits until no tab that runs a launcher is open.
+    #[track_caller]
+    pub fn wait_until_launcher_tabs_close(&self) {
+        let runs_a_launcher =
+            |tab: &Tab| tab.open && tab.command.iter().any(|line| line.contains(" launcher "));
+        self.wait_for("the tabs of the launchers to close", |now| {
+            (!now.tabs.iter().any(runs_a_launcher)).then_some(())
+        });
+    }
+
     #[track_caller]
     fn control(&self, request: Request) {
         protocol::ask::<Result<(), String>>(&self.socket, &request).unwrap().unwrap();

@@ -82,8 +82,13 @@ impl Project {
 
     /// Puts a shell script on the project's PATH.
     pub fn program(&self, name: &str, script: &str) -> &Self {
-        // Written by a child: a file that this process holds open cannot be executed elsewhere.
         let path = self.root.join("bin").join(name);
+        // Writing through a link would overwrite a real program, such as git.
+        if path.is_symlink() {
+            fs::remove_file(&path).unwrap();
+        }
+        // A child process writes the file. If this process wrote it, a child of another test could
+        // inherit the open file, and the system refuses to execute a file that is open for writing.
         let text = format!("#!/bin/sh\n{script}\n");
         let mut write = Command::new("/bin/sh");
         write.args(["-c", r#"printf %s "$1" > "$0""#]).arg(&path).arg(text);

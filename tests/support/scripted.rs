@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::{BIN, Project, Ran};
 
-/// What every script can use. `$STEP` and `$TRY` say which attempt it is, and `$PROMPT` holds its prompt.
+/// What every script can use. `$STEP` and `$ATTEMPT` say which attempt it is, and `$PROMPT` holds its prompt.
 const PRELUDE: &str = r#"
-STEP=$ORCA_FLOW_STEP TRY=$ORCA_FLOW_ATTEMPT OUT=$ORCA_FLOW_OUT
+STEP=$ORCA_FLOW_STEP ATTEMPT=$ORCA_FLOW_ATTEMPT OUT=$ORCA_FLOW_OUT
 log() { echo "$*" >> "$SCRATCH/log"; }
-report() { { printf '# %s, attempt %s\n%0220d\n' "$STEP" "$TRY" 0; printf '%s\n' "$@"; } > "$OUT"; }
+report() { { printf '# %s, attempt %s\n%0220d\n' "$STEP" "$ATTEMPT" 0; printf '%s\n' "$@"; } > "$OUT"; }
 pass() { report "VERDICT: PASS"; }
 fail() { report "VERDICT: FAIL"; }
 hold() { : > "$SCRATCH/at-$1"; await "go-$1"; }
@@ -24,8 +24,8 @@ nudged() { case $PROMPT in "[orca-flow]"*) true ;; *) false ;; esac; }
 impl Project {
     /// Installs the custom agent `stub`. It logs each start, and keeps each prompt.
     pub fn stub(&self, script: &str) -> &Self {
-        let start = r#"PROMPT=$(cat); printf '%s\n' "$PROMPT" >> "$SCRATCH/prompt-$STEP-$TRY""#;
-        let note = r#"if nudged; then log "$STEP $TRY nudged"; else log "$STEP $TRY"; fi"#;
+        let start = r#"PROMPT=$(cat); printf '%s\n' "$PROMPT" >> "$SCRATCH/prompt-$STEP-$ATTEMPT""#;
+        let note = r#"if nudged; then log "$STEP $ATTEMPT nudged"; else log "$STEP $ATTEMPT"; fi"#;
         self.scripted("stub", &format!("{start}\n{note}\n{script}"))
     }
 
@@ -61,20 +61,20 @@ impl Project {
 
     /// Like [`Project::run`], with these answers piped in.
     pub fn run_answering(&self, flags: &[&str], answers: &str) -> Ran {
-        let mut live = self.spawn(self.run_command(flags).stdin(Stdio::piped()));
-        let _ = live.child.stdin.take().unwrap().write_all(answers.as_bytes());
-        live.finish()
+        let mut running = self.spawn(self.run_command(flags).stdin(Stdio::piped()));
+        let _ = running.child.stdin.take().unwrap().write_all(answers.as_bytes());
+        running.finish()
     }
 
     /// Like [`Project::run`], without waiting.
-    pub fn start(&self, flags: &[&str]) -> Live {
+    pub fn start(&self, flags: &[&str]) -> Running {
         self.spawn(&mut self.run_command(flags))
     }
 
-    pub fn spawn(&self, command: &mut Command) -> Live {
+    pub fn spawn(&self, command: &mut Command) -> Running {
         let output = tempfile::NamedTempFile::new_in(&self.root).unwrap();
         let file = || File::options().append(true).open(output.path()).unwrap();
-        Live { child: command.stdout(file()).stderr(file()).spawn().unwrap(), output }
+        Running { child: command.stdout(file()).stderr(file()).spawn().unwrap(), output }
     }
 
     /// All that scripts have logged, in order.
@@ -129,42 +129,44 @@ impl Project {
     /// Sends a signal to the process whose id a script wrote to `$SCRATCH/NAME`.
     #[track_caller]
     pub fn signal(&self, name: &str, signal: &str) {
-        send(self.read(self.root.join(name)).trim(), signal);
+        send_signal(self.read(self.root.join(name)).trim(), signal);
     }
 }
 
 /// A command that is running. Both its streams go to one file.
-pub struct Live {
+pub struct Running {
     pub child: Child,
     output: tempfile::NamedTempFile,
 }
 
-impl Live {
+impl Running {
     fn output(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into_owned()
     }
 
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        assert!(
-            within_reason(|| self.output().contains(text)),
-            "no {text:?} in:\n{}",
-            self.output()
-        );
+        assert!(comes_true(|| self.output().contains(text)), "no {text:?} in:\n{}", self.output());
         self
     }
 
-    /// Sends a signal such as `INT`, and waits for the end.
+    /// Sends a signal such as `STOP`.
+    #[track_caller]
+    pub fn signal(&self, signal: &str) {
+        send_signal(&self.child.id().to_string(), signal);
+    }
+
+    /// Sends a signal such as `INT`, and waits for the command to end.
     #[track_caller]
     pub fn end_with(self, signal: &str) -> Ran {
-        send(&self.child.id().to_string(), signal);
+        self.signal(signal);
         self.finish()
     }
 
     #[track_caller]
     pub fn finish(mut self) -> Ran {
         assert!(
-            within_reason(|| self.child.try_wait().unwrap().is_some()),
+            comes_true(|| self.child.try_wait().unwrap().is_some()),
             "it never ended:\n{}",
             self.output()
         );
@@ -176,7 +178,7 @@ impl Live {
     }
 }
 
-impl Drop for Live {
+impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -184,7 +186,7 @@ impl Drop for Live {
 }
 
 #[track_caller]
-fn send(pid: &str, signal: &str) {
+fn send_signal(pid: &str, signal: &str) {
     assert!(
         Command::new("/bin/sh")
             .args(["-c", r#"kill -s "$0" "$1""#, signal, pid])
@@ -197,11 +199,11 @@ fn send(pid: &str, signal: &str) {
 /// Waits for something that another process brings about.
 #[track_caller]
 pub fn eventually(what: &str, holds: impl FnMut() -> bool) {
-    assert!(within_reason(holds), "it never came true that {what}");
+    assert!(comes_true(holds), "it never came true that {what}");
 }
 
 /// The limit only turns a hang into a failure.
-pub fn within_reason(mut holds: impl FnMut() -> bool) -> bool {
+pub fn comes_true(mut holds: impl FnMut() -> bool) -> bool {
     let began = Instant::now();
     while !holds() {
         if began.elapsed() > Duration::from_secs(90) {

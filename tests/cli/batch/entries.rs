@@ -37,10 +37,10 @@ fn three_run_at_a_time_and_a_free_place_is_filled() {
 
 #[test]
 fn one_failure_does_not_stop_the_rest_and_is_retried_only_on_request() {
-    let project = project(r#"[ $IT != a ] || [ -e "$SCRATCH/mended" ] || exit 1"#);
+    let project = project(r#"[ $IT != a ] || [ -e "$SCRATCH/fixed" ] || exit 1"#);
     let ran = project.list("a\nb\n").batch(&["--max-parallel", "1"]).exits(1);
     ran.says("1 failed, 1 succeeded").says("orca-flow resume 1").says("--retry-failed");
-    project.write("../mended", "").batch(&[]).exits(1);
+    project.write("../fixed", "").batch(&[]).exits(1);
     assert_eq!(project.log(), ["a", "b"]);
     project.batch(&["--retry-failed"]).exits(0);
     assert_eq!((project.log().len(), project.run_count()), (3, 2));
@@ -53,12 +53,12 @@ fn an_entry_names_its_pipeline_and_its_agents() {
         ".orca/other.json5",
         "{ pipeline: [{ id: 'x', run: 'echo other >> $SCRATCH/log' }] }",
     );
-    project.scripted("rival", "log rival; pass");
+    project.scripted("second", "log second; pass");
     project.list(
-        "['a', { objective: 'b', config: 'other' }, { objective: 'c', agent: { code: 'rival' } }]",
+        "['a', { objective: 'b', config: 'other' }, { objective: 'c', agent: { code: 'second' } }]",
     );
     project.batch(&[]).exits(0);
-    assert_eq!(project.sorted_log(), ["a", "other", "rival"]);
+    assert_eq!(project.sorted_log(), ["a", "other", "second"]);
 }
 
 #[test]

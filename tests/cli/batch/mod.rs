@@ -1,11 +1,11 @@
 //! `batch`, and runs on other machines.
 
-mod campaigns;
-mod elsewhere;
+mod dependencies;
 mod entries;
+mod remote;
 mod resuming;
 
-use crate::support::{BIN, Live, Project, Ran};
+use crate::support::{BIN, Project, Ran, Running};
 
 /// Logs the objective's first word, which names the entry, and leaves a file of that name.
 const NAMED: &str =
@@ -27,7 +27,7 @@ impl Project {
         self.write("../work.txt", text)
     }
 
-    fn start_batch(&self, flags: &[&str]) -> Live {
+    fn start_batch(&self, flags: &[&str]) -> Running {
         self.spawn(self.command(BIN).args(["batch", "../work.txt"]).args(flags))
     }
 

@@ -1,5 +1,5 @@
 use super::project;
-use crate::support::eventually;
+use crate::support::{Project, Running, eventually};
 
 #[test]
 fn a_second_invocation_runs_only_what_was_added_and_new_starts_over() {
@@ -68,19 +68,61 @@ fn a_worker_is_rejoined_when_the_batch_and_its_coordinator_were_both_killed() {
     assert_eq!((project.log().len(), project.run_count()), (1, 1));
 }
 
+/// Starts a batch of three entries, two at a time, and kills it when `reach_moment` returns. The
+/// next batch must give each entry exactly one run. Every worker waits for `release`, so the
+/// first batch cannot end before it is killed.
+#[track_caller]
+fn each_entry_gets_one_run(project: Project, reach_moment: impl FnOnce(&Project, &Running)) {
+    let batch = project.list("a\nb\nc\n").start_batch(&["--max-parallel", "2"]);
+    reach_moment(&project, &batch);
+    assert_eq!(batch.end_with("KILL").code, None);
+    let batch = project.start_batch(&[]);
+    batch.says("3 entries");
+    ["git", "a", "b", "c"].iter().for_each(|name| project.release(name));
+    batch.finish().exits(0);
+    assert_eq!(project.sorted_log(), ["a", "b", "c"]);
+    assert_eq!((project.run_count(), project.worktree_count()), (3, 3));
+}
+
 #[test]
-fn a_batch_that_is_killed_at_any_moment_gives_each_entry_one_run() {
-    let project = project("");
-    project.list("a\nb\nc\nd\n");
-    // The times only choose where the kills land: any place must do.
-    for millis in (0..30).map(|n| n * 4) {
-        let batch = project.start_batch(&["--max-parallel", "2"]);
-        std::thread::sleep(std::time::Duration::from_millis(millis));
-        drop(batch);
+fn a_batch_is_killed_as_it_starts_its_first_job() {
+    each_entry_gets_one_run(project("hold $IT"), |_, batch| {
+        batch.says("a: starting");
+    });
+}
+
+#[test]
+fn a_batch_is_killed_just_before_or_just_after_a_job_makes_its_worktree() {
+    for order in [r#"hold git; "$GIT" "$@""#, r#""$GIT" "$@" && hold git"#] {
+        let project = project("hold $IT");
+        let real_git = which::which("git").unwrap();
+        project.scripted(
+            "git",
+            &format!(
+                r#"GIT='{}'; case "$*" in *"worktree add"*) {order} ;; *) exec "$GIT" "$@" ;; esac"#,
+                real_git.display()
+            ),
+        );
+        each_entry_gets_one_run(project, |project, _| project.held_at("git"));
     }
-    project.batch(&[]).exits(0);
-    assert_eq!(project.sorted_log(), ["a", "b", "c", "d"]);
-    assert_eq!((project.run_count(), project.worktree_count()), (4, 4));
+}
+
+#[test]
+fn a_batch_is_killed_before_it_notices_that_a_run_has_ended() {
+    each_entry_gets_one_run(project("hold $IT"), |project, batch| {
+        ["a", "b"].iter().for_each(|name| project.held_at(name));
+        batch.signal("STOP");
+        project.release("a");
+        eventually("a run has succeeded", || project.flow(&["runs"]).stdout.contains("succeeded"));
+    });
+}
+
+#[test]
+fn a_batch_is_killed_between_one_entry_and_the_next() {
+    each_entry_gets_one_run(project("hold $IT"), |project, batch| {
+        project.release("a");
+        batch.says("a: succeeded");
+    });
 }
 
 #[test]

@@ -100,15 +100,15 @@ fn a_reviewer_who_keeps_editing_is_caught() {
 #[test]
 fn a_reviewers_single_edit_is_named_and_never_passes_untested() {
     let project =
-        project(&[("review", "[ $TRY = 1 ] && echo false >> greet.sh; say 'No findings.'")]);
+        project(&[("review", "[ $ATTEMPT = 1 ] && echo false >> greet.sh; say 'No findings.'")]);
     project.built_in("contract", &[]).exits(0).says("a reviewer edited the work: `greet.sh`");
     assert_eq!(project.read("greet.sh"), FIXED);
 }
 
 #[test]
 fn a_confirmed_finding_goes_back_to_the_builder() {
-    let review = format!("if [ $TRY = 1 ]; then {FINDING}; else say 'No findings.'; fi");
-    let verify = "[ $TRY = 1 ] || exec printf '### C1\\nCause: right' > \"$OUT\"
+    let review = format!("if [ $ATTEMPT = 1 ]; then {FINDING}; else say 'No findings.'; fi");
+    let verify = "[ $ATTEMPT = 1 ] || exec printf '### C1\\nCause: right' > \"$OUT\"
         say '### F1' 'Ruling: confirmed' 'Reason: seen' '### C1' 'Cause: right'";
     let project = project(&[("review", &review), ("verify", verify)]);
     project.built_in("contract", &[]).exits(0);
@@ -128,7 +128,7 @@ fn a_finding_that_the_verifier_drops_starts_no_round() {
 #[test]
 fn in_manual_mode_a_rejection_with_words_revises_the_contract() {
     let project =
-        project(&[("contract", r#"sed "s/given/given $TRY/" "$SCRATCH/contract" > "$OUT""#)]);
+        project(&[("contract", r#"sed "s/given/given $ATTEMPT/" "$SCRATCH/contract" > "$OUT""#)]);
     let flags = ["--config", "contract", "--agent", "*=stub", "--manual"];
     project.run_answering(&flags, "no, greet in French\nyes\n").exits(0);
     assert!(project.prompt("contract", 2).contains("greet in French"));
@@ -139,7 +139,7 @@ fn in_manual_mode_a_rejection_with_words_revises_the_contract() {
 fn a_run_from_a_later_step_keeps_the_proofs_and_delivers_all_the_work() {
     let project = project(&[(
         "build",
-        &format!("[ $TRY -le 3 ] && [ ! -e ../go ] && report || {{ {BUILD}; }}"),
+        &format!("[ $ATTEMPT -le 3 ] && [ ! -e ../go ] && report || {{ {BUILD}; }}"),
     )]);
     let project = project.on_github();
     project.built_in("contract", &[]).exits(1).says("criterion 1 is not met");
@@ -154,7 +154,7 @@ fn a_run_from_a_later_step_keeps_the_proofs_and_delivers_all_the_work() {
 #[test]
 fn a_rewind_past_an_amendment_is_no_cheat() {
     let amend = r"printf '## Amendments\n- Second thoughts.\n' >> .orca/artifacts/CONTRACT.md";
-    let project = project(&[("build", &format!("[ $TRY = 1 ] && {amend}; {BUILD}"))]);
+    let project = project(&[("build", &format!("[ $ATTEMPT = 1 ] && {amend}; {BUILD}"))]);
     project.built_in("contract", &[]).exits(0);
     project.flow(&["rewind", "tests"]).exits(0);
     project.flow(&["resume"]).exits(0);
@@ -177,7 +177,7 @@ fn a_verifier_who_does_not_judge_the_failing_runs_is_sent_back() {
 
 #[test]
 fn a_failure_for_want_of_packages_in_a_new_worktree_is_no_proof() {
-    let install = "[ $TRY = 1 ] || mkdir node_modules";
+    let install = "[ $ATTEMPT = 1 ] || mkdir node_modules";
     let tests = format!(r#"{install}; mkdir -p tests; cp "$SCRATCH/test" tests/name.sh; report"#);
     let project = project(&[("tests", &tests)]);
     let import = r#"[ -d node_modules ] || { echo "Error: Cannot find module 'dep'"; exit 1; }"#;

@@ -123,7 +123,7 @@ fn a_commit_to_a_file_that_the_issue_names_is_a_suspect() {
 #[test]
 fn a_new_issue_is_redrafted_until_it_is_sound_and_filed_only_when_asked() {
     let project = with_issues(&[]);
-    project.agent_does(&[("draft", &format!("{DRAFT} \"$([ $TRY = 1 ] || echo '3. Cy')\""))]);
+    project.agent_does(&[("draft", &format!("{DRAFT} \"$([ $ATTEMPT = 1 ] || echo '3. Cy')\""))]);
     let ran = project.flow(&["issue", "new", "--agent", "stub", "Greet", "people"]).exits(0);
     ran.says("an issue has 3 to 6").says("Nothing was filed");
     assert!(project.gh_calls("issue create").is_empty());

@@ -17,7 +17,7 @@ impl Project {
     /// Installs the agent `stub`, which runs the first script that is given for its step.
     fn agent_does(&self, steps: &[(&str, &str)]) -> &Self {
         let cases = steps.iter().map(|(step, script)| format!("{step})\n{script}\n;;\n"));
-        let say = r#"say() { printf '%s\n' "$@" '' '# Notes' "Attempt $TRY" > "$OUT"; }"#;
+        let say = r#"say() { printf '%s\n' "$@" '' '# Notes' "Attempt $ATTEMPT" > "$OUT"; }"#;
         self.stub(&format!("{say}\ncase $STEP in\n{}*) exit 9 ;;\nesac", cases.collect::<String>()))
     }
 

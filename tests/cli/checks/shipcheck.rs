@@ -109,7 +109,7 @@ fn a_regression_becomes_an_issue_unless_one_is_open() {
 fn a_regression_becomes_a_fix_branch_once_its_test_is_proven() {
     let project = regressed(
         r#"echo 'echo Hello $1' > greet.sh
-        if [ $TRY = 1 ]; then echo true; else echo 'sh greet.sh Bo | grep Bo'; fi > bo.sh
+        if [ $ATTEMPT = 1 ]; then echo true; else echo 'sh greet.sh Bo | grep Bo'; fi > bo.sh
         say '### Greet' 'Action: fix' 'Tests: `bo.sh`' 'Run: `sh bo.sh`'"#,
     );
     let main = project.head();

@@ -1,149 +1,149 @@
 //! An Orca that restarts, is busy, hangs or loses its replies, and tabs that a person closes.
 
-use super::{Desk, TUI};
-use crate::support::{Fault, Live, OrcaSettings};
+use super::{INTERACTIVE, OrcaProject};
+use crate::support::{Fault, OrcaSettings, Running};
 
 const ONCE_EACH: [&str; 2] = ["work 1", "next 1"];
 
-fn two_steps(settings: OrcaSettings, script: &str) -> Desk {
-    let desk = Desk::with(settings, script);
-    desk.pipeline("", &[("work", TUI), ("next", TUI)]);
-    desk
+fn two_steps(settings: OrcaSettings, script: &str) -> OrcaProject {
+    let project = OrcaProject::with(settings, script);
+    project.pipeline("", &[("work", INTERACTIVE), ("next", INTERACTIVE)]);
+    project
 }
 
 /// A run whose first worker holds before it does `then`.
-fn held(then: &str) -> (Desk, Live) {
+fn held(then: &str) -> (OrcaProject, Running) {
     let script =
-        format!(r#"if [ "$STEP $TRY" = "work 1" ]; then hold work; {then}; else finish; fi"#);
-    let desk = two_steps(OrcaSettings::default(), &script);
-    let live = desk.start(&[]);
-    desk.held_at("work");
-    desk.orca.wait_for_calls("check", 1);
-    (desk, live)
+        format!(r#"if [ "$STEP $ATTEMPT" = "work 1" ]; then hold work; {then}; else finish; fi"#);
+    let project = two_steps(OrcaSettings::default(), &script);
+    let running = project.start(&[]);
+    project.held_at("work");
+    project.orca.wait_for_calls("check", 1);
+    (project, running)
 }
 
-fn close(desk: &Desk, title: &str) {
-    let tab = desk
+fn close(project: &OrcaProject, title: &str) {
+    let tab = project
         .orca
         .wait_for_tab(title, |tab| tab.title == title && tab.screen.contains("[orca-flow]"));
-    desk.orca.close_tab(&tab.handle);
-    desk.orca.finish(&tab.handle);
+    project.orca.close_tab(&tab.handle);
+    project.orca.finish(&tab.handle);
 }
 
 #[test]
-fn a_run_outlives_a_restart_of_orca_even_without_its_anchor() {
-    let (desk, live) = held("finish");
-    close(&desk, "orca-flow");
-    desk.orca.go_down();
-    live.says("workers go on");
-    desk.orca.come_back();
-    desk.release("work");
-    live.finish().exits(0);
-    assert_eq!(desk.log(), ONCE_EACH);
-    assert_eq!(desk.orca.calls_of("run-create").len(), 1);
-    desk.leaves_no_tab();
+fn a_run_outlives_a_restart_of_orca_even_without_its_control_terminal() {
+    let (project, running) = held("finish");
+    close(&project, "orca-flow");
+    project.orca.go_down();
+    running.says("workers go on");
+    project.orca.come_back();
+    project.release("work");
+    running.finish().exits(0);
+    assert_eq!(project.log(), ONCE_EACH);
+    assert_eq!(project.orca.calls_of("run-create").len(), 1);
+    project.wait_until_tabs_close();
 }
 
 #[test]
 fn a_report_that_was_sent_while_orca_was_down_is_made_up_for_by_the_artifact() {
-    let desk = Desk::one_step("nudgeTimeoutMs: 1000", "hold work; finish; hold sent");
-    let live = desk.start(&[]);
-    desk.held_at("work");
-    desk.orca.go_down();
-    desk.release("work");
-    desk.held_at("sent");
-    desk.orca.come_back();
-    live.finish().exits(0);
-    assert_eq!(desk.log(), ["work 1"]);
+    let project = OrcaProject::one_step("nudgeTimeoutMs: 1000", "hold work; finish; hold sent");
+    let running = project.start(&[]);
+    project.held_at("work");
+    project.orca.go_down();
+    project.release("work");
+    project.held_at("sent");
+    project.orca.come_back();
+    running.finish().exits(0);
+    assert_eq!(project.log(), ["work 1"]);
 }
 
 #[test]
 fn a_workers_tab_that_is_closed_by_hand_is_a_crash_even_if_its_agent_exits_cleanly() {
-    let (desk, live) = held("trap 'exit 0' HUP; pass; hold draft");
-    desk.release("work");
-    desk.held_at("draft");
-    desk.orca.close_tab(&desk.tab("work").handle);
-    live.finish().exits(0).says("its terminal was closed").never_says("exited unexpectedly");
-    assert_eq!(desk.log(), ["work 1", "work 2", "next 1"]);
-    desk.leaves_no_tab();
+    let (project, running) = held("trap 'exit 0' HUP; pass; hold draft");
+    project.release("work");
+    project.held_at("draft");
+    project.orca.close_tab(&project.tab("work").handle);
+    running.finish().exits(0).says("its terminal was closed").never_says("exited unexpectedly");
+    assert_eq!(project.log(), ["work 1", "work 2", "next 1"]);
+    project.wait_until_tabs_close();
 }
 
 #[test]
 fn closing_a_spare_tab_or_the_anchor_costs_nothing() {
-    let (desk, live) = held("finish");
-    close(&desk, "next");
-    close(&desk, "orca-flow");
-    desk.release("work");
-    live.finish().exits(0);
-    assert_eq!(desk.log(), ONCE_EACH);
-    desk.leaves_no_tab();
+    let (project, running) = held("finish");
+    close(&project, "next");
+    close(&project, "orca-flow");
+    project.release("work");
+    running.finish().exits(0);
+    assert_eq!(project.log(), ONCE_EACH);
+    project.wait_until_tabs_close();
 }
 
 #[test]
 fn a_run_that_another_terminal_takes_is_taken_back() {
-    let (desk, live) = held("finish");
-    let run = format!("--id={}", desk.orca.calls_of("check")[0].flags["run"]);
-    let other = desk.orca.open_tab(&desk.dir, ":");
-    desk.orca.cli(Some(&other), &["orchestration", "run-use", &run]).exits(0);
-    desk.release("work");
-    live.finish().exits(0);
-    assert_eq!(desk.log(), ONCE_EACH);
-    desk.leaves_no_tab();
+    let (project, running) = held("finish");
+    let run = format!("--id={}", project.orca.calls_of("check")[0].flags["run"]);
+    let other = project.orca.open_tab(&project.dir, ":");
+    project.orca.cli(Some(&other), &["orchestration", "run-use", &run]).exits(0);
+    project.release("work");
+    running.finish().exits(0);
+    assert_eq!(project.log(), ONCE_EACH);
+    project.wait_until_tabs_close();
 }
 
 #[test]
 fn busy_waits_and_failing_closes_change_nothing() {
-    let desk = two_steps(OrcaSettings::default(), "finish");
-    desk.orca.inject("check", Fault::Error("runtime_busy".into()), 3);
-    desk.orca.inject("terminal wait", Fault::Error("runtime_busy".into()), 1);
+    let project = two_steps(OrcaSettings::default(), "finish");
+    project.orca.inject("check", Fault::Error("runtime_busy".into()), 3);
+    project.orca.inject("terminal wait", Fault::Error("runtime_busy".into()), 1);
     for command in ["terminal close", "task-update", "worktree set"] {
-        desk.orca.inject(command, Fault::Error("runtime_error".into()), 99);
+        project.orca.inject(command, Fault::Error("runtime_error".into()), 99);
     }
-    desk.run(&[]).exits(0);
-    assert_eq!(desk.log(), ONCE_EACH);
-    desk.leaves_no_tab();
+    project.run(&[]).exits(0);
+    assert_eq!(project.log(), ONCE_EACH);
+    project.wait_until_tabs_close();
 }
 
 #[test]
 fn lost_replies_double_nothing_on_either_generation_of_orca() {
     for later in [false, true] {
-        let desk = two_steps(OrcaSettings { later, ..OrcaSettings::default() }, "finish");
+        let project = two_steps(OrcaSettings { later, ..OrcaSettings::default() }, "finish");
         for command in ["terminal create", "run-create", "task-create", "dispatch", "check"] {
-            desk.orca.inject(command, Fault::LostReply, 2);
+            project.orca.inject(command, Fault::LostReply, 2);
         }
-        desk.run(&[]).exits(0);
-        assert_eq!(desk.log(), ONCE_EACH);
-        assert_eq!(desk.orca.snapshot().tasks.len(), 2);
-        desk.leaves_no_tab();
+        project.run(&[]).exits(0);
+        assert_eq!(project.log(), ONCE_EACH);
+        assert_eq!(project.orca.snapshot().tasks.len(), 2);
+        project.wait_until_tabs_close();
     }
 }
 
 #[test]
 fn hung_calls_hold_up_neither_the_result_nor_the_end() {
-    let desk = Desk::one_step("nudgeTimeoutMs: 1000", "hold work; pass; tell failed");
+    let project = OrcaProject::one_step("nudgeTimeoutMs: 1000", "hold work; pass; tell failed");
     ["check", "worktree set", "terminal close"]
         .iter()
-        .for_each(|command| desk.orca.inject(command, Fault::Hang, 9));
-    desk.release("work");
-    desk.run(&[]).exits(1).says("reported failure");
-    desk.leaves_no_tab();
+        .for_each(|command| project.orca.inject(command, Fault::Hang, 9));
+    project.release("work");
+    project.run(&[]).exits(1).says("reported failure");
+    project.wait_until_tabs_close();
 }
 
 #[test]
 fn an_interrupt_gets_through_a_hung_call() {
-    let desk = Desk::one_step("", "finish");
-    desk.orca.inject("dispatch", Fault::Hang, 1);
-    let live = desk.start(&[]);
-    desk.orca.wait_for_calls("dispatch", 1);
-    live.end_with("INT").exits(130);
-    assert_eq!(desk.log(), [""; 0]);
-    desk.leaves_no_tab();
+    let project = OrcaProject::one_step("", "finish");
+    project.orca.inject("dispatch", Fault::Hang, 1);
+    let running = project.start(&[]);
+    project.orca.wait_for_calls("dispatch", 1);
+    running.end_with("INT").exits(130);
+    assert_eq!(project.log(), [""; 0]);
+    project.wait_until_tabs_close();
 }
 
 #[test]
 fn an_orca_that_opens_no_tabs_pauses_the_run() {
-    let desk = Desk::one_step("", "finish");
-    desk.orca.inject("terminal create", Fault::Error("runtime_error".into()), 99);
-    desk.run(&[]).exits(3).says("terminal create").says("orca-flow resume");
-    desk.flow(&["resume", "--runtime", "local"]).exits(0);
+    let project = OrcaProject::one_step("", "finish");
+    project.orca.inject("terminal create", Fault::Error("runtime_error".into()), 99);
+    project.run(&[]).exits(3).says("terminal create").says("orca-flow resume");
+    project.flow(&["resume", "--runtime", "local"]).exits(0);
 }

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::OrcaProject;
 use crate::status::status_js;
 use crate::support::{Ran, eventually};
 
 /// What the status page is told that the run waits for.
-fn needs(desk: &Desk) -> Value {
-    match desk.path(".orca/artifacts/status.js").exists() {
-        true => status_js(desk, ".orca/artifacts")["flow"]["needs"].take(),
+fn needs(project: &OrcaProject) -> Value {
+    match project.path(".orca/artifacts/status.js").exists() {
+        true => status_js(project, ".orca/artifacts")["flow"]["needs"].take(),
         false => Value::Null,
     }
 }
@@ -23,35 +23,35 @@ fn events_of_kind(ran: &Ran, kind: &str) -> usize {
 fn a_dialog_is_shown_until_it_is_answered() {
     let dialog = "show 'Do you want to proceed?' '❯ 1. Yes' '  2. No'";
     let script = format!("title ✳; {dialog}; read -r KEY; title ⠋; show Thanks; hold on; finish");
-    let desk = Desk::one_step("", &script);
-    let live = desk.start(&["--json"]);
-    eventually("the dialog on the page", || needs(&desk)[0]["kind"] == "dialog");
-    desk.flow(&["status"]).says("work needs you: claude is parked on a permission prompt");
+    let project = OrcaProject::one_step("", &script);
+    let running = project.start(&["--json"]);
+    eventually("the dialog on the page", || needs(&project)[0]["kind"] == "dialog");
+    project.flow(&["status"]).says("work needs you: claude is parked on a permission prompt");
 
-    desk.orca.type_into(&desk.tab("work").handle, "1\r");
-    eventually("the dialog to leave the page", || needs(&desk) == json!([]));
-    desk.release("on");
-    assert_eq!(events_of_kind(&live.finish().exits(0), "dialog"), 1);
+    project.orca.type_into(&project.tab("work").handle, "1\r");
+    eventually("the dialog to leave the page", || needs(&project) == json!([]));
+    project.release("on");
+    assert_eq!(events_of_kind(&running.finish().exits(0), "dialog"), 1);
 }
 
 #[test]
 fn a_question_is_shown_with_its_options_and_command_until_it_is_answered() {
     let ask = "orca orchestration ask --question 'Which colour?' --options red,blue";
-    let desk = Desk::one_step("", &format!("{ask}; hold on; finish"));
-    let live = desk.start(&["--json", "--manual"]);
-    eventually("the question on the page", || needs(&desk)[0]["kind"] == "question");
-    let need = &needs(&desk)[0];
+    let project = OrcaProject::one_step("", &format!("{ask}; hold on; finish"));
+    let running = project.start(&["--json", "--manual"]);
+    eventually("the question on the page", || needs(&project)[0]["kind"] == "question");
+    let need = &needs(&project)[0];
     assert_eq!(
         (&need["text"], &need["options"]),
         (&json!("Which colour?"), &json!(["red", "blue"]))
     );
     assert_eq!(need["commands"][0]["command"], "orca-flow answer 'your answer' --run 1");
-    desk.flow(&["status"]).says("work has a question: Which colour?").says("red | blue");
+    project.flow(&["status"]).says("work has a question: Which colour?").says("red | blue");
 
-    desk.flow(&["answer", "red", "--run", "1"]).exits(0);
-    eventually("the question to leave the page", || needs(&desk) == json!([]));
-    desk.release("on");
-    assert_eq!(events_of_kind(&live.finish().exits(0), "question"), 1);
+    project.flow(&["answer", "red", "--run", "1"]).exits(0);
+    eventually("the question to leave the page", || needs(&project) == json!([]));
+    project.release("on");
+    assert_eq!(events_of_kind(&running.finish().exits(0), "question"), 1);
 }
 
 #[test]
@@ -63,10 +63,10 @@ fn an_agent_in_a_tab_shows_what_its_log_says_it_does() {
 id=$(grep -x -A 1 -e --session-id "$SCRATCH/arguments-work" | tail -n 1)
 echo '{line}' > "$logs/$id.jsonl"; hold on; finish"#
     );
-    let desk = Desk::one_step("", &script);
-    let live = desk.start(&[]);
-    let pulse = || std::fs::read_to_string(desk.path(".orca/artifacts/.view/pulse.js"));
+    let project = OrcaProject::one_step("", &script);
+    let running = project.start(&[]);
+    let pulse = || std::fs::read_to_string(project.path(".orca/artifacts/.view/pulse.js"));
     eventually("its activity", || pulse().is_ok_and(|pulse| pulse.contains("Bash npm test")));
-    desk.release("on");
-    live.finish().exits(0);
+    project.release("on");
+    running.finish().exits(0);
 }

@@ -1,82 +1,85 @@
 //! Finding Orca, and the worktree to run in.
 
-use super::Desk;
+use super::OrcaProject;
 use crate::support::{Fault, Project};
 
 const WHERE: &str = r#"log "in ${PWD##*/}"; finish"#;
 
-fn headless(top: &str) -> Desk {
-    let desk = Desk::new(WHERE);
-    desk.pipeline(top, &[("work", "agent: 'claude'")]);
-    desk
+fn headless(top: &str) -> OrcaProject {
+    let project = OrcaProject::new(WHERE);
+    project.pipeline(top, &[("work", "agent: 'claude'")]);
+    project
 }
 
 #[test]
 fn a_main_checkout_needs_consent_to_a_new_worktree() {
-    let desk = headless("");
-    desk.flow(&["Go"]).exits(2).says("--create-worktree").says("autoCreateWorktree");
-    assert!(desk.orca.calls_of("create").is_empty());
+    let project = headless("");
+    project.flow(&["Go"]).exits(2).says("--create-worktree").says("autoCreateWorktree");
+    assert!(project.orca.calls_of("create").is_empty());
 }
 
 #[test]
 fn the_config_can_consent_and_a_lost_reply_makes_no_second_worktree() {
-    let desk = headless("defaults: { autoCreateWorktree: true }");
-    desk.orca.inject("worktree create", Fault::LostReply, 1);
-    desk.flow(&["Go"]).exits(0);
-    let [create] = &desk.orca.calls_of("worktree create")[..] else { panic!("one is wanted") };
-    assert_eq!(create.flags["base-branch"], desk.git(&["rev-parse", "HEAD"]));
-    assert_eq!(desk.log()[1], format!("in {}", create.flags["name"]));
+    let project = headless("defaults: { autoCreateWorktree: true }");
+    project.orca.inject("worktree create", Fault::LostReply, 1);
+    project.flow(&["Go"]).exits(0);
+    let [create] = &project.orca.calls_of("worktree create")[..] else { panic!("one is wanted") };
+    assert_eq!(create.flags["base-branch"], project.git(&["rev-parse", "HEAD"]));
+    assert_eq!(project.log()[1], format!("in {}", create.flags["name"]));
 }
 
 #[test]
 fn a_worktree_that_outlasts_orcas_link_is_awaited_with_its_setup() {
-    let desk = Desk::new("[ -e installed ] && finish");
-    desk.pipeline("", &[("work", "agent: 'claude'")]);
-    desk.write("orca.yaml", "scripts:\n  setup: sleep 0.3; touch installed\n").commit("Set up");
-    desk.orca.inject("worktree create", Fault::Slow, 1);
-    desk.flow(&["--create-worktree", "Go"]).exits(0);
-    assert_eq!(desk.orca.calls_of("worktree create").len(), 1);
+    let project = OrcaProject::new("[ -e installed ] && finish");
+    project.pipeline("", &[("work", "agent: 'claude'")]);
+    project.write("orca.yaml", "scripts:\n  setup: sleep 0.3; touch installed\n").commit("Set up");
+    project.orca.inject("worktree create", Fault::Slow, 1);
+    project.flow(&["--create-worktree", "Go"]).exits(0);
+    assert_eq!(project.orca.calls_of("worktree create").len(), 1);
 }
 
 #[test]
 fn a_worktree_that_orca_has_not_found_yet_is_waited_for() {
-    let desk = headless("");
-    desk.orca.inject("worktree show", Fault::Error("selector_not_found".into()), 3);
-    desk.run(&[]).exits(0).says("Waiting for Orca to find this worktree");
+    let project = headless("");
+    project.orca.inject("worktree show", Fault::Error("selector_not_found".into()), 3);
+    project.run(&[]).exits(0).says("Waiting for Orca to find this worktree");
 }
 
 #[test]
 fn a_failed_setup_starts_no_agent() {
-    let desk = headless("");
-    desk.write("orca.yaml", "scripts:\n  setup: echo no network; exit 3\n").commit("Set up");
-    let ran = desk.flow(&["--create-worktree", "Go"]).exits(2).says("no network").says("by hand");
+    let project = headless("");
+    project.write("orca.yaml", "scripts:\n  setup: echo no network; exit 3\n").commit("Set up");
+    let ran =
+        project.flow(&["--create-worktree", "Go"]).exits(2).says("no network").says("by hand");
     let (_, removal) = ran.stderr.split_once("To remove that worktree: ").unwrap();
-    assert!(desk.command("sh").args(["-c", removal]).output().unwrap().status.success());
-    assert_eq!(desk.git(&["worktree", "list"]).lines().count(), 1);
-    assert_eq!(desk.log(), [""; 0]);
+    assert!(project.command("sh").args(["-c", removal]).output().unwrap().status.success());
+    assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(project.log(), [""; 0]);
 }
 
 #[test]
 fn a_pin_takes_gits_names_and_orcas_and_a_bad_one_lists_the_choices() {
-    let desk = headless("");
-    desk.git(&["worktree", "add", "-q", "../by-hand"]);
-    let id =
-        format!("id:{}", desk.orca.worktree(&desk.root.join("by-hand"))["id"].as_str().unwrap());
+    let project = headless("");
+    project.git(&["worktree", "add", "-q", "../by-hand"]);
+    let id = format!(
+        "id:{}",
+        project.orca.worktree(&project.root.join("by-hand"))["id"].as_str().unwrap()
+    );
     for pin in ["name:by-hand", &id] {
-        desk.flow(&["--new", "--worktree", pin, "Go"]).exits(0);
+        project.flow(&["--new", "--worktree", pin, "Go"]).exits(0);
     }
-    assert_eq!(desk.log(), ["work 1", "in by-hand", "work 1", "in by-hand"]);
-    assert!(desk.orca.tabs().iter().all(|tab| tab.dir.ends_with("by-hand")));
-    desk.flow(&["--worktree", "name:nowhere", "Go"]).exits(2).says("nowhere").says("by-hand");
+    assert_eq!(project.log(), ["work 1", "in by-hand", "work 1", "in by-hand"]);
+    assert!(project.orca.tabs().iter().all(|tab| tab.dir.ends_with("by-hand")));
+    project.flow(&["--worktree", "name:nowhere", "Go"]).exits(2).says("nowhere").says("by-hand");
 }
 
 #[test]
 fn an_orca_that_is_down_is_an_error_and_never_a_switch() {
-    let desk = headless("");
-    desk.orca.go_down();
-    desk.run(&[]).exits(2).says("not running").says("--runtime local");
-    assert_eq!(desk.log(), [""; 0]);
-    desk.run(&["--runtime", "local"]).exits(0);
+    let project = headless("");
+    project.orca.go_down();
+    project.run(&[]).exits(2).says("not running").says("--runtime local");
+    assert_eq!(project.log(), [""; 0]);
+    project.run(&["--runtime", "local"]).exits(0);
 }
 
 #[test]

@@ -5,7 +5,8 @@ use crate::support::Project;
 /// Installs `name`. Its script calls `replay SAMPLE` to print a recording of the real CLI.
 fn replaying(project: &Project, name: &str, script: &str) {
     let samples = format!("{}/tests/fixtures/agents/{name}", env!("CARGO_MANIFEST_DIR"));
-    let start = format!("PROMPT=$(cat); log {name} $STEP $TRY; echo \"$*\" >> $SCRATCH/args-$STEP");
+    let start =
+        format!("PROMPT=$(cat); log {name} $STEP $ATTEMPT; echo \"$*\" >> $SCRATCH/args-$STEP");
     project.scripted(name, &format!("replay() {{ cat '{samples}'/$1.jsonl; }}\n{start}\n{script}"));
 }
 
@@ -43,7 +44,7 @@ fn with_no_other_agent_a_limit_is_waited_out_and_counts_against_nothing() {
     replaying(
         &project,
         "claude",
-        &format!("if [ $TRY = 1 ]; then {limited}; fi; replay success; report"),
+        &format!("if [ $ATTEMPT = 1 ]; then {limited}; fi; replay success; report"),
     );
     project.run(&[]).exits(0).says("The run tries again by itself at");
     assert!(arguments(&project, "a")[1].contains("--resume"));
@@ -82,7 +83,7 @@ fn a_nudge_and_a_fix_round_continue_the_conversation_and_a_reviewer_starts_fresh
         "",
         &[("code", "agent: 'codex'"), ("review", "agent: 'codex', onFailGoto: 'code'")],
     );
-    let script = r#"replay success; case "$STEP $TRY" in "code 1") nudged && report ;; "review 1") fail ;; *) pass ;; esac; true"#;
+    let script = r#"replay success; case "$STEP $ATTEMPT" in "code 1") nudged && report ;; "review 1") fail ;; *) pass ;; esac; true"#;
     replaying(&project, "codex", script);
     project.run(&[]).exits(0);
     let continued = |step| {

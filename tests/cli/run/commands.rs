@@ -58,7 +58,7 @@ fn no_worker_gets_a_pairing_code() {
 }
 
 #[test]
-fn a_failing_status_follows_the_fix_loop_and_a_missing_program_does_not() {
+fn a_failing_status_follows_the_fix_round_and_a_missing_program_does_not() {
     let project = Project::new();
     project.stub("echo x >> count; report");
     project.pipeline(

@@ -1,45 +1,31 @@
 //! A run survives the death of any process, its own included.
 
-use crate::support::{CRASH_LOG, CRASH_STEPS, CRASH_TURN, Project, crash_everywhere, eventually};
-
-#[test]
-fn killed_after_any_event_and_again_while_resuming_a_run_ends_the_same() {
-    let make = || {
-        let project = Project::new();
-        project.pipeline("autoRun: false", &CRASH_STEPS).stub(CRASH_TURN);
-        let run = project.run_command(&[]);
-        (project, run, ())
-    };
-    crash_everywhere(make, |project, (), n| {
-        assert_eq!(project.sorted_log(), CRASH_LOG, "killed after event {n}");
-        assert_eq!(project.read("shipped.txt"), "round 1\nround 2\n");
-    });
-}
+use crate::support::{Project, eventually};
 
 fn killed_mid_step(fields: &str) -> Project {
     let project = Project::new();
-    let script = "echo $$ > $SCRATCH/worker; echo $PPID > $SCRATCH/launcher; [ $TRY = 1 ] && hold work; report";
+    let script = "echo $$ > $SCRATCH/worker; echo $PPID > $SCRATCH/launcher; [ $ATTEMPT = 1 ] && hold work; report";
     project
         .pipeline("", &[("a", fields)])
         .stub(script)
         .scripted("job", &format!("log job; {script}"));
-    let live = project.start(&[]);
+    let running = project.start(&[]);
     project.held_at("work");
-    live.end_with("KILL");
+    running.end_with("KILL");
     project
 }
 
-fn resume(project: &Project) -> crate::support::Live {
+fn resume(project: &Project) -> crate::support::Running {
     project.spawn(project.command(crate::support::BIN).arg("resume"))
 }
 
 #[test]
 fn resume_rejoins_a_worker_that_is_still_at_work() {
     let project = killed_mid_step("");
-    let live = resume(&project);
-    live.says("Resuming run 0001");
+    let running = resume(&project);
+    running.says("Resuming run 0001");
     project.release("work");
-    live.finish().exits(0);
+    running.finish().exits(0);
     assert_eq!(project.log(), ["a 1"]);
 }
 
@@ -56,10 +42,10 @@ fn resume_collects_a_worker_that_finished_meanwhile() {
 fn a_worker_whose_socket_was_swept_away_is_still_waited_for() {
     let project = killed_mid_step("");
     std::fs::remove_dir_all(project.root.join("tmp")).unwrap();
-    let live = resume(&project);
-    live.says("Resuming run 0001");
+    let running = resume(&project);
+    running.says("Resuming run 0001");
     project.release("work");
-    live.finish().exits(0);
+    running.finish().exits(0);
     assert_eq!(project.log(), ["a 1"]);
 }
 

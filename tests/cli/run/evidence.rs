@@ -68,7 +68,7 @@ fn a_crash_is_tried_again_and_its_artifact_does_not_count() {
 
 #[test]
 fn a_reviewer_who_edits_is_void_and_runs_once_more() {
-    let script = "[ $TRY = 1 ] && echo fixed >> README.md; echo x > notes.txt; pass";
+    let script = "[ $ATTEMPT = 1 ] && echo fixed >> README.md; echo x > notes.txt; pass";
     let project = one_step("verdict: true, readOnly: true", script);
     project.run(&[]).exits(0).says("it is read-only, but changed README.md");
     assert_eq!(project.log(), ["a 1", "a 2"]);
@@ -76,7 +76,8 @@ fn a_reviewer_who_edits_is_void_and_runs_once_more() {
 
 #[test]
 fn a_reviewer_who_edits_twice_fails_even_if_it_commits() {
-    let project = one_step("readOnly: true", "echo $TRY >> README.md; git commit -qam edit; pass");
+    let project =
+        one_step("readOnly: true", "echo $ATTEMPT >> README.md; git commit -qam edit; pass");
     project.run(&[]).exits(1).says("changed README.md");
     assert_eq!(project.log(), ["a 1", "a 2"]);
 }

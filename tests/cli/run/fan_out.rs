@@ -1,6 +1,6 @@
 //! `forEach`: one worker for each checklist item, each in a worktree of its own.
 
-use crate::support::{Project, crash_everywhere};
+use crate::support::Project;
 
 /// `plan` lists `items`, and `code` runs `script` for each with its first word in `$ITEM`.
 fn fanned(items: &str, fields: &str, script: &str) -> Project {
@@ -10,7 +10,7 @@ fn fanned(items: &str, fields: &str, script: &str) -> Project {
     project.write(project.root.join("items"), items);
     project.scripted(
         "stub",
-        &format!("PROMPT=$(cat); ITEM=${{ORCA_FLOW_ITEM%% *}}; log $ITEM $TRY\n{script}"),
+        &format!("PROMPT=$(cat); ITEM=${{ORCA_FLOW_ITEM%% *}}; log $ITEM $ATTEMPT\n{script}"),
     );
     project
 }
@@ -72,7 +72,8 @@ fn markers_that_an_agent_leaves_never_reach_the_tree_and_its_worktree_stays() {
 
 #[test]
 fn a_failed_item_is_retried_alone_and_resume_keeps_the_others() {
-    let script = "echo $TRY >> $ITEM; if [ $ITEM = b -a $TRY -lt 3 ]; then fail; else report; fi";
+    let script =
+        "echo $ATTEMPT >> $ITEM; if [ $ITEM = b -a $ATTEMPT -lt 3 ]; then fail; else report; fi";
     let project = fanned("- a\n- b\n- c (needs 2)\n", "maxRetries: 1", script);
     project.run(&[]).exits(1).says("item-2");
     assert_eq!(
@@ -86,8 +87,8 @@ fn a_failed_item_is_retried_alone_and_resume_keeps_the_others() {
 
 #[test]
 fn a_fix_round_is_one_worker_on_the_merged_tree() {
-    let project = fanned("- a\n- b\n", "", "touch ${ITEM:-mended}; report");
-    let test = ("test", "run: 'test -e a -a -e b -a -e mended', onFailGoto: 'code'");
+    let project = fanned("- a\n- b\n", "", "touch ${ITEM:-fixed}; report");
+    let test = ("test", "run: 'test -e a -a -e b -a -e fixed', onFailGoto: 'code'");
     project
         .pipeline("", &[("plan", "run: 'cat $SCRATCH/items'"), ("code", "forEach: 'plan'"), test]);
     project.run(&[]).exits(0);
@@ -99,32 +100,9 @@ fn a_checklist_that_cannot_be_used_says_why() {
     fanned("Nothing here.", "", "report").run(&[]).exits(1).says("PLAN.md").says("no open item");
 }
 
-#[test]
-fn killed_after_any_event_a_fan_out_loses_and_repeats_nothing() {
-    let make = || {
-        let script = "case $ITEM in a) git mv README.md MOVED.md ;; b) echo more >> README.md; rm gone ;; esac; report";
-        let project = fanned(
-            "- a\n- b\n",
-            "maxParallel: 2",
-            &format!(": > $SCRATCH/go-$ITEM; await go-a; await go-b; {script}"),
-        );
-        let run = project.write("gone", "x").commit("Add a file").run_command(&[]);
-        (project, run, ())
-    };
-    crash_everywhere(make, |project, (), n| {
-        assert_eq!(project.sorted_log(), ["a 1", "b 1"], "killed after event {n}");
-        assert_eq!(project.read("MOVED.md"), "# A project\nmore\n");
-        assert!(
-            !project.path("gone").exists()
-                && !project.path("README.md").exists()
-                && worktrees(project) == 1
-        );
-    });
-}
-
 /// A run in which item `a` is merged, and `b` has failed and keeps its worktree.
 fn half_done() -> Project {
-    let script = "echo $TRY >> $ITEM; if [ $ITEM$TRY = b1 ]; then fail; else report; fi";
+    let script = "echo $ATTEMPT >> $ITEM; if [ $ITEM$ATTEMPT = b1 ]; then fail; else report; fi";
     let project = fanned("- a\n- b\n", "maxRetries: 0", script);
     project.run(&[]).exits(1);
     project
@@ -160,8 +138,8 @@ fn after_a_rewind_is_undone_a_failed_item_goes_on_in_its_worktree() {
 fn a_failed_item_whose_worktree_was_removed_begins_again() {
     let project = half_done();
     let list = project.git(&["worktree", "list", "--porcelain"]);
-    let side = list.lines().filter_map(|line| line.strip_prefix("worktree ")).nth(1).unwrap();
-    project.git(&["worktree", "remove", "--force", side]);
+    let worktree = list.lines().filter_map(|line| line.strip_prefix("worktree ")).nth(1).unwrap();
+    project.git(&["worktree", "remove", "--force", worktree]);
     project.flow(&["resume"]).exits(0);
     assert_eq!([project.read("a"), project.read("b")], ["1\n", "2\n"]);
 }

@@ -99,7 +99,7 @@ fn words_from_a_gate_reach_the_coder_even_if_another_judge_fails_meanwhile() {
     let review = ("review", "gate: true, onFailGoto: 'code'");
     let audit = ("audit", "onFailGoto: 'code', parallelWith: 'review'");
     project.pipeline("autoRun: false", &[("code", ""), review, audit]);
-    project.stub("if [ $STEP$TRY = audit1 ]; then hold audit; fail; else pass; fi");
+    project.stub("if [ $STEP$ATTEMPT = audit1 ]; then hold audit; fail; else pass; fi");
     let live = project.start(&[]);
     live.says("Approve");
     project.flow(&["reject", "review", "Use Postgres"]).exits(0);

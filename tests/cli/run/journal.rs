@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use orca_flow::engine::{self, State};
 use orca_flow::journal::{self, Finish};
 
-use crate::support::{BIN, CRASH_STEPS, CRASH_TURN, Project};
+use crate::support::{BIN, CRASH_SCRIPT, CRASH_STEPS, Project};
 
 const FORMAT_1: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/journal-format-1.jsonl");
@@ -19,7 +19,7 @@ fn journal_of(project: &Project) -> PathBuf {
 
 fn paused() -> (Project, PathBuf) {
     let project = Project::new();
-    project.pipeline("autoRun: false", &CRASH_STEPS).stub(CRASH_TURN).run(&[]).exits(3);
+    project.pipeline("autoRun: false", &CRASH_STEPS).stub(CRASH_SCRIPT).run(&[]).exits(3);
     let journal = journal_of(&project);
     (project, journal)
 }

@@ -1,18 +1,18 @@
 //! Running a pipeline on the local runtime.
 
 mod agent_lists;
+mod candidates;
 mod chooser;
 mod command_line;
 mod commands;
 mod crashes;
 mod evidence;
 mod fan_out;
-mod fix_loops;
+mod fix_rounds;
 mod gates;
 mod journal;
 mod order;
 mod readiness;
 mod resume;
-mod rivals;
 mod signals;
 mod worktrees;

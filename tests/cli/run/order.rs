@@ -5,7 +5,7 @@ use crate::support::Project;
 #[test]
 fn the_built_in_sdlc_completes_with_one_failed_review() {
     let project = Project::new();
-    project.stub(r#"if [ "$STEP $TRY" = "code-review 1" ]; then fail; else pass; fi"#);
+    project.stub(r#"if [ "$STEP $ATTEMPT" = "code-review 1" ]; then fail; else pass; fi"#);
     project.run(&["--agent", "*=stub"]).exits(0).says("9 of 9 steps passed");
     let again: Vec<_> =
         project.sorted_log().into_iter().filter(|line| line.ends_with('2')).collect();

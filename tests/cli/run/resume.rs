@@ -73,7 +73,7 @@ fn overrides_come_from_the_journal() {
     let project = Project::new();
     project
         .pipeline("", &[("a", "agent: 'codex'"), ("b", "agent: 'codex'")])
-        .stub("[ $TRY -gt 3 ] && report");
+        .stub("[ $ATTEMPT -gt 3 ] && report");
     project.run(&["--agent", "*=stub --level=a=b", "--only", "a"]).exits(1);
     project.flow(&["resume"]).exits(0).never_says("has changed");
     assert_eq!(project.log().last().unwrap(), "a 4");
@@ -102,7 +102,7 @@ fn after_a_fix_by_hand_a_failed_step_waits_for_the_judges_before_it() {
     let review = ("review", "onFailGoto: 'code', readOnly: true");
     project
         .pipeline("maxRetries: 0", &[("code", ""), review, ("test", "onFailGoto: 'code'")])
-        .stub("case $STEP$TRY in test1) fail ;; review2) hold review; pass ;; *) pass ;; esac");
+        .stub("case $STEP$ATTEMPT in test1) fail ;; review2) hold review; pass ;; *) pass ;; esac");
     project.run(&[]).exits(1);
     let live = project.spawn(project.write("ok.txt", "").command(BIN).arg("resume"));
     project.held_at("review");
@@ -164,7 +164,7 @@ fn work_that_left_during_a_fix_round_is_missed_too() {
     let project = Project::new();
     let test = ("test", "run: 'test -e fixed', onFailGoto: 'code'");
     project.pipeline("", &[("code", ""), test]).commit("Add a pipeline");
-    project.stub("if [ $TRY = 1 ]; then echo new > a; else hold fix; : > fixed; fi; report");
+    project.stub("if [ $ATTEMPT = 1 ]; then echo new > a; else hold fix; : > fixed; fi; report");
     let live = project.start(&[]);
     project.held_at("fix");
     project.flow(&["stop"]).exits(0);

@@ -1,21 +1,21 @@
 //! Ending a run on purpose: Ctrl-C, SIGTERM, `stop` and a closed terminal.
 
-use crate::support::{Live, Project};
+use crate::support::{Project, Running};
 
 /// The worker's child ignores SIGTERM and has left its process group, as some agents' tools do.
-fn at_work() -> (Project, Live) {
+fn at_work() -> (Project, Running) {
     let project = Project::new();
     project.pipeline("", &[("a", ""), ("b", "")]).stub(
-        r#"if [ "$STEP $TRY" = "b 1" ]; then
+        r#"if [ "$STEP $ATTEMPT" = "b 1" ]; then
              echo $$ > $SCRATCH/worker
              perl -MPOSIX -e 'setsid; $SIG{TERM} = "IGNORE"; print "$$\n"; close STDOUT; sleep 600' > $SCRATCH/tool &
              until [ -s $SCRATCH/tool ]; do sleep 0.02; done
              hold work
            fi; report"#,
     );
-    let live = project.start(&[]);
+    let running = project.start(&[]);
     project.held_at("work");
-    (project, live)
+    (project, running)
 }
 
 fn nothing_is_left_and_it_resumes(project: &Project) {
@@ -27,25 +27,25 @@ fn nothing_is_left_and_it_resumes(project: &Project) {
 #[test]
 fn ctrl_c_and_sigterm_end_workers_with_all_their_descendants() {
     for signal in ["INT", "TERM"] {
-        let (project, live) = at_work();
-        live.end_with(signal).exits(130).says("orca-flow resume");
+        let (project, running) = at_work();
+        running.end_with(signal).exits(130).says("orca-flow resume");
         nothing_is_left_and_it_resumes(&project);
     }
 }
 
 #[test]
 fn stop_works_from_another_terminal_and_returns_once_all_has_ended() {
-    let (project, live) = at_work();
+    let (project, running) = at_work();
     project.flow(&["stop"]).exits(0).says("Stopped");
     nothing_is_left_and_it_resumes(&project);
-    live.finish().exits(130);
+    running.finish().exits(130);
     project.flow(&["stop"]).exits(0).says("is not running");
 }
 
 #[test]
 fn a_closed_terminal_leaves_workers_alive_for_resume() {
-    let (project, live) = at_work();
-    live.end_with("HUP");
+    let (project, running) = at_work();
+    running.end_with("HUP");
     assert!(project.is_alive("worker"));
     project.release("work");
     project.flow(&["resume"]).exits(0);
@@ -54,10 +54,10 @@ fn a_closed_terminal_leaves_workers_alive_for_resume() {
 
 #[test]
 fn a_second_run_or_resume_is_told_who_holds_the_worktree() {
-    let (project, live) = at_work();
-    let pid = live.child.id().to_string();
+    let (project, running) = at_work();
+    let pid = running.child.id().to_string();
     project.run(&[]).exits(2).says("0001").says(&pid);
     project.flow(&["resume"]).exits(2).says(&pid);
     project.release("work");
-    live.finish().exits(0);
+    running.finish().exits(0);
 }

@@ -13,7 +13,7 @@ use crate::support::{Keyboard, Project};
 const KEEP_PROMPT: &str = r#"
 for PROMPT; do :; done
 case " $* " in *" -p "*) PROMPT=$(cat) ;; esac
-printf '%s\n' "$PROMPT" >> "$SCRATCH/prompt-$STEP-$TRY"
+printf '%s\n' "$PROMPT" >> "$SCRATCH/prompt-$STEP-$ATTEMPT"
 "#;
 
 /// The prompts of these attempts, each under a heading. An attempt is a step and a number.
@@ -81,7 +81,7 @@ fn a_fix_round_after_two_failed_reviews() {
     let audit = ("audit", "onFailGoto: 'code', parallelWith: 'review'");
     project.pipeline("", &[("code", ""), review, audit]);
     project.stub(
-        "case $STEP$TRY in code*) echo $TRY > app.txt; report ;; *1) fail ;; *) pass ;; esac",
+        "case $STEP$ATTEMPT in code*) echo $ATTEMPT > app.txt; report ;; *1) fail ;; *) pass ;; esac",
     );
     project.run(&[]).exits(0);
     let prompts = prompts_of(&project, [("code", 2), ("review", 2)]);

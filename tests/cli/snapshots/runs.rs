@@ -16,11 +16,11 @@ pub fn reviewed_project(first_pass: u32) -> Project {
     ];
     project.pipeline("maxRetries: 1", &steps).commit("Add the pipeline");
     project.stub(&format!(
-        r#"echo "Working on $STEP, attempt $TRY."
+        r#"echo "Working on $STEP, attempt $ATTEMPT."
         case $STEP in
           plan) report ;;
-          code) echo "round $TRY" >> app.txt; report ;;
-          review) if [ $TRY -ge {first_pass} ]; then pass; else fail; fi ;;
+          code) echo "round $ATTEMPT" >> app.txt; report ;;
+          review) if [ $ATTEMPT -ge {first_pass} ]; then pass; else fail; fi ;;
         esac"#
     ));
     project

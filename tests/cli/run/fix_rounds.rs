@@ -13,7 +13,7 @@ fn code_and_review(top: &str, review: &str) -> Project {
 
 #[test]
 fn a_fix_round_names_its_number_and_the_failing_report() {
-    let project = code_and_review("", "if [ $TRY = 1 ]; then fail; else pass; fi");
+    let project = code_and_review("", "if [ $ATTEMPT = 1 ]; then fail; else pass; fi");
     project.run(&[]).exits(0);
     assert_eq!(project.log(), ["code 1", "review 1", "code 2", "review 2"]);
     let prompt = project.prompt("code", 2);
@@ -58,7 +58,7 @@ fn a_jump_waits_for_a_live_sibling_and_passes_on_both_reports() {
         "",
         &[("code", ""), REVIEW, ("audit", "onFailGoto: 'code', parallelWith: 'review'")],
     );
-    project.stub(r#"case "$STEP $TRY" in "review 1") fail ;; "audit 1") hold audit; log audit done; fail ;; *) pass ;; esac"#);
+    project.stub(r#"case "$STEP $ATTEMPT" in "review 1") fail ;; "audit 1") hold audit; log audit done; fail ;; *) pass ;; esac"#);
     let live = project.start(&[]);
     live.says("review failed");
     project.release("audit");
@@ -72,7 +72,7 @@ fn a_jump_waits_for_a_live_sibling_and_passes_on_both_reports() {
 #[test]
 fn in_a_graph_only_the_target_and_what_depends_on_it_run_again() {
     let project =
-        code_and_review("", "if [ $STEP = review -a $TRY = 1 ]; then fail; else pass; fi");
+        code_and_review("", "if [ $STEP = review -a $ATTEMPT = 1 ]; then fail; else pass; fi");
     project.pipeline(
         "",
         &[("code", ""), ("docs", "after: []"), ("review", "after: ['code'], onFailGoto: 'code'")],
@@ -82,8 +82,8 @@ fn in_a_graph_only_the_target_and_what_depends_on_it_run_again() {
 }
 
 #[test]
-fn from_at_a_review_keeps_its_fix_loop_and_only_does_not() {
-    let project = code_and_review("", "if [ $TRY = 1 ]; then fail; else pass; fi");
+fn from_at_a_review_keeps_its_fix_round_and_only_does_not() {
+    let project = code_and_review("", "if [ $ATTEMPT = 1 ]; then fail; else pass; fi");
     project.write(".orca/artifacts/CODE.md", "x".repeat(300));
     project
         .run(&["--only", "review"])
@@ -96,7 +96,7 @@ fn from_at_a_review_keeps_its_fix_loop_and_only_does_not() {
 #[test]
 fn a_fix_round_that_changes_nothing_stops_the_loop() {
     let project = code_and_review("maxRetries: 9", "");
-    project.stub("if [ $STEP = code ]; then TRY=same; report; else fail; fi");
+    project.stub("if [ $STEP = code ]; then ATTEMPT=same; report; else fail; fi");
     project.run(&[]).exits(1).says("the fix round changed neither the code nor its report");
     assert_eq!(project.log(), ["code 1", "review 1", "code 2"]);
 }
@@ -119,7 +119,7 @@ fn from_at_a_review_shows_it_the_earlier_runs_work() {
 
 #[test]
 fn a_rewind_to_a_review_keeps_the_work_that_it_was_about_to_review() {
-    let project = code_and_review("", "if [ $TRY = 1 ]; then fail; else pass; fi");
+    let project = code_and_review("", "if [ $ATTEMPT = 1 ]; then fail; else pass; fi");
     project.run(&[]).exits(0);
     project.flow(&["rewind", "review"]).exits(0).says("Run review again");
     project.flow(&["resume"]).exits(0);
@@ -129,7 +129,7 @@ fn a_rewind_to_a_review_keeps_the_work_that_it_was_about_to_review() {
 
 #[test]
 fn a_rewind_to_a_fix_round_makes_that_round_again() {
-    let project = code_and_review("", "if [ $TRY = 1 ]; then fail; else pass; fi");
+    let project = code_and_review("", "if [ $ATTEMPT = 1 ]; then fail; else pass; fi");
     project.run(&[]).exits(0);
     project.flow(&["rewind", "code", "--attempt", "2"]).exits(0);
     project.flow(&["resume"]).exits(0);

@@ -1,3 +1,5 @@
+//! Entries that wait for other entries, with `after`.
+
 use super::project;
 
 const DIAMOND: &str = "[
@@ -38,7 +40,8 @@ fn a_failure_blocks_only_what_builds_on_it() {
 
 #[test]
 fn a_run_that_is_resumed_by_hand_frees_those_that_wait_for_it() {
-    let project = project("case $IT$TRY in a1) exit 1 ;; slow*) hold slow ;; b*) hold b ;; esac");
+    let project =
+        project("case $IT$ATTEMPT in a1) exit 1 ;; slow*) hold slow ;; b*) hold b ;; esac");
     project.list("[{ name: 'a', objective: 'a' }, 'slow', { objective: 'b', after: 'a' }]");
     let batch = project.start_batch(&[]);
     batch.says("a: failed");

@@ -1,9 +1,9 @@
-//! `candidates`: rivals on one task, of which one is kept.
+//! `candidates`: several workers on one task, of which one is kept.
 
-use crate::support::{Project, crash_everywhere};
+use crate::support::Project;
 
 /// Agents `one`, `two` and `three` each write their name into `result`.
-fn rivals(pick: &str) -> Project {
+fn three_candidates(pick: &str) -> Project {
     let project = Project::new();
     for name in ["one", "two", "three"] {
         project.scripted(name, &format!("log {name}; echo {name} > result; report"));
@@ -16,8 +16,8 @@ fn rivals(pick: &str) -> Project {
 }
 
 #[test]
-fn a_command_picks_the_first_rival_that_passes_it_and_the_others_are_kept_as_refs() {
-    let project = rivals("run: 'grep -q t result'");
+fn a_command_picks_the_first_candidate_that_passes_it_and_the_others_are_kept_as_refs() {
+    let project = three_candidates("run: 'grep -q t result'");
     project.run(&[]).exits(0).says("kept candidate 2");
     assert_eq!(project.read("result"), "two\n");
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
@@ -27,8 +27,9 @@ fn a_command_picks_the_first_rival_that_passes_it_and_the_others_are_kept_as_ref
 }
 
 #[test]
-fn a_judge_sees_the_patches_and_must_name_a_rival_that_passed() {
-    let project = rivals("run: 'grep -q t result', agent: 'stub', spec: 'Pick the longest.'");
+fn a_judge_sees_the_patches_and_must_name_a_candidate_that_passed() {
+    let project =
+        three_candidates("run: 'grep -q t result', agent: 'stub', spec: 'Pick the longest.'");
     project.stub(r#"if nudged; then echo 'PICK: 3'; else echo 'PICK: 1'; fi > "$OUT""#);
     project.run(&[]).exits(0);
     assert_eq!(project.read("result"), "three\n");
@@ -38,25 +39,8 @@ fn a_judge_sees_the_patches_and_must_name_a_rival_that_passed() {
 }
 
 #[test]
-fn if_no_rival_passes_nothing_is_merged() {
-    let project = rivals("run: 'false'");
+fn if_no_candidate_passes_nothing_is_merged() {
+    let project = three_candidates("run: 'false'");
     project.run(&[]).exits(1);
     assert!(!project.path("result").exists());
-}
-
-#[test]
-fn killed_after_any_event_the_same_rival_wins() {
-    let make = || {
-        let project = rivals("");
-        project.pipeline(
-            "",
-            &[("code", "agent: ['one', 'two'], candidates: 2, pick: { run: 'grep -q t result' }")],
-        );
-        let run = project.run_command(&[]);
-        (project, run, ())
-    };
-    crash_everywhere(make, |project, (), n| {
-        assert_eq!(project.sorted_log(), ["one", "two"], "killed after event {n}");
-        assert_eq!(project.read("result"), "two\n");
-    });
 }
