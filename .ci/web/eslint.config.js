@@ -1,4 +1,4 @@
-// Run from the repository's root, which is what the patterns are relative to.
+// Run eslint from the root of the repository, because the patterns are relative to that folder.
 import js from "@eslint/js";
 import globals from "globals";
 
@@ -12,7 +12,7 @@ export default [
       "no-shadow": "error",
       "no-var": "error",
       "prefer-const": "error",
-      // Text from users and agents must stay text.
+      // Text from users and agents must never be read as HTML.
       "no-restricted-properties": [
         "error",
         { property: "innerHTML" },

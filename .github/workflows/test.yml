@@ -23,11 +23,13 @@ jobs:
       - run: rustup override set 1.95
       - run: cargo fmt --all --check
       - run: cargo clippy --locked --lib --bins -- -D warnings
-      # The scripted agents of the other tests are shell scripts.
+      # Windows runs only the unit tests, because the other tests use shell scripts as agents.
       - if: runner.os == 'Windows'
         run: cargo test --locked --lib
       - if: runner.os != 'Windows'
         run: cargo test --locked
+      - if: runner.os != 'Windows'
+        run: cargo test --locked --test crash_matrix
       - run: cargo run --locked -- demo
 
   pages:

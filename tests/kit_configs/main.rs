@@ -1,6 +1,7 @@
 //! The Node kit's own configs, unchanged. Run with `cargo test --test kit_configs`.
 //!
-//! They are not part of this repository: `ORCA_FLOW_SHARED` names the folder that holds `kit-configs`.
+//! The configs are not part of this repository. They are in the folder `kit-configs`, inside
+//! `$ORCA_FLOW_SHARED` or else inside `../shared`.
 
 #![cfg(unix)]
 
@@ -43,12 +44,21 @@ const INVALID: [(&str, &str); 20] = [
 ];
 
 fn kit() -> PathBuf {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
-    std::env::var_os("ORCA_FLOW_SHARED").map_or_else(beside, PathBuf::from).join("kit-configs")
+    let shared = match std::env::var_os("ORCA_FLOW_SHARED") {
+        Some(folder) if !folder.is_empty() => PathBuf::from(folder),
+        _ => Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared"),
+    };
+    let kit = shared.join("kit-configs");
+    assert!(
+        kit.is_dir(),
+        "{} is not a folder; set ORCA_FLOW_SHARED to the folder that holds kit-configs",
+        kit.display()
+    );
+    kit
 }
 
 fn files(folder: &str, count: usize) -> Vec<PathBuf> {
-    let entries = fs::read_dir(kit().join(folder)).expect("ORCA_FLOW_SHARED holds kit-configs");
+    let entries = fs::read_dir(kit().join(folder)).unwrap();
     let files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     assert_eq!(files.len(), count);
     files
