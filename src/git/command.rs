@@ -1,15 +1,16 @@
 //! Runs the user's git in one folder.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::LazyLock;
 
 use super::{Error, Result};
 
-/// Set when we are started from a hook or an alias; they would aim git at something else.
-const INHERITED: [&str; 13] = [
+/// Git sets these variables for a hook or an alias. If orca-flow is started from there, they would
+/// point its git commands at another repository or index.
+const INHERITED_VARIABLES: [&str; 13] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
@@ -25,8 +26,8 @@ const INHERITED: [&str; 13] = [
     "GIT_ICASE_PATHSPECS",
 ];
 
-/// Keeps the user's preferences out of our own bookkeeping.
-const BOOKKEEPING: [&str; 7] = [
+/// These settings keep the user's preferences out of checkpoints.
+const BOOKKEEPING_SETTINGS: [&str; 7] = [
     "core.safecrlf=false",
     "core.splitIndex=false",
     "core.ignoreStat=false",
@@ -41,23 +42,33 @@ static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("git")
 #[derive(Clone, Debug)]
 pub struct Git {
     dir: PathBuf,
-    bookkeeping: bool,
+    is_bookkeeping: bool,
     env: Vec<(&'static str, OsString)>,
 }
 
 impl Git {
-    /// Git as the user would run it in `dir`, but with its messages in English.
+    /// Returns git as the user would run it in `dir`, but with its messages in English.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), bookkeeping: false, env: Vec::new() }
+        Self { dir: dir.into(), is_bookkeeping: false, env: Vec::new() }
     }
 
-    /// Git for checkpoints: no hook runs, and no identity is needed.
+    /// Returns git for checkpoints: no hook runs, and the user needs no git identity.
     pub fn bookkeeping(dir: impl Into<PathBuf>) -> Self {
-        Self { bookkeeping: true, ..Self::new(dir) }
+        Self { is_bookkeeping: true, ..Self::new(dir) }
             .env("GIT_AUTHOR_NAME", "orca-flow")
             .env("GIT_AUTHOR_EMAIL", "orca-flow@localhost")
             .env("GIT_COMMITTER_NAME", "orca-flow")
             .env("GIT_COMMITTER_EMAIL", "orca-flow@localhost")
+    }
+
+    /// Returns a git that uses the file `index` in place of the user's index.
+    pub fn with_index(&self, index: &Path) -> Self {
+        self.clone().env("GIT_INDEX_FILE", index)
+    }
+
+    /// Returns a git that fails where it would ask for a user name or a password.
+    pub fn without_password_prompt(&self) -> Self {
+        self.clone().env("GIT_TERMINAL_PROMPT", "0")
     }
 
     pub fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
@@ -69,17 +80,17 @@ impl Git {
         &self.dir
     }
 
-    /// The command, with no stdin, for a caller that streams its output.
+    /// Builds the command, with no stdin.
     pub fn command<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Command> {
         let program = PROGRAM.as_ref().ok_or(Error::NotInstalled)?;
         let mut command = Command::new(program);
-        for name in INHERITED {
+        for name in INHERITED_VARIABLES {
             command.env_remove(name);
         }
-        if self.bookkeeping {
+        if self.is_bookkeeping {
             // A file holds no hooks. On Windows, Git LFS would make a folder of `/dev/null`.
             command.arg("-c").arg(format!("core.hooksPath={}", program.display()));
-            command.args(BOOKKEEPING.iter().flat_map(|setting| ["-c", setting]));
+            command.args(BOOKKEEPING_SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         }
         command.args(args);
         command.env("LANGUAGE", "en").env("GIT_OPTIONAL_LOCKS", "0").envs(self.env.clone());
@@ -87,60 +98,82 @@ impl Git {
         Ok(command)
     }
 
-    /// Its output, whatever its exit status.
+    /// Starts git with pipes for its stdin, stdout and stderr.
+    pub(super) fn spawn<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Child> {
+        let mut command = self.command(args)?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.spawn().map_err(|cause| self.io_error(cause))
+    }
+
+    /// Returns the command's output, whatever its exit status is.
     pub fn output<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Output> {
-        self.command(args)?.output().map_err(|cause| self.not_run(cause))
+        self.command(args)?.output().map_err(|cause| self.io_error(cause))
     }
 
-    /// Its stdout without the last line break. A failure carries its stderr.
+    /// Returns the command's stdout without the last line break.
     pub fn run<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes(args)?).trim_end_matches('\n').to_owned())
+        Ok(text(&self.bytes(args)?).trim_end_matches('\n').to_owned())
     }
 
-    /// Its stdout, untouched.
+    /// Returns the lines of the command's stdout that are not empty.
+    pub(super) fn lines<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<String>> {
+        Ok(self.run(args)?.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect())
+    }
+
+    /// Returns the paths that a command with `-z` prints.
+    pub(super) fn paths(&self, args: &[&str]) -> Result<Vec<String>> {
+        Ok(fields(&self.bytes(args)?).map(text).collect())
+    }
+
+    /// Returns the command's stdout, unchanged.
     pub fn bytes<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<u8>> {
         self.checked(args, self.output(args)?)
     }
 
-    /// Like [`Git::output`], with `input` on its stdin.
+    /// Works like [`Git::output`], with `input` on stdin.
     pub fn output_with<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Output> {
-        let mut command = self.command(args)?;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(|cause| self.not_run(cause))?;
+        let mut child = self.spawn(args)?;
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
-            // A git that stops reading says why in its exit status.
+            // If git stops reading, its exit status says why.
             scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
-            child.wait_with_output().map_err(|cause| self.not_run(cause))
+            child.wait_with_output().map_err(|cause| self.io_error(cause))
         })
     }
 
-    /// Like [`Git::bytes`], with `input` on its stdin.
+    /// Works like [`Git::bytes`], with `input` on stdin.
     pub fn feed<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Vec<u8>> {
         self.checked(args, self.output_with(args, input)?)
     }
 
-    /// The stdout of a command that succeeded.
+    /// Runs a command on exactly these files, however many they are and whatever their names hold.
+    pub(super) fn run_on_paths(&self, args: &[&str], paths: &[String]) -> Result<()> {
+        let list: String = paths.iter().map(|path| format!(":(literal){path}\0")).collect();
+        let args = [args, &["--pathspec-from-file=-", "--pathspec-file-nul"]].concat();
+        self.feed(&args, list.as_bytes()).map(drop)
+    }
+
+    /// Returns the stdout of a command that succeeded, or an error with its stderr.
     pub fn checked<S: AsRef<OsStr>>(&self, args: &[S], output: Output) -> Result<Vec<u8>> {
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(args, &output)) }
     }
 
-    fn not_run(&self, cause: std::io::Error) -> Error {
-        Error::NotRun { dir: self.dir.clone(), cause }
+    pub(super) fn io_error(&self, cause: io::Error) -> Error {
+        Error::Io { dir: self.dir.clone(), cause: cause.into() }
     }
 
     pub fn failure<S: AsRef<OsStr>>(&self, args: &[S], output: &Output) -> Error {
         let command = args.first().map(|arg| arg.as_ref().to_string_lossy().into_owned());
-        let said = crate::util::term::plain(String::from_utf8_lossy(&output.stderr).trim());
+        let stderr = crate::util::term::plain(text(&output.stderr).trim());
         Error::Failed {
             command: command.unwrap_or_default(),
             dir: self.dir.clone(),
-            stderr: if said.is_empty() { output.status.to_string() } else { said },
+            stderr: if stderr.is_empty() { output.status.to_string() } else { stderr },
         }
     }
 }
 
-/// The fields of `-z` output.
+/// Splits the output of a command with `-z`.
 pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.strip_suffix(b"\0").into_iter().flat_map(|output| output.split(|byte| *byte == 0))
 }

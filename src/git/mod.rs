@@ -1,13 +1,38 @@
-//! Every git command that orca-flow runs. Each function blocks until git has ended.
+//! Every git command that orca-flow runs, as methods of [`Git`]. Each blocks until git has ended.
+//!
+//! A `revision` parameter takes anything that git can resolve, such as `HEAD` or `origin/main`.
 
+mod branches;
 mod command;
+mod commits;
+mod diff;
 mod ids;
+mod index;
+mod log;
+mod merge;
+mod refs;
+mod remotes;
+mod repository;
+mod revisions;
+mod status;
+mod trees;
+mod worktrees;
 
-use std::io;
 use std::path::PathBuf;
 
 pub use command::{Git, fields, text};
+pub use diff::{DiffStat, DiffStyle, TreeChange};
 pub use ids::{CommitId, TreeId};
+pub use index::{AddReport, Tracking};
+pub use merge::{ConflictSide, ConflictVersion, TreeMerge};
+pub use refs::RefWriter;
+pub use remotes::choose_remote;
+pub use repository::{GitDirs, git_dir_of, main_checkout_of};
+pub use status::UncommittedChange;
+pub use trees::{TreeEdit, TreeEntry};
+pub use worktrees::{NewCheckout, Worktree};
+
+use crate::util::error::UserError;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -15,8 +40,16 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("git is not on PATH; install git 2.38 or later")]
     NotInstalled,
-    #[error("{}: {cause}{}", dir.display(), crate::util::files::remedy(cause))]
-    NotRun { dir: PathBuf, cause: io::Error },
+    #[error("merging needs git 2.38 or later; update git")]
+    TooOldToMerge,
+    #[error("{}: {cause}", dir.display())]
+    Io { dir: PathBuf, cause: UserError },
     #[error("`git {command}` failed in {}: {stderr}", dir.display())]
     Failed { command: String, dir: PathBuf, stderr: String },
+}
+
+impl From<Error> for UserError {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string())
+    }
 }

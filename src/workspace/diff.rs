@@ -1,6 +1,5 @@
 //! How two trees differ. Plumbing commands keep the user's diff settings out of it.
 
-use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::Stdio;
@@ -8,36 +7,7 @@ use std::process::Stdio;
 use super::checkpoints::Checkpoints;
 use super::disk;
 use super::error::{At, Result};
-use crate::git::{self, Git};
-
-/// How [`Checkpoints::diff`] shows a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DiffStyle {
-    /// For `git apply`, binary files included.
-    Patch,
-    /// A patch for reading, which only names binary files.
-    Readable,
-    Stat,
-    Names,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct DiffStat {
-    pub files: u64,
-    pub insertions: u64,
-    pub deletions: u64,
-}
-
-impl fmt::Display for DiffStat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { files, insertions, deletions } = self;
-        match files {
-            0 => write!(f, "no files changed"),
-            1 => write!(f, "1 file changed, +{insertions} -{deletions}"),
-            _ => write!(f, "{files} files changed, +{insertions} -{deletions}"),
-        }
-    }
-}
+use crate::git::{self, DiffStat, DiffStyle, Git};
 
 /// What a tree holds at a path.
 #[derive(Clone, Debug, PartialEq)]

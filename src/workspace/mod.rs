@@ -24,7 +24,8 @@ mod worktrees;
 
 pub use artifacts::{Files, VIEWER_SCRIPT, changes_between, files_at, is_viewer_script};
 pub use checkpoints::Checkpoints;
-pub use diff::{DiffStat, DiffStyle};
+// REMOVE: use git::{DiffStat, DiffStyle}
+pub use crate::git::{DiffStat, DiffStyle};
 pub use error::{Error, Result};
 pub use kit::KitRun;
 pub use layout::Workspace;

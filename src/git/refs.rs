@@ -1,0 +1,78 @@
+//! Lists, writes and deletes refs of any kind.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::Child;
+
+use super::{Git, Result};
+use crate::util::error::OkOrLog;
+
+const UPDATE_REF: [&str; 2] = ["update-ref", "--stdin"];
+
+impl Git {
+    /// Lists the full names of the refs that start with `prefix`.
+    pub fn refs_under(&self, prefix: &str) -> Result<Vec<String>> {
+        self.lines(&["for-each-ref", "--format=%(refname)", prefix])
+    }
+
+    /// Returns the short name of the first ref that matches a pattern such as `refs/heads/*/x`.
+    pub fn first_ref_matching(&self, patterns: &[String]) -> Result<Option<String>> {
+        let mut args = vec!["for-each-ref", "--count=1", "--format=%(refname:short)"];
+        args.extend(patterns.iter().map(String::as_str));
+        Ok(self.lines(&args)?.pop())
+    }
+
+    /// Deletes refs by their full names. A missing ref is no error.
+    pub fn delete_refs(&self, names: &[String]) -> Result<()> {
+        let request: String = names.iter().map(|name| format!("delete {name}\n")).collect();
+        self.feed(&UPDATE_REF, request.as_bytes()).map(drop)
+    }
+}
+
+/// Writes any number of refs through one git process, which starts with the first ref.
+pub struct RefWriter {
+    git: Git,
+    process: Option<Child>,
+}
+
+impl RefWriter {
+    pub fn new(git: Git) -> Self {
+        Self { git, process: None }
+    }
+
+    /// Points the ref with this full name at the object with this id.
+    pub fn set(&mut self, name: &str, id: &str) -> Result<()> {
+        let mut process = match self.process.take() {
+            Some(process) => process,
+            None => self.git.spawn(&UPDATE_REF)?,
+        };
+        if transact(&mut process, &format!("start\nupdate {name} {id}\ncommit\n")).is_ok() {
+            self.process = Some(process);
+            return Ok(());
+        }
+        // Git exits when a transaction fails, and its stderr says why.
+        let output = process.wait_with_output().map_err(|cause| self.git.io_error(cause))?;
+        Err(self.git.failure(&UPDATE_REF, &output))
+    }
+}
+
+/// Sends one transaction, and waits until git has committed it.
+fn transact(process: &mut Child, request: &str) -> io::Result<()> {
+    if let (Some(stdin), Some(stdout)) = (&mut process.stdin, &mut process.stdout) {
+        stdin.write_all(request.as_bytes())?;
+        for reply in BufReader::new(stdout).lines() {
+            if reply? == "commit: ok" {
+                return Ok(());
+            }
+        }
+    }
+    Err(io::ErrorKind::BrokenPipe.into())
+}
+
+impl Drop for RefWriter {
+    fn drop(&mut self) {
+        // `wait` closes git's stdin, and git then exits.
+        if let Some(process) = &mut self.process {
+            process.wait().ok_or_log();
+        }
+    }
+}
