@@ -10,6 +10,6 @@ pub use decision::*;
 pub use event::*;
 pub use evidence::*;
 pub use question::*;
-pub use store::{Error, FORMAT, Journal, read};
+pub use store::{Error, FORMAT, Journal, JournalWriter, read, replay};
 
 pub use crate::workspace::{ArtifactChange, Checkpoint, WorkerWorktree};

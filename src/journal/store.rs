@@ -1,8 +1,10 @@
-//! The journal on disk: a line that names the format, then one record a line.
+//! The journal on disk: one line that names the format, then one record on each line.
 
+use std::convert::Infallible;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +18,8 @@ pub const FORMAT: u32 = 1;
 struct Header {
     format: u32,
 }
+
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -32,29 +36,38 @@ pub enum Error {
     #[error(
         "line {line} of {path} is damaged ({cause}); the file was left as it is. Start a new run with --from"
     )]
-    Damaged { path: PathBuf, line: usize, cause: String },
+    Damaged { path: PathBuf, line: usize, cause: AnyError },
     #[error(
-        "an event did not fit the run ({0}), which is a bug in orca-flow; the run can be resumed"
+        "an event did not fit the run ({cause}), which is a bug in orca-flow; the run can be resumed"
     )]
-    Unfit(String),
+    DoesNotFit { cause: AnyError },
 }
 
-/// Streams the records at `path` into `each`, which says what is wrong with one that cannot follow
-/// the others. Gives the length of the whole lines: a torn last line is left out.
-pub fn read(path: &Path, mut each: impl FnMut(Record) -> Result<(), String>) -> Result<u64, Error> {
+// REMOVE: use replay
+pub fn read(path: &Path, apply: impl FnMut(Record) -> Result<(), String>) -> Result<u64, Error> {
+    replay(path, apply)
+}
+
+/// Passes each record to `apply`, which fails if a record cannot follow the earlier records.
+/// Returns the length of the complete lines. A last line that a crash cut short is left out.
+pub fn replay<E: Into<AnyError>>(
+    path: &Path,
+    mut apply: impl FnMut(Record) -> Result<(), E>,
+) -> Result<u64, Error> {
     let unreadable = |cause| Error::Read { path: path.into(), cause };
     let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
     let (mut text, mut length, mut line) = (Vec::new(), 0, 0);
     while reader.read_until(b'\n', &mut text).map_err(unreadable)? > 0 && text.ends_with(b"\n") {
         line += 1;
-        let damaged = |cause: String| Error::Damaged { path: path.into(), line, cause };
+        let damaged = |cause: AnyError| Error::Damaged { path: path.into(), line, cause };
         if line == 1 {
-            let Header { format } = parse(&text).map_err(damaged)?;
+            let Header { format } = serde_json::from_slice(&text).map_err(|e| damaged(e.into()))?;
             if format > FORMAT {
                 return Err(Error::Newer { path: path.into(), format });
             }
         } else {
-            parse(&text).and_then(&mut each).map_err(damaged)?;
+            let record = serde_json::from_slice(&text).map_err(|error| damaged(error.into()))?;
+            apply(record).map_err(|error| damaged(error.into()))?;
         }
         length += text.len() as u64;
         text.clear();
@@ -65,103 +78,133 @@ pub fn read(path: &Path, mut each: impl FnMut(Record) -> Result<(), String>) -> 
     Ok(length)
 }
 
-fn parse<T: for<'a> Deserialize<'a>>(line: &[u8]) -> Result<T, String> {
-    serde_json::from_slice(line).map_err(|error| error.to_string())
-}
-
-/// A journal open for appending. Only the holder of the worktree's lock has one.
+/// A journal that is open for appending. Only the holder of the worktree's lock may open one.
 pub struct Journal {
-    path: PathBuf,
-    file: File,
-    /// Whole lines that [`Journal::sync`] has yet to write.
-    pending: Vec<u8>,
-    /// A write failed, so a later record would follow a gap.
-    broken: Option<io::ErrorKind>,
+    writer: Arc<JournalWriter>,
     opened: Instant,
     clock_at_open: u64,
 }
 
 impl Journal {
-    /// Starts the journal of a new run.
+    /// Creates the journal of a new run.
     pub fn create(path: &Path) -> Result<Self, Error> {
         let file = OpenOptions::new().append(true).create_new(true).open(path);
-        let file = file.map_err(|cause| Error::Write { path: path.into(), cause })?;
-        let mut journal = Self::over(path, file, 0);
-        journal.push(&Header { format: FORMAT })?;
+        let journal = Self::new(path, file, 0)?;
+        journal.writer.queue(&Header { format: FORMAT })?;
         Ok(journal)
     }
 
-    /// Opens a journal to go on with it, streaming its records into `each` as [`read`] does.
-    pub fn open(
+    /// Opens the journal of an existing run, and passes its records to `apply` as [`replay`] does.
+    pub fn open<E: Into<AnyError>>(
         path: &Path,
-        mut each: impl FnMut(Record) -> Result<(), String>,
+        mut apply: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<Self, Error> {
         let mut clock = 0;
-        let length = read(path, |record| {
+        let length = replay(path, |record| {
             clock = record.clock;
-            each(record)
+            apply(record)
         })?;
         let open = || {
             OpenOptions::new().write(true).open(path)?.set_len(length)?;
             OpenOptions::new().append(true).open(path)
         };
-        let file = open().map_err(|cause| Error::Write { path: path.into(), cause })?;
-        Ok(Self::over(path, file, clock))
+        Self::new(path, open(), clock)
     }
 
-    fn over(path: &Path, file: File, clock_at_open: u64) -> Self {
-        Self {
+    fn new(path: &Path, file: io::Result<File>, clock_at_open: u64) -> Result<Self, Error> {
+        let file = file.map_err(|cause| Error::Write { path: path.into(), cause })?;
+        let writer = JournalWriter {
             path: path.into(),
-            file,
-            pending: Vec::new(),
-            broken: None,
-            opened: Instant::now(),
-            clock_at_open,
-        }
+            queued: Mutex::default(),
+            file: Mutex::new(Ok(file)),
+        };
+        Ok(Self { writer: Arc::new(writer), opened: Instant::now(), clock_at_open })
     }
 
-    /// Stamps and queues an event. Nothing may be done about it before [`Journal::sync`].
+    // REMOVE: use append_if
     pub fn append(&mut self, event: Event) -> Result<Record, Error> {
-        self.append_if(event, |_| Ok(()))
+        self.append_if(event, |_| Ok::<_, Infallible>(()))
     }
 
-    /// Like [`Journal::append`], unless `fits` objects: a record that cannot be replayed would
-    /// cost the run.
-    pub fn append_if(
+    /// Adds the time to an event and queues the record, if `apply` accepts the record. A record
+    /// that cannot be replayed would make the whole journal unreadable.
+    ///
+    /// Do not act on the event before [`Journal::sync`].
+    pub fn append_if<E: Into<AnyError>>(
         &mut self,
         event: Event,
-        fits: impl FnOnce(&Record) -> Result<(), String>,
+        apply: impl FnOnce(&Record) -> Result<(), E>,
     ) -> Result<Record, Error> {
         let at = chrono::Utc::now().timestamp_millis();
         let clock = self.clock_at_open + self.opened.elapsed().as_millis() as u64;
         let record = Record { at, clock, event };
-        fits(&record).map_err(Error::Unfit)?;
-        self.push(&record)?;
+        apply(&record).map_err(|cause| Error::DoesNotFit { cause: cause.into() })?;
+        self.writer.queue(&record)?;
         Ok(record)
     }
 
-    fn push(&mut self, line: &impl Serialize) -> Result<(), Error> {
-        let text = serde_json::to_vec(line).map_err(|error| self.unwritable(error.into()))?;
-        self.pending.extend(text);
-        self.pending.push(b'\n');
+    /// Writes all queued records, and waits until they are on the disk.
+    pub fn sync(&mut self) -> Result<(), Error> {
+        self.writer.sync()
+    }
+
+    /// Returns a handle with which another thread can sync while this journal takes more events.
+    pub fn writer(&self) -> Arc<JournalWriter> {
+        self.writer.clone()
+    }
+}
+
+pub struct JournalWriter {
+    path: PathBuf,
+    /// Complete lines that are not written yet.
+    queued: Mutex<Vec<u8>>,
+    /// Holds the error after a failed write, because a later record would follow a gap.
+    file: Mutex<Result<File, io::ErrorKind>>,
+}
+
+impl JournalWriter {
+    fn queue(&self, line: &impl Serialize) -> Result<(), Error> {
+        let mut text = serde_json::to_vec(line).map_err(|error| self.unwritable(error.into()))?;
+        text.push(b'\n');
+        self.queued.lock().unwrap_or_else(PoisonError::into_inner).extend(text);
         Ok(())
     }
 
-    /// Puts all queued records on the disk. After one error, nothing more is written.
-    pub fn sync(&mut self) -> Result<(), Error> {
-        if self.pending.is_empty() && self.broken.is_none() {
-            return Ok(());
+    /// Does the work of [`Journal::sync`]. After one failure, every later call fails.
+    pub fn sync(&self) -> Result<(), Error> {
+        let mut slot = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = slot.as_mut().map_err(|kind| self.unwritable((*kind).into()))?;
+        let lines =
+            std::mem::take(&mut *self.queued.lock().unwrap_or_else(PoisonError::into_inner));
+        if !lines.is_empty()
+            && let Err(error) = file.write_all(&lines).and_then(|()| file.sync_data())
+        {
+            *slot = Err(error.kind());
+            return Err(self.unwritable(error));
         }
-        let lines = std::mem::take(&mut self.pending);
-        let written = match self.broken {
-            Some(kind) => Err(kind.into()),
-            None => self.file.write_all(&lines).and_then(|()| self.file.sync_data()),
-        };
-        self.broken = written.as_ref().err().map(io::Error::kind);
-        written.map_err(|cause| self.unwritable(cause))
+        Ok(())
     }
 
     fn unwritable(&self, cause: io::Error) -> Error {
         Error::Write { path: self.path.clone(), cause }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_that_does_not_fit_leaves_the_file_unchanged() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal");
+        let mut journal = Journal::create(&path).unwrap();
+        journal.append_if(Event::Woke, |_| Ok::<_, Infallible>(())).unwrap();
+        journal.sync().unwrap();
+        let before = std::fs::read_to_string(&path).unwrap();
+        let error = journal.append_if(Event::Woke, |_| Err("no timer was set")).unwrap_err();
+        journal.sync().unwrap();
+        assert!(error.to_string().contains("did not fit the run (no timer was set)"));
+        assert_eq!((before.lines().count(), std::fs::read_to_string(&path).unwrap()), (2, before));
     }
 }

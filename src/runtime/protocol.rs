@@ -24,6 +24,7 @@ pub(super) enum Hello {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Instruction {
+    #[serde(rename = "Job")]
     WorkerSpec(Box<WorkerSpec>),
     Go,
     Stop,
