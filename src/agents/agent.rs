@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::cli::Cli;
-use super::{Mode, claude, codex, cursor, custom, gemini, grok, kiro, opencode};
+use super::{Mode, claude, codex, cursor, gemini, grok, kiro, opencode};
 use crate::model::plan::{AgentChoice, Permissions};
 
 static KNOWN: [&Cli; 7] =
@@ -18,9 +18,12 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// The program's file name chooses, so `/opt/bin/claude` and `claude.cmd` are claude.
     pub fn of(choice: &AgentChoice) -> Self {
-        let word = choice.program();
+        Self::named(choice.program())
+    }
+
+    /// Chooses the CLI by the file name, so `/opt/bin/claude` and `claude.cmd` are both claude.
+    pub fn named(word: &str) -> Self {
         let file = word.rsplit(['/', '\\']).next().unwrap_or(word).to_ascii_lowercase();
         let stem = [".exe", ".cmd", ".bat"].iter().find_map(|end| file.strip_suffix(end));
         let stem = stem.unwrap_or(&file);
@@ -29,7 +32,7 @@ impl Agent {
             Some(cli) if word == cli.name => cli.program,
             _ => word,
         };
-        Self { cli: known.copied().unwrap_or(&custom::CLI), program: program.to_owned() }
+        Self { cli: known.copied().unwrap_or(&Cli::CUSTOM), program: program.to_owned() }
     }
 
     /// A known CLI's name, or else the program.
@@ -38,7 +41,7 @@ impl Agent {
     }
 
     pub fn is_custom(&self) -> bool {
-        std::ptr::eq(self.cli, &custom::CLI)
+        self.cli.name.is_empty()
     }
 
     /// Where its program is, by this process's PATH. Nothing is started.
@@ -52,7 +55,7 @@ impl Agent {
 
     /// What to do when it is missing, as a clause: "install it with …".
     pub fn install_hint(&self) -> &'static str {
-        self.cli.install
+        self.cli.install_hint
     }
 
     /// In a terminal, gemini and opencode start anew even so.
@@ -70,7 +73,21 @@ impl Agent {
 
     /// False where an interactive prompt must be typed into the terminal.
     pub fn takes_prompt_at_launch(&self) -> bool {
-        self.cli.prompt_at_launch
+        self.cli.before_prompt.is_some()
+    }
+
+    /// Returns `command` with `prompt` as its first prompt, or `None` if the prompt must be typed.
+    pub fn command_with_prompt<'a>(command: &'a [String], prompt: &'a str) -> Option<Vec<&'a str>> {
+        let before = Self::named(command.first()?).cli.before_prompt?.iter().copied();
+        Some(command.iter().map(String::as_str).chain(before).chain([prompt]).collect())
+    }
+
+    /// Returns the command with which a person reopens a conversation of a known CLI.
+    pub fn resume_command<'a>(&self, session: &'a str) -> Option<Vec<&'a str>> {
+        if self.is_custom() {
+            return None;
+        }
+        Some([&[self.cli.program], self.cli.before_session, &[session]].concat())
     }
 
     /// Whether its shell commands are kept from writing outside the worktree.

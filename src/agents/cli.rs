@@ -9,38 +9,70 @@ use super::{Mode, Result};
 
 type OpenLog = fn(&Draft) -> Box<dyn Log>;
 
+/// The facts about one agent CLI. An entry leaves out the fields that equal [`Cli::CUSTOM`].
 pub(super) struct Cli {
     pub name: &'static str,
-    /// Other words that start it in a config.
+    /// Other names for the CLI in a config.
     pub aliases: &'static [&'static str],
-    /// What is run when the config says `name`.
+    /// The program that runs when a config says `name`.
     pub program: &'static str,
-    pub install: &'static str,
-    /// The command that logs in.
-    pub login: &'static str,
-    /// The modes in which it can take a prompt into an earlier conversation.
+    pub install_hint: &'static str,
+    pub login_command: &'static str,
+    /// The modes in which the CLI can add a prompt to an earlier conversation.
     pub resumes_in: &'static [Mode],
     pub reports_tokens: bool,
     pub reports_usd: bool,
-    /// Its terminal interface takes a first prompt on the command line.
-    pub prompt_at_launch: bool,
-    /// Below `full`, the operating system confines its shell.
+    /// The arguments before a first prompt for the terminal interface, or `None` if the prompt
+    /// must be typed.
+    pub before_prompt: Option<&'static [&'static str]>,
+    /// The arguments before the id of a conversation that a person wants to reopen.
+    pub before_session: &'static [&'static str],
+    /// Whether the operating system confines the CLI's shell at permission levels below `full`.
     pub sandbox: bool,
-    /// It can be kept from editing anything but its artifact.
+    /// Whether the CLI can be kept from editing anything but its artifact.
     pub read_only: bool,
     pub takes_effort: bool,
-    /// Whether it can take a secret in this field of an MCP server without seeing it written down.
+    /// Returns whether this field of an MCP server can get a secret that is not written down.
     pub takes_secret_in: fn(&str) -> bool,
-    /// The folders of a project whose `skills` it loads by itself.
+    /// The project folders whose `skills` subfolder the CLI loads by itself.
     pub skill_folders: &'static [&'static str],
-    /// Its session logs, if they hold usage.
+    /// Opens the CLI's session logs, if they hold usage.
     pub log: Option<OpenLog>,
-    /// Adds its flags, environment and prompt.
+    /// Adds the CLI's flags, environment and prompt.
     pub command: fn(&mut Draft) -> Result<()>,
-    /// Takes in one JSON line of its stdout, and gives the activity that it shows.
+    /// Reads one JSON line of stdout, and returns the activity that the line shows.
     pub event: fn(&Value, &mut Progress) -> Option<String>,
-    /// Takes in one line of its stderr.
+    /// Reads one line of stderr.
     pub diagnostic: fn(&str, &mut Progress),
+}
+
+impl Cli {
+    /// Any other command line. It gets the prompt on stdin, and only its exit status counts.
+    pub const CUSTOM: Self = Self {
+        name: "",
+        aliases: &[],
+        program: "",
+        install_hint: "install it, or correct the step's `agent`",
+        login_command: "",
+        resumes_in: &[],
+        reports_tokens: false,
+        reports_usd: false,
+        before_prompt: None,
+        before_session: &[],
+        sandbox: false,
+        read_only: false,
+        takes_effort: false,
+        takes_secret_in: |_| false,
+        skill_folders: &[],
+        log: None,
+        command: |draft| {
+            draft.model();
+            draft.launch.stdin = draft.request.is_headless().then(|| draft.prompt.clone());
+            Ok(())
+        },
+        event: |_, _| None,
+        diagnostic: |_, _| {},
+    };
 }
 
 /// The text at a JSON pointer; empty if there is none.

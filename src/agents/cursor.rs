@@ -13,21 +13,18 @@ pub(super) static CLI: Cli = Cli {
     name: "cursor",
     aliases: &["cursor-agent"],
     program: "cursor-agent",
-    install: "install cursor-agent from https://cursor.com/cli",
-    login: "cursor-agent login",
+    install_hint: "install cursor-agent from https://cursor.com/cli",
+    login_command: "cursor-agent login",
     resumes_in: &[Mode::Headless, Mode::Interactive],
     reports_tokens: true,
-    reports_usd: false,
-    prompt_at_launch: true,
+    before_prompt: Some(&[]),
+    before_session: &["--resume"],
     sandbox: true,
-    read_only: false,
-    takes_effort: false,
     takes_secret_in: |_| true,
     skill_folders: &[".cursor", ".claude"],
-    log: None,
     command,
     event,
-    diagnostic: |_, _| {},
+    ..Cli::CUSTOM
 };
 
 fn command(draft: &mut Draft) -> Result<()> {

@@ -1,14 +1,13 @@
 //! A command line in the making. The user's own words come first, and their flags win over ours.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use serde_json::Value;
 
 use super::additions::Addition;
 use super::cli::Cli;
-use super::error::at;
 use super::request::variable;
 use super::{Env, Launch, Request, Result};
 use crate::model::plan::McpServer;
@@ -141,8 +140,8 @@ impl<'a> Draft<'a> {
     /// Writes a file of this launch outside the tree, and gives its path.
     pub fn scratch_file(&self, name: &str, content: &str) -> Result<String> {
         let path = self.request.scratch.join(name);
-        let folder = path.parent().unwrap_or(&self.request.scratch);
-        fs::create_dir_all(folder).and_then(|()| fs::write(&path, content)).map_err(at(&path))?;
+        fs::create_dir_all(path.parent().unwrap_or(&self.request.scratch))?;
+        fs::write(&path, content)?;
         Ok(word(&path))
     }
 

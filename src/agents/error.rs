@@ -1,23 +1,34 @@
-//! Why an agent cannot be started, or its leftovers not removed.
+//! Why an agent cannot be started, or why its leftovers cannot be removed.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use crate::model::Ending;
+use crate::util::error::UserError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{program} is not installed, or not on PATH; {hint}")]
-    Missing { program: String, hint: String },
-    #[error("{}: {cause}", path.display())]
-    File { path: PathBuf, cause: io::Error },
-    /// The message holds the fix.
+    /// The agent is not installed, or a file cannot be read or written. This counts as a crash.
+    #[error(transparent)]
+    Failed(UserError),
+    /// The config or the worktree does not allow the turn, so another attempt would not help.
+    #[error(transparent)]
+    Rejected(#[from] UserError),
+    // REMOVE: use `Ending::from(error)`
     #[error("{0}")]
     Refused(String),
 }
 
-/// For `map_err`: names the file that an operation failed on.
-pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    let path = path.to_owned();
-    move |cause| Error::File { path, cause }
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl From<Error> for Ending {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Rejected(_) => Self::Refused(error.to_string()),
+            _ => Self::Crashed(error.to_string()),
+        }
+    }
 }

@@ -11,23 +11,19 @@ use crate::model::Usage;
 
 pub(super) static CLI: Cli = Cli {
     name: "grok",
-    aliases: &[],
     program: "grok",
-    install: "install it from https://x.ai/cli",
-    login: "grok login",
+    install_hint: "install it from https://x.ai/cli",
+    login_command: "grok login",
     resumes_in: &[Mode::Headless, Mode::Interactive],
     reports_tokens: true,
-    reports_usd: false,
-    prompt_at_launch: true,
-    sandbox: false,
-    read_only: false,
+    before_prompt: Some(&["--"]),
+    before_session: &["--resume"],
     takes_effort: true,
     takes_secret_in: |field| matches!(field, "env" | "url" | "headers"),
     skill_folders: &[".grok", ".agents", ".claude", ".cursor"],
-    log: None,
     command,
     event,
-    diagnostic: |_, _| {},
+    ..Cli::CUSTOM
 };
 
 fn command(draft: &mut Draft) -> Result<()> {

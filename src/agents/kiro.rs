@@ -10,23 +10,17 @@ use super::{Mode, Result, mcp};
 
 pub(super) static CLI: Cli = Cli {
     name: "kiro-cli",
-    aliases: &[],
     program: "kiro-cli",
-    install: "install it from https://kiro.dev/cli",
-    login: "kiro-cli login",
+    install_hint: "install it from https://kiro.dev/cli",
+    login_command: "kiro-cli login",
     resumes_in: &[Mode::Headless, Mode::Interactive],
-    reports_tokens: false,
-    reports_usd: false,
-    prompt_at_launch: false,
-    sandbox: false,
-    read_only: false,
+    before_session: &["chat", "--resume-id"],
     takes_effort: true,
     takes_secret_in: |field| field == "env",
     skill_folders: &[".kiro"],
-    log: None,
     command,
     event,
-    diagnostic: |_, _| {},
+    ..Cli::CUSTOM
 };
 
 fn command(draft: &mut Draft) -> Result<()> {

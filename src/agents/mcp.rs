@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::request::variable;
 use super::{Agent, Env};
 use crate::model::plan::{McpServer, Transport};
+use crate::util::error::UserError;
 use crate::util::redact::{Redactor, replace_references};
 
 pub(super) type Fields = Map<String, Value>;
@@ -78,26 +79,23 @@ pub(super) fn has_secrets(server: &McpServer) -> bool {
 }
 
 /// Why `agent` cannot be given this server, each reason with its fix.
-pub(super) fn refusals(agent: &Agent, name: &str, server: &McpServer, env: &Env) -> Vec<String> {
+pub(super) fn refusals(agent: &Agent, name: &str, server: &McpServer, env: &Env) -> Vec<UserError> {
     let mut refusals = Vec::new();
     for (field, value) in common(server) {
         for secret in references(value) {
-            let reference = format!("MCP server `{name}` has ${{env:{secret}}} in `{field}`");
-            if matches!(&*field, "command" | "args") {
-                refusals.push(format!(
-                    "{reference}, where every process on the machine could read its value; \
-                     pass it in `env` instead"
-                ));
+            let (problem, hint) = if matches!(&*field, "command" | "args") {
+                let problem = "where every process on the machine could read its value";
+                (problem.to_owned(), "pass it in `env` instead")
             } else if !(agent.cli.takes_secret_in)(&field) {
-                refusals.push(format!(
-                    "{reference}, which {} can only take as plain text; \
-                     move it to another field, or use another agent",
-                    agent.name()
-                ));
+                let problem = format!("which {} can only take as plain text", agent.name());
+                (problem, "move it to another field, or use another agent")
             } else if variable(env, &secret).is_none() {
-                refusals
-                    .push(format!("{reference}, but {secret} is not set; set it and try again"));
-            }
+                (format!("but {secret} is not set"), "set it and try again")
+            } else {
+                continue;
+            };
+            let reference = format!("MCP server `{name}` has ${{env:{secret}}} in `{field}`");
+            refusals.push(UserError::new(format!("{reference}, {problem}")).hint(hint));
         }
     }
     refusals

@@ -8,7 +8,6 @@ mod claude;
 mod cli;
 mod codex;
 mod cursor;
-mod custom;
 mod draft;
 mod error;
 mod gemini;

@@ -20,9 +20,13 @@ pub fn preflight(plan: &Plan, steps: &[&Step]) -> Findings {
             for unmet in unmet_wishes(step, choice, &agent) {
                 findings.warnings.push(format!("step `{}`: {} {unmet}", step.id, agent.name()));
             }
+            if agent.is_custom() {
+                continue;
+            }
             let servers = step.mcp.iter().filter_map(|name| plan.mcp_servers.get_key_value(name));
-            for (name, server) in servers.filter(|_| !agent.is_custom()) {
-                findings.errors.extend(mcp::refusals(&agent, name, server, &env));
+            for (name, server) in servers {
+                let refusals = mcp::refusals(&agent, name, server, &env);
+                findings.errors.extend(refusals.iter().map(ToString::to_string));
             }
         }
     }

@@ -57,7 +57,7 @@ impl Draft<'_> {
             return Ok(None);
         }
         let folder = self.request.scratch.join("readable");
-        std::fs::create_dir_all(&folder).map_err(super::error::at(&folder))?;
+        fs_err::create_dir_all(&folder)?;
         Ok(Some(super::draft::word(&folder)))
     }
 }

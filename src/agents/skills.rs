@@ -2,16 +2,16 @@
 //!
 //! Every CLI can read a file that its prompt points at, so no skill touches the worktree.
 
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use serde_json::json;
 
 use super::draft::Draft;
-use super::error::at;
 use super::{Error, Request, Result};
 use crate::model::plan::Skill;
+use crate::util::error::UserError;
 use crate::util::{files, term};
 
 const LARGEST_SKILL: u64 = 4 << 20;
@@ -49,27 +49,27 @@ pub fn section(files: &[(&str, PathBuf)]) -> String {
 }
 
 fn install(name: &str, skill: &Skill, to: &Path) -> Result<PathBuf> {
-    fs::create_dir_all(to).map_err(at(to))?;
+    fs::create_dir_all(to)?;
     let file = to.join("SKILL.md");
     let text = match skill {
         Skill::Inline { description, prompt } => with_front_matter(name, description, prompt),
         Skill::Path(path) => {
             let mut source = path.clone();
             if path.is_dir() {
-                copy_folder(path, to).map_err(at(path))?;
+                copy_folder(path, to)?;
                 source.push("SKILL.md");
             }
-            let text = files::read_text_file(&source, LARGEST_SKILL).map_err(at(&source))?;
+            let shown = source.display().to_string();
+            let text = files::read_text(fs::File::open(&source)?, LARGEST_SKILL)
+                .map_err(|cause| Error::Failed(UserError::new(&shown).caused_by(cause)))?;
             if text.trim().is_empty() {
-                let source = source.display();
-                return Err(Error::Refused(format!(
-                    "{source} is empty; write skill `{name}` in it"
-                )));
+                let error = UserError::new(format!("{shown} is empty"));
+                return Err(error.hint(format!("write skill `{name}` in it")).into());
             }
             described(name, &text.replace("\r\n", "\n").replace('\r', "\n"))
         }
     };
-    files::write_atomic(&file, text).map_err(at(&file))?;
+    files::write_atomic(&file, text)?;
     Ok(file)
 }
 

@@ -10,6 +10,7 @@ use super::request::variable;
 use super::trouble::{Cause, Trouble};
 use super::{Agent, Env, Error, Launch, Request, Result, Stream, mcp, skills};
 use crate::model::{Ending, Usage};
+use crate::util::error::UserError;
 use crate::util::redact::Redactor;
 use crate::util::term;
 
@@ -29,23 +30,31 @@ pub struct Turn {
 }
 
 impl Turn {
-    /// Prepares all that the agent needs. `env` is the worker's whole environment.
+    // REMOVE: use `Turn::prepare(request, env)?`, whose error converts into an `Ending`
     pub fn begin(request: &Request, env: &Env) -> Result<(Launch, Self)> {
+        Self::prepare(request, env).map_err(|error| match error {
+            Error::Rejected(error) => Error::Refused(error.to_string()),
+            error => error,
+        })
+    }
+
+    /// Prepares everything that the agent needs. `env` is the worker's whole environment.
+    pub fn prepare(request: &Request, env: &Env) -> Result<(Launch, Self)> {
         let agent = Agent::of(&request.choice);
         let path = variable(env, "PATH").map(OsString::as_os_str);
-        let program = agent.locate_in(path, &request.cwd).ok_or_else(|| Error::Missing {
-            program: agent.name().to_owned(),
-            hint: agent.install_hint().to_owned(),
-        })?;
+        let Some(program) = agent.locate_in(path, &request.cwd) else {
+            let message = format!("{} is not installed, or not on PATH", agent.name());
+            return Err(Error::Failed(UserError::new(message).hint(agent.install_hint())));
+        };
         let mut draft = Draft::new(request, env, agent.cli, program);
         // opencode believes PWD over its real folder, and would work in another checkout.
         draft.set_env("PWD", &request.cwd);
         if !agent.is_custom() {
-            let mut refusals = request
-                .mcp
-                .iter()
-                .flat_map(|(name, server)| mcp::refusals(&agent, name, server, env));
-            refusals.next().map_or(Ok(()), |refusal| Err(Error::Refused(refusal)))?;
+            for (name, server) in &request.mcp {
+                if let Some(refusal) = mcp::refusals(&agent, name, server, env).into_iter().next() {
+                    return Err(refusal.into());
+                }
+            }
             skills::deliver(&mut draft, agent.cli.skill_folders)?;
         }
         (agent.cli.command)(&mut draft)?;
@@ -152,7 +161,7 @@ impl Turn {
 
     fn ending(&self, mut trouble: Trouble) -> Ending {
         trouble.until = self.progress.resets_at.or(trouble.until);
-        trouble.ending(self.agent.cli.login)
+        trouble.ending(self.agent.cli.login_command)
     }
 
     fn readable(&self, text: &str) -> Option<String> {

@@ -1,7 +1,6 @@
 //! One call to the Orca CLI, described: its arguments, its time limit and whether it may be repeated.
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// A little over the 60 s after which Orca's own client gives up.
@@ -25,12 +24,11 @@ pub(super) struct Call {
     pub effect: Effect,
     pub flags: Vec<String>,
     pub limit: Duration,
-    pub dir: Option<PathBuf>,
 }
 
 impl Call {
     pub fn new(effect: Effect, command: &'static str) -> Self {
-        Self { command, effect, flags: Vec::new(), limit: LIMIT, dir: None }
+        Self { command, effect, flags: Vec::new(), limit: LIMIT }
     }
 
     /// Adds `--name=value`. As two arguments, a value that begins with `--` would be read as a flag.
@@ -66,10 +64,5 @@ impl Call {
 
     pub fn is_long(&self) -> bool {
         self.limit > LIMIT
-    }
-
-    pub fn in_dir(mut self, dir: &Path) -> Self {
-        self.dir = Some(dir.to_owned());
-        self
     }
 }

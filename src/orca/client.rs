@@ -1,7 +1,6 @@
 //! Runs calls: time limits, retries, and the flag that newer versions of Orca need.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +12,7 @@ use super::call::{Call, Effect};
 use super::pairing::{CODE_VARIABLES, withhold_code};
 use super::reply::Reply;
 use super::{Code, Error, Result};
+use crate::platform;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -164,13 +164,9 @@ impl Client {
                 secret = Some(&**code);
             }
         }
-        if let Some(dir) = &call.dir {
-            command.current_dir(dir);
-        }
-        command.stdin(Stdio::null()).kill_on_drop(true);
         let _turn = if call.is_long() { None } else { self.turns.acquire().await.ok() };
         tracing::debug!("orca {}", call.command);
-        let output = tokio::time::timeout(call.limit, command.output())
+        let output = tokio::time::timeout(call.limit, platform::output_in_own_group(&mut command))
             .await
             .map_err(|_| Error::TimedOut { command: call.command, limit: call.limit })?
             .map_err(|cause| Error::Spawn { program: self.program.to_path_buf(), cause })?;

@@ -5,8 +5,11 @@ use std::env;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Error, Result, TerminalHandle};
+use crate::platform;
+use crate::util::error::OkOrLog;
 
 /// Text found in the scripts that Orca installs as its command.
 const MARKS_OF_ORCA: [&str; 4] =
@@ -31,7 +34,12 @@ enum Identity {
     Unknown,
 }
 
-/// The path of Orca's CLI, or `None` if it is not installed.
+/// Returns the path of Orca's CLI, or `None` if Orca is not installed.
+pub async fn find_cli() -> Result<Option<PathBuf>> {
+    super::blocking(find).await
+}
+
+// REMOVE: use `orca::find_cli().await` in async code. This function then becomes private.
 pub fn find() -> Result<Option<PathBuf>> {
     if let Some(command) = variable("ORCA_CLI_COMMAND") {
         return configured(command).map(Some);
@@ -68,8 +76,10 @@ pub fn own_terminal() -> Option<TerminalHandle> {
 pub async fn prepare_codex() {
     let Some(program) = variable("ORCA_CODEX_LAUNCH_PREFLIGHT") else { return };
     let mut command = tokio::process::Command::new(program);
-    command.args(["agent", "hooks", "prepare-codex"]).kill_on_drop(true);
-    let _ = tokio::time::timeout(std::time::Duration::from_secs(10), command.output()).await;
+    let output = platform::output_in_own_group(command.args(["agent", "hooks", "prepare-codex"]));
+    if let Some(output) = tokio::time::timeout(Duration::from_secs(10), output).await.ok_or_log() {
+        output.ok_or_log();
+    }
 }
 
 fn variable(name: &str) -> Option<String> {

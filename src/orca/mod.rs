@@ -19,7 +19,7 @@ mod worktree;
 pub use address::same_remote;
 pub use client::Client;
 pub use error::{Code, Error, Result};
-pub use find::{find, own_terminal, prepare_codex};
+pub use find::{find, find_cli, own_terminal, prepare_codex};
 pub use ids::{DeliveryId, DispatchId, MessageId, RunId, TaskId, TerminalHandle};
 pub use mail::{Delivery, Message, MessageKind};
 pub use pairing::{CODE_VARIABLES, withhold_code};
@@ -28,3 +28,9 @@ pub use status::Status;
 pub use task::{Dispatch, Outcome, Report, Task, TaskStatus};
 pub use terminal::{AgentWait, Idle, Terminal};
 pub use worktree::{Created, NewWorktree, Repo, Selector, Setup, Worktree};
+
+/// Runs `work` on another thread, so that reading files or processes delays no other task.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let result = tokio::task::spawn_blocking(work).await;
+    result.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

@@ -4,10 +4,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tokio::time::{Instant, sleep};
 
-use super::{Client, Result, Terminal, TerminalHandle, Worktree};
+use super::{Client, Result, Terminal, TerminalHandle, Worktree, blocking};
+use crate::platform;
 
 /// The name of the file into which Orca writes the script.
 const RUNNER: &str = "setup-runner";
@@ -30,19 +30,22 @@ pub enum SetupEnd {
 impl Client {
     /// Waits up to `limit` for the setup script of a worktree just created on this machine.
     pub async fn wait_for_setup(&self, worktree: &Worktree, limit: Duration) -> Result<SetupEnd> {
-        let Some(script) = script_of(&worktree.path) else { return Ok(SetupEnd::NotRun) };
+        let path = worktree.path.clone();
+        let Some(script) = blocking(move || script_of(&path)).await else {
+            return Ok(SetupEnd::NotRun);
+        };
         let wait = async {
             let (tab, found) = (self.setup_tab(worktree).await?, Instant::now());
             // Text typed too early would run before the script, or answer a question of its own.
             // PowerShell gets the command as an argument, and never shows it.
             while let Some(tab) = &tab
                 && found.elapsed() < TAB_TIME
-                && !is_running(&script)
+                && !is_running(&script).await
                 && !self.shows_runner(tab).await?
             {
                 sleep(PAUSE).await;
             }
-            while is_running(&script) {
+            while is_running(&script).await {
                 sleep(PAUSE).await;
             }
             match tab {
@@ -85,7 +88,7 @@ impl Client {
             if let Some(end) = status_on(&screen) {
                 return Ok(end);
             }
-            if is_running(script) {
+            if is_running(script).await {
                 free_since = Instant::now();
             }
             if screen.is_empty() || free_since.elapsed() > TAB_TIME {
@@ -127,9 +130,7 @@ fn script_of(worktree: &Path) -> Option<PathBuf> {
     scripts.into_iter().find(|script| script.is_file())
 }
 
-fn is_running(script: &Path) -> bool {
-    let Ok(mut system) = System::new() else { return false };
-    let arguments = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, arguments);
-    system.processes().values().any(|process| process.cmd().iter().any(|word| script == word))
+async fn is_running(script: &Path) -> bool {
+    let processes = blocking(platform::live_processes).await.unwrap_or_default();
+    processes.iter().any(|process| process.command.iter().any(|word| script == word))
 }

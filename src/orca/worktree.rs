@@ -159,17 +159,8 @@ impl Client {
         self.call(Call::new(Effect::Read, "repo list")).await?.at(&["/repos"])
     }
 
-    /// The worktree that holds `dir`. One made by plain git is found only by `worktree_show`.
-    pub async fn worktree_current(&self, dir: &Path) -> Result<Option<Worktree>> {
-        self.look_up(Call::new(Effect::Read, "worktree current").in_dir(dir)).await
-    }
-
     pub async fn worktree_show(&self, worktree: &Selector) -> Result<Option<Worktree>> {
-        self.look_up(Call::new(Effect::Read, "worktree show").flag("worktree", worktree)).await
-    }
-
-    async fn look_up(&self, call: Call) -> Result<Option<Worktree>> {
-        match self.call(call).await {
+        match self.call(Call::new(Effect::Read, "worktree show").flag("worktree", worktree)).await {
             Err(error) if error.code() == Some(Code::SelectorNotFound) => Ok(None),
             reply => reply?.at(&["/worktree"]).map(Some),
         }

@@ -1,8 +1,7 @@
-//! All that differs between operating systems.
+//! Everything that differs between operating systems, and all listing of processes.
 
-mod private;
-mod symlink;
-mod tree;
+mod files;
+mod processes;
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]
@@ -12,9 +11,8 @@ mod windows;
 #[cfg(windows)]
 mod windows_process;
 
-pub use private::create_private_dir;
-pub use symlink::{link, unlink};
-pub use tree::{Process, end_descendants};
+pub use files::{create_private_dir, link, unlink};
+pub use processes::{Process, ProcessInfo, end_descendants, live_processes, own_ancestry};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(unix)]
@@ -24,25 +22,26 @@ pub use windows::*;
 #[cfg(windows)]
 pub use windows_process::*;
 
-/// Words joined into a line that the user's shell reads back as the same words.
+/// Joins words into a line that the user's shell reads back as the same words.
 pub fn command_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     let words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
     // To PowerShell, a line that begins with a quote is a string and not a command.
-    let call = cfg!(windows) && words.first().is_some_and(|program| program.starts_with('\''));
-    format!("{}{}", if call { "& " } else { "" }, words.join(" "))
+    let needs_call_operator =
+        cfg!(windows) && words.first().is_some_and(|program| program.starts_with('\''));
+    format!("{}{}", if needs_call_operator { "& " } else { "" }, words.join(" "))
 }
 
-/// A line that runs `command` in `folder`, from wherever it is typed.
+/// Returns a line that runs `command` in `folder`, wherever the line is typed.
 pub fn in_folder(folder: &std::path::Path, command: &str) -> String {
     format!("{} && {command}", command_line(["cd", &folder.to_string_lossy()]))
 }
 
-/// Shows a page in the user's browser, without waiting for it.
+/// Shows a page in the user's browser, and does not wait for the browser.
 pub fn open_in_browser(target: impl AsRef<std::ffi::OsStr>) -> std::io::Result<()> {
     open::that_detached(target)
 }
 
-/// Whether no shell gives any character of `word` a meaning.
-fn is_bare(word: &str) -> bool {
+/// Returns whether no shell gives a special meaning to any character of `word`.
+fn needs_no_quotes(word: &str) -> bool {
     !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=+".contains(c))
 }

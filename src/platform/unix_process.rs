@@ -1,12 +1,12 @@
 //! Processes, signals, sockets and stdin on Linux and macOS.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -14,21 +14,23 @@ use rustix::io::Errno;
 use rustix::process::WaitOptions;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// Signals, caught from the moment that this is made.
+use crate::util::error::OkOrLog;
+
+/// Catches some signals from the moment that this value is created.
 pub struct Signals(Vec<Signal>);
 
 impl Signals {
-    /// Ctrl-C and a request to terminate.
+    /// Catches Ctrl-C and a request to terminate.
     pub fn interrupts() -> io::Result<Self> {
         Self::of(&[SignalKind::interrupt(), SignalKind::terminate()])
     }
 
-    /// Ctrl-C alone.
+    /// Catches only the signals that come from the keyboard.
     pub fn keyboard() -> io::Result<Self> {
         Self::of(&[SignalKind::interrupt(), SignalKind::quit()])
     }
 
-    /// A closed terminal and a request to terminate.
+    /// Catches the closing of the terminal and a request to terminate.
     pub fn hang_ups() -> io::Result<Self> {
         Self::of(&[SignalKind::hangup(), SignalKind::terminate()])
     }
@@ -46,9 +48,9 @@ impl Signals {
 /// Makes a child outlive this process and its terminal, once the child calls [`leave_terminal`].
 pub fn detach(_: &mut Command) {}
 
-/// Takes this process out of the reach of its terminal's signals.
+/// Starts a new session, so that the terminal's signals do not reach this process.
 pub fn leave_terminal() {
-    let _ = rustix::process::setsid();
+    rustix::process::setsid().ok_or_log();
 }
 
 /// Gives a child its own process group, so that Ctrl-C at the terminal does not reach the child,
@@ -58,13 +60,31 @@ pub fn own_group(command: &mut Command) {
     command.process_group(0);
 }
 
-/// Keeps this process's descendants in its tree when their parents end, where the system can.
-pub fn adopt_orphans() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+/// Runs `command` where Ctrl-C at the terminal does not reach it, and collects its output. The
+/// command and its children are killed when this future ends or is dropped, or this process ends.
+pub async fn output_in_own_group(command: &mut tokio::process::Command) -> io::Result<Output> {
+    // This shell leads the group, and kills the group when its stdin closes. The system closes
+    // that pipe even if this process is killed.
+    let leader = tokio::process::Command::new("/bin/sh")
+        .args(["-c", "read line; kill -s KILL 0"])
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    let group = leader.id().ok_or(io::ErrorKind::NotFound)?.cast_signed();
+    command.process_group(group).stdin(Stdio::null()).kill_on_drop(true).output().await
 }
 
-/// Waits for `child`, and reaps adopted orphans meanwhile. `None` if a signal ended it.
+/// On Linux, makes this process the parent of each descendant whose own parent has ended.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid())).ok_or_log();
+}
+
+/// Waits for `child`, and reaps adopted orphans meanwhile. Returns the child's exit status, or
+/// `None` if a signal ended the child.
 pub fn wait_reaping(child: Child) -> Option<i32> {
     loop {
         match rustix::process::wait(WaitOptions::empty()) {
@@ -77,7 +97,8 @@ pub fn wait_reaping(child: Child) -> Option<i32> {
     }
 }
 
-/// Whether something that this process started may be alive. It saves a walk over all processes.
+/// Returns whether a descendant may be alive, without listing all processes. On Linux, after
+/// [`adopt_orphans`], a process that has no children has no descendants.
 pub fn may_have_descendants() -> bool {
     loop {
         match rustix::process::wait(WaitOptions::NOHANG) {
@@ -93,33 +114,34 @@ pub fn shell_arguments(command: &mut Command, arguments: &[String]) {
     command.args(arguments);
 }
 
-/// The line that makes a terminal's shell run `words` and then end with their status.
+/// Returns the line that makes a terminal's shell run `words` and then end with their status.
 pub fn last_command(words: &[String]) -> String {
-    // A bare `exit` keeps the status, and unlike `exit $?` it is also fish.
+    // A bare `exit` keeps the status. Unlike `exit $?`, it also works in fish.
     format!("{}; exit", super::command_line(words))
 }
 
-/// A folder in which `orca-flow` is the program at `exe`. It may be made in `scratch`.
+/// Returns a folder in which `orca-flow` is the program at `exe`. Creates `scratch` for that.
 pub fn folder_with(exe: &Path, scratch: &Path) -> io::Result<PathBuf> {
-    // The program's own folder would put all its neighbours ahead of the user's PATH.
+    // The program's own folder would put all the other programs in it ahead of the user's PATH.
     fs::create_dir_all(scratch)?;
-    let draft = scratch.join(format!(".{}", std::process::id()));
-    let _ = fs::remove_file(&draft);
-    std::os::unix::fs::symlink(exe, &draft)?;
-    fs::rename(draft, scratch.join("orca-flow"))?;
+    let temporary = scratch.join(format!(".{}", std::process::id()));
+    // A crashed process with the same id may have left this link. Usually there is none.
+    let _ = fs::remove_file(&temporary);
+    std::os::unix::fs::symlink(exe, &temporary)?;
+    fs::rename(temporary, scratch.join("orca-flow"))?;
     Ok(scratch.to_owned())
 }
 
-/// The address of a socket that only this user can reach.
+/// Returns the address of a socket that only this user can reach.
 pub fn socket_address(name: &str) -> io::Result<PathBuf> {
     // An address holds about 100 bytes.
-    let base =
-        Some(std::env::temp_dir()).filter(|dir| dir.is_absolute() && dir.as_os_str().len() < 60);
+    let temp = std::env::temp_dir();
+    let base = if temp.is_absolute() && temp.as_os_str().len() < 60 { temp } else { "/tmp".into() };
     let user = rustix::process::geteuid().as_raw();
-    let folder = base.unwrap_or("/tmp".into()).join(format!("orca-flow-{user}"));
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-    let found = folder.symlink_metadata()?;
-    if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
+    let folder = base.join(format!("orca-flow-{user}"));
+    super::create_private_dir(&folder)?;
+    let metadata = folder.symlink_metadata()?;
+    if !metadata.is_dir() || metadata.uid() != user || metadata.mode() & 0o077 != 0 {
         let message =
             format!("{} is open to other users; remove it, or set TMPDIR", folder.display());
         return Err(io::Error::other(message));
@@ -127,13 +149,13 @@ pub fn socket_address(name: &str) -> io::Result<PathBuf> {
     Ok(folder.join(name))
 }
 
-/// Reads from stdin into `line`, and never past the line's end, which another reader may need.
-/// False if nothing came for `patience`; true at the end of the line or of the input.
-pub fn read_line_within(line: &mut Vec<u8>, patience: Duration) -> io::Result<bool> {
+/// Reads from stdin into `line`, and never past the end of the line, because another reader may
+/// need the rest. Returns true at the end of the line or the input, and false after `timeout`.
+pub fn read_line_within(line: &mut Vec<u8>, timeout: Duration) -> io::Result<bool> {
     let mut stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let patience = Timespec::try_from(patience).map_err(io::Error::other)?;
+    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
     while !line.ends_with(b"\n") {
-        match rustix::event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&patience)) {
+        match rustix::event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&timeout)) {
             Ok(0) | Err(Errno::INTR) => return Ok(false),
             ready => ready?,
         };

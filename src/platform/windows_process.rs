@@ -3,34 +3,35 @@
 use std::io::{self, BufRead};
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use tokio::signal::windows::{CtrlC, CtrlClose, ctrl_c, ctrl_close};
 
+use crate::util::error::OkOrLog;
+
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
-/// Console events, caught from the moment that this is made.
+/// Catches a console event from the moment that this value is created.
 pub enum Signals {
     Keyboard(CtrlC),
     Close(CtrlClose),
 }
 
 impl Signals {
-    /// Ctrl-C; Windows has no request to terminate.
+    /// Catches Ctrl-C. Windows has no request to terminate.
     pub fn interrupts() -> io::Result<Self> {
         Self::keyboard()
     }
 
-    /// Ctrl-C alone.
     pub fn keyboard() -> io::Result<Self> {
         ctrl_c().map(Self::Keyboard)
     }
 
-    /// A closed console.
+    /// Catches the closing of the console.
     pub fn hang_ups() -> io::Result<Self> {
         ctrl_close().map(Self::Close)
     }
@@ -48,7 +49,7 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
 }
 
-/// [`detach`] has done this already.
+/// Does nothing, because [`detach`] has already separated this process from the console.
 pub fn leave_terminal() {}
 
 /// Gives a child its own process group, so that Ctrl-C at the console does not reach the child.
@@ -56,54 +57,72 @@ pub fn own_group(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
-/// Puts this process in a job that takes all its descendants along when it ends.
+/// Runs `command` where Ctrl-C at the console does not reach it, and collects its output. The
+/// command and its children are killed when this future ends or is dropped, or this process ends.
+pub async fn output_in_own_group(command: &mut tokio::process::Command) -> io::Result<Output> {
+    let job = job_that_kills_on_close().map_err(io::Error::other)?;
+    own_group(command.as_std_mut());
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = command.kill_on_drop(true).spawn()?;
+    if let Some(handle) = child.raw_handle() {
+        // This fails if the child has already ended.
+        job.assign_process(handle as isize).ok_or_log();
+    }
+    child.wait_with_output().await
+}
+
+/// Puts this process in a job object, so that all its descendants end when this process ends.
 pub fn adopt_orphans() {
-    let mut limits = win32job::ExtendedLimitInfo::new();
-    if let Ok(job) = win32job::Job::create_with_limit_info(limits.limit_kill_on_job_close())
-        && job.assign_current_process().is_ok()
+    if let Some(job) = job_that_kills_on_close().ok_or_log()
+        && job.assign_current_process().ok_or_log().is_some()
     {
         // The handle closes when the process ends.
         job.into_handle();
     }
 }
 
-/// Waits for `child`.
+fn job_that_kills_on_close() -> Result<win32job::Job, win32job::JobError> {
+    let mut limits = win32job::ExtendedLimitInfo::new();
+    win32job::Job::create_with_limit_info(limits.limit_kill_on_job_close())
+}
+
+/// Waits for `child`, and returns its exit status.
 pub fn wait_reaping(mut child: Child) -> Option<i32> {
     child.wait().ok()?.code()
 }
 
-/// Whether something that this process started may be alive.
+/// Returns whether a descendant may be alive. Only a list of all processes could rule that out.
 pub fn may_have_descendants() -> bool {
     true
 }
 
 /// Adds the arguments that follow the program in a list from [`shell`](super::shell).
 pub fn shell_arguments(command: &mut Command, arguments: &[String]) {
-    // cmd.exe does not undo the usual quoting: with /s it only drops the outer pair.
+    // cmd.exe does not undo the usual quoting. With /s it only drops the outer pair of quotes.
     if let Some((line, switches)) = arguments.split_last() {
         command.args(switches).raw_arg(format!("\"{line}\""));
     }
 }
 
-/// The line that makes a terminal's PowerShell run `words` and then end with their status.
+/// Returns the line that makes a terminal's PowerShell run `words` and then end with their status.
 pub fn last_command(words: &[String]) -> String {
     format!("{}; exit $LASTEXITCODE", super::command_line(words))
 }
 
-/// A folder in which `orca-flow` is the program at `exe`.
+/// Returns a folder in which `orca-flow` is the program at `exe`.
 pub fn folder_with(exe: &Path, _scratch: &Path) -> io::Result<PathBuf> {
     Ok(exe.parent().unwrap_or(exe).to_owned())
 }
 
-/// The address of a named pipe, which only this user can write to.
+/// Returns the address of a named pipe, which only this user can write to.
 pub fn socket_address(name: &str) -> io::Result<PathBuf> {
     Ok(format!(r"\\.\pipe\orca-flow-{name}").into())
 }
 
-/// Reads a line from stdin into `line`. False if nothing came for `patience`; true at the end of
-/// the line or of the input.
-pub fn read_line_within(line: &mut Vec<u8>, patience: Duration) -> io::Result<bool> {
-    // A console read cannot be given up, so the next call takes it over.
+/// Reads a line from stdin into `line`. Returns true at the end of the line or the input, and false
+/// after `timeout`.
+pub fn read_line_within(line: &mut Vec<u8>, timeout: Duration) -> io::Result<bool> {
+    // A read from the console cannot be cancelled, so the next call continues the same read.
     static READING: Mutex<Option<Receiver<io::Result<Vec<u8>>>>> = Mutex::new(None);
     let mut reading = READING.lock().map_err(|_| io::Error::other("stdin is unusable"))?;
     let read = reading.get_or_insert_with(|| {
@@ -114,7 +133,7 @@ pub fn read_line_within(line: &mut Vec<u8>, patience: Duration) -> io::Result<bo
         });
         receiver
     });
-    let Ok(read) = read.recv_timeout(patience) else { return Ok(false) };
+    let Ok(read) = read.recv_timeout(timeout) else { return Ok(false) };
     *reading = None;
     line.extend(read?);
     Ok(true)

@@ -1,19 +1,18 @@
 //! The record of what was added to which file, and for whom.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use fs_err::{self as fs, File};
 use serde::{Deserialize, Serialize};
 
 use super::hiding::Hiding;
 use super::resolve;
 use super::settings::{self, Settings};
-use crate::agents::Result;
 use crate::agents::draft::word;
-use crate::agents::error::at;
 use crate::agents::mcp::Fields;
+use crate::agents::{Error, Result};
+use crate::util::error::{OkOrLog, UserError};
 use crate::util::files;
 
 const RECORD: &str = "agent-files.json";
@@ -32,10 +31,9 @@ pub(super) struct Entry {
 
 pub(super) fn read(folder: &Path) -> Result<BTreeMap<String, Entry>> {
     let path = folder.join(RECORD);
-    match fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(BTreeMap::new()),
-        bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(at(&path)),
-    }
+    let Some(text) = settings::read(&path)? else { return Ok(BTreeMap::new()) };
+    serde_json::from_str(&text)
+        .map_err(|cause| Error::Failed(UserError::new(path.to_string_lossy()).caused_by(cause)))
 }
 
 /// The record, held against other processes.
@@ -47,12 +45,14 @@ pub(super) struct McpEditLog<'a> {
 }
 
 fn locked(path: &Path) -> Result<File> {
-    File::create(path).and_then(|file| file.lock().map(|()| file)).map_err(at(path))
+    let file = File::create(path)?;
+    file.lock()?;
+    Ok(file)
 }
 
 impl<'a> McpEditLog<'a> {
     pub fn open(worktree: &'a Path, folder: &'a Path) -> Result<Self> {
-        fs::create_dir_all(folder).map_err(at(folder))?;
+        fs::create_dir_all(folder)?;
         let lock = locked(&folder.join("agent-files.lock"))?;
         Ok(Self { worktree, folder, entries: read(folder)?, _lock: lock })
     }
@@ -100,7 +100,7 @@ impl<'a> McpEditLog<'a> {
     /// Takes out every server that no live turn needs.
     pub fn sweep(&mut self) -> Result<()> {
         let mut alive = BTreeSet::new();
-        for found in fs::read_dir(self.folder).map_err(at(self.folder))?.flatten() {
+        for found in fs::read_dir(self.folder)?.flatten() {
             let name = found.file_name().to_string_lossy().into_owned();
             if !name.starts_with("holder-") {
                 continue;
@@ -108,7 +108,7 @@ impl<'a> McpEditLog<'a> {
             if File::open(found.path()).is_ok_and(|file| file.try_lock().is_err()) {
                 alive.insert(name);
             } else {
-                let _ = fs::remove_file(found.path());
+                fs::remove_file(found.path()).ok_or_log();
             }
         }
         for (file, entry) in &mut self.entries {
@@ -123,9 +123,8 @@ impl<'a> McpEditLog<'a> {
     }
 
     fn save(&self) -> Result<()> {
-        let path = self.folder.join(RECORD);
-        let text = serde_json::to_vec(&self.entries).map_err(Into::into);
-        text.and_then(|text| files::write_atomic(&path, text)).map_err(at(&path))
+        let text = serde_json::to_vec(&self.entries).map_err(std::io::Error::from)?;
+        Ok(files::write_atomic(&self.folder.join(RECORD), text)?)
     }
 }
 

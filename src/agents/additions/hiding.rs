@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::error::at;
 use crate::agents::{Error, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -47,18 +46,18 @@ impl Hiding {
     pub fn apply(&self, worktree: &Path, file: &str, hidden: bool) -> Result<()> {
         match self {
             Self::Nothing => Ok(()),
-            Self::Exclude { list, lines } => edit_list(list, lines, hidden).map_err(at(list)),
+            Self::Exclude { list, lines } => Ok(edit_list(list, lines, hidden)?),
             Self::SkipWorktree => {
                 let flag = if hidden { "--skip-worktree" } else { "--no-skip-worktree" };
                 let untracked = || git(worktree, &["ls-files", "--", file]).as_deref() == Some("");
                 if git(worktree, &["update-index", flag, "--", file]).is_some() || untracked() {
                     return Ok(());
                 }
-                Err(Error::Refused(format!(
+                Err(Error::from(crate::util::error::UserError::new(format!(
                     "`git update-index {flag} {file}` failed in {}; try again once no other git \
                      command is running there",
                     worktree.display()
-                )))
+                ))))
             }
         }
     }

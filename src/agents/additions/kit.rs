@@ -3,16 +3,16 @@
 //! Its manifest lies in the worktree, where anyone may have edited it, so only the files that the
 //! kit writes are touched, and in them only what it adds.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use fs_err as fs;
 use serde::Deserialize;
 
 use super::resolve;
 use super::settings::{self, Settings};
-use crate::agents::error::at;
-use crate::agents::{Error, Result};
+use crate::agents::Result;
+use crate::util::error::UserError;
 
 const MANIFEST: &str = ".orca-agent-config.json";
 const BEGIN: &str = "<!-- orca-agent-config BEGIN -->";
@@ -64,18 +64,17 @@ pub(super) fn heal(worktree: &Path) -> Result<()> {
     let path = worktree.join(MANIFEST);
     let Some(text) = settings::read(&path)? else { return Ok(()) };
     undo_all(worktree, &text).map_err(|error| {
-        Error::Refused(format!(
-            "an interrupted run of the Node kit left {}, which cannot be undone: {error}. \
-             Put the files that it lists right by hand, then delete it",
-            path.display()
-        ))
+        let left = format!("an interrupted run of the Node kit left {}", path.display());
+        UserError::new(format!("{left}, which cannot be undone"))
+            .caused_by(error)
+            .hint("Put the files that it lists right by hand, then delete it")
     })?;
     settings::put(&path, None)
 }
 
 fn undo_all(worktree: &Path, manifest: &str) -> Result<()> {
     let manifest = serde_json::from_str(manifest.trim_start_matches('\u{feff}'));
-    let Manifest { mut created, modified } = manifest.map_err(|e| Error::Refused(e.to_string()))?;
+    let Manifest { mut created, modified } = manifest.map_err(|e| UserError::new(e.to_string()))?;
     // A folder goes after what is in it.
     created.sort_by_key(|path| std::cmp::Reverse(path.len()));
     let changes =
@@ -83,12 +82,12 @@ fn undo_all(worktree: &Path, manifest: &str) -> Result<()> {
     // Every entry is checked before any is acted on.
     let checked = changes.map(|Change { path, original }| {
         let real = worktree.join(resolve(worktree, &path)?);
-        let foreign = || Error::Refused(format!("{path} is not a file that the kit writes"));
+        let foreign = || UserError::new(format!("{path} is not a file that the kit writes"));
         let kind = kind(&path).ok_or_else(foreign)?;
         // Of a skill that is a link, the link goes and not what it points at.
         Ok((if matches!(kind, Kind::Skill) { worktree.join(&path) } else { real }, kind, original))
     });
-    let written = |path: &Path| path.metadata().and_then(|file| file.modified()).map_err(at(path));
+    let written = |path: &Path| fs::metadata(path)?.modified();
     let listed = written(&worktree.join(MANIFEST))?;
     for (path, kind, original) in checked.collect::<Result<Vec<_>>>()? {
         if path.exists() {
@@ -105,7 +104,7 @@ fn undo(path: &Path, kind: Kind, original: Option<&str>, is_edited: bool) -> Res
             let _ = fs::remove_dir(path);
             Ok(())
         }
-        Kind::Skill => fs::remove_dir_all(path).map_err(at(path)),
+        Kind::Skill => Ok(fs::remove_dir_all(path)?),
         Kind::Rule => settings::put(path, original),
         Kind::Section => {
             let text = settings::read(path)?.unwrap_or_default();
@@ -125,11 +124,12 @@ fn undo(path: &Path, kind: Kind, original: Option<&str>, is_edited: bool) -> Res
             let (now, before) =
                 (Settings::parse(path, text.as_deref())?, Settings::parse(path, original)?);
             if is_edited && now.entries(key) != before.entries(key) {
-                return Err(Error::Refused(format!(
+                let message = format!(
                     "{} was edited since, so it is unknown which of its servers ({}) are the kit's",
                     path.display(),
                     now.names(key).join(", ")
-                )));
+                );
+                return Err(UserError::new(message).into());
             }
             now.names(key).iter().for_each(|name| now.remove(key, name));
             before.entries(key).iter().for_each(|(name, server)| now.set(key, name, server));

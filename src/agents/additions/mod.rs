@@ -8,12 +8,12 @@ mod hiding;
 mod kit;
 mod settings;
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use super::error::at;
 use super::mcp::Fields;
-use super::{Error, Request, Result};
+use super::{Request, Result};
+use crate::util::error::{OkOrLog, UserError};
+use crate::util::paths;
 use edit_log::McpEditLog;
 
 /// One turn's additions, which go when it is dropped. Parallel turns share a file and a server.
@@ -21,7 +21,7 @@ pub(super) struct Addition {
     worktree: PathBuf,
     ledger: PathBuf,
     /// Locked for as long as this process lives, which tells [`heal`] to leave its additions alone.
-    holder: Option<File>,
+    holder: Option<fs_err::File>,
 }
 
 impl Addition {
@@ -43,7 +43,7 @@ impl Drop for Addition {
     fn drop(&mut self) {
         if let Some(holder) = self.holder.take() {
             // A child that is being started still shares the file, and with it the lock.
-            let _ = holder.unlock();
+            holder.unlock().ok_or_log();
             if let Err(error) = sweep(&self.worktree, &self.ledger) {
                 tracing::warn!("{error}");
             }
@@ -61,28 +61,23 @@ pub fn heal(worktree: &Path, ledger: &Path) -> Result<()> {
 
 /// The files, from the worktree's root, that hold our additions now.
 pub fn added_files(ledger: &Path) -> Vec<PathBuf> {
-    edit_log::read(ledger).unwrap_or_default().into_keys().map(PathBuf::from).collect()
+    edit_log::read(ledger).ok_or_log().unwrap_or_default().into_keys().map(PathBuf::from).collect()
 }
 
 fn sweep(worktree: &Path, ledger: &Path) -> Result<()> {
     McpEditLog::open(worktree, ledger)?.sweep()
 }
 
-/// Where `file` really is, from the worktree's root, once links are followed. It need not exist.
+/// Returns where `file` really is, relative to the worktree. The file does not have to exist.
 fn resolve(worktree: &Path, file: &str) -> Result<PathBuf> {
-    let root = dunce::canonicalize(worktree).map_err(at(worktree))?;
-    let path = root.join(file);
-    let existing =
-        path.ancestors().find(|part| fs::symlink_metadata(part).is_ok()).unwrap_or(&root);
-    let missing = path.strip_prefix(existing).unwrap_or(Path::new(""));
-    let real = dunce::canonicalize(existing).map(|real| real.join(missing));
-    let inside = real.ok().and_then(|real| Some(real.strip_prefix(&root).ok()?.iter().collect()));
-    let strays = |inside: &PathBuf| inside.iter().any(|part| part == ".." || part == ".git");
-    inside.filter(|inside| !strays(inside)).ok_or_else(|| {
-        let worktree = worktree.display();
-        Error::Refused(format!(
-            "{file} leads outside the worktree {worktree}, so it was left alone; \
-             remove the link or the entry that points there"
-        ))
-    })
+    match paths::real_path_inside(worktree, Path::new(file)).ok_or_log().flatten() {
+        Some(inside) if !inside.iter().any(|part| part == ".git") => Ok(inside),
+        _ => {
+            let worktree = worktree.display();
+            let error = UserError::new(format!(
+                "{file} leads outside the worktree {worktree}, so it was left alone"
+            ));
+            Err(error.hint("remove the link or the entry that points there").into())
+        }
+    }
 }

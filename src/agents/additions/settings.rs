@@ -1,34 +1,30 @@
 //! A JSON settings file, edited so that its comments and layout stay.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use fs_err as fs;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
-use crate::agents::error::at;
-use crate::agents::{Error, Result};
+use crate::agents::Result;
+use crate::util::error::UserError;
 use crate::util::files;
 
 /// A file's exact text, which may have to be put back; `None` if there is no file.
 pub(super) fn read(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        text => text.map(Some).map_err(at(path)),
+        text => Ok(Some(text?)),
     }
 }
 
 /// Makes the file hold `text`, or removes it for `None`.
 pub(super) fn put(path: &Path, text: Option<&str>) -> Result<()> {
-    let done = match (text, path.parent()) {
-        (Some(text), Some(folder)) => {
-            fs::create_dir_all(folder).and_then(|()| files::write_atomic(path, text))
-        }
-        _ => fs::remove_file(path),
-    };
-    done.map_err(at(path))
+    let Some(text) = text else { return Ok(fs::remove_file(path)?) };
+    path.parent().map(fs::create_dir_all).transpose()?;
+    Ok(files::write_atomic(path, text)?)
 }
 
 pub(super) struct Settings<'a> {
@@ -40,8 +36,8 @@ pub(super) struct Settings<'a> {
 impl<'a> Settings<'a> {
     pub fn parse(path: &'a Path, text: Option<&str>) -> Result<Self> {
         let refuse = |why: String| {
-            let path = path.display();
-            Error::Refused(format!("{path} is not a JSON object ({why}); correct it and try again"))
+            UserError::new(format!("{} is not a JSON object ({why})", path.display()))
+                .hint("correct it and try again")
         };
         let text = text.unwrap_or_default().trim_start_matches('\u{feff}');
         let root = CstRootNode::parse(text, &ParseOptions::default());

@@ -14,15 +14,14 @@ pub(super) use stream::event;
 
 pub(super) static CLI: Cli = Cli {
     name: "claude",
-    aliases: &[],
     program: "claude",
-    install: "install it with `npm install -g @anthropic-ai/claude-code`",
-    login: "claude auth login",
+    install_hint: "install it with `npm install -g @anthropic-ai/claude-code`",
+    login_command: "claude auth login",
     resumes_in: &[Mode::Headless, Mode::Interactive],
     reports_tokens: true,
     reports_usd: true,
-    prompt_at_launch: true,
-    sandbox: false,
+    before_prompt: Some(&["--"]),
+    before_session: &["--resume"],
     read_only: true,
     takes_effort: true,
     takes_secret_in: |field| matches!(field, "env" | "url" | "headers"),
@@ -30,7 +29,7 @@ pub(super) static CLI: Cli = Cli {
     log: Some(log::open),
     command: command::build,
     event,
-    diagnostic: |_, _| {},
+    ..Cli::CUSTOM
 };
 
 /// A `usage` object of Anthropic's API.

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::command::configure;
+use crate::agents::Result;
 use crate::agents::draft::Draft;
 use crate::agents::mcp::{self, Fields};
 use crate::agents::request::variable;
-use crate::agents::{Error, Result};
 use crate::model::plan::Transport;
+use crate::util::error::UserError;
 
 pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
     let request = draft.request;
@@ -27,11 +28,13 @@ pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
                         variable(draft.env, &key).map(|v| v.to_string_lossy().into_owned());
                     let other = secrets.insert(key.clone(), value.clone()).or(present);
                     if other.is_some_and(|other| other != value) {
-                        return Err(Error::Refused(format!(
+                        let error = UserError::new(format!(
                             "MCP server `{name}` needs a value of its own in {key}, but codex can \
-                             only pass on its environment, where {key} has another; \
-                             unset {key}, or use another agent"
-                        )));
+                             only pass on its environment, where {key} has another"
+                        ));
+                        return Err(error
+                            .hint(format!("unset {key}, or use another agent"))
+                            .into());
                     }
                 }
                 fields

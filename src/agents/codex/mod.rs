@@ -10,14 +10,13 @@ use super::cli::Cli;
 
 pub(super) static CLI: Cli = Cli {
     name: "codex",
-    aliases: &[],
     program: "codex",
-    install: "install it with `npm install -g @openai/codex`",
-    login: "codex login",
+    install_hint: "install it with `npm install -g @openai/codex`",
+    login_command: "codex login",
     resumes_in: &[Mode::Headless, Mode::Interactive],
     reports_tokens: true,
-    reports_usd: false,
-    prompt_at_launch: true,
+    before_prompt: Some(&["--"]),
+    before_session: &["resume"],
     sandbox: true,
     read_only: true,
     takes_effort: true,
@@ -26,5 +25,5 @@ pub(super) static CLI: Cli = Cli {
     log: Some(log::open),
     command: command::build,
     event: stream::event,
-    diagnostic: |_, _| {},
+    ..Cli::CUSTOM
 };

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use crate::agents::draft::Draft;
 use crate::agents::request::variable;
-use crate::agents::{Error, Result, mcp, skills};
+use crate::agents::{Result, mcp, skills};
 use crate::model::plan::Transport;
+use crate::util::error::UserError;
 
 const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
 
@@ -40,7 +41,7 @@ pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
     }
     if let Some(own) = variable(draft.env, CONTENT) {
         let own = json5::from_str(&own.to_string_lossy()).map_err(|_| {
-            Error::Refused(format!("{CONTENT} is not JSON; correct it or unset it"))
+            UserError::new(format!("{CONTENT} is not JSON")).hint("correct it or unset it")
         })?;
         overlay(&mut config, own);
     }

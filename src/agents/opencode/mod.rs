@@ -10,16 +10,15 @@ use super::cli::Cli;
 
 pub(super) static CLI: Cli = Cli {
     name: "opencode",
-    aliases: &[],
     program: "opencode",
-    install: "install it with `npm install -g opencode-ai`",
-    login: "opencode auth login",
+    install_hint: "install it with `npm install -g opencode-ai`",
+    login_command: "opencode auth login",
     // Its terminal interface drops the prompt when it is given a session.
     resumes_in: &[Mode::Headless],
     reports_tokens: true,
     reports_usd: true,
-    prompt_at_launch: true,
-    sandbox: false,
+    before_prompt: Some(&["--prompt"]),
+    before_session: &["--session"],
     read_only: true,
     takes_effort: true,
     takes_secret_in: |_| true,
@@ -28,4 +27,5 @@ pub(super) static CLI: Cli = Cli {
     command: command::build,
     event: stream::event,
     diagnostic: stream::diagnostic,
+    ..Cli::CUSTOM
 };

@@ -27,9 +27,9 @@ const DIALOGS: [(&str, &str); 16] = [
 
 /// Words of a login menu, and the command that logs in.
 static LOGINS: [(&str, &str); 3] = [
-    ("Select login method", claude::CLI.login),
-    ("Sign in with ChatGPT", codex::CLI.login),
-    ("How would you like to authenticate", gemini::CLI.login),
+    ("Select login method", claude::CLI.login_command),
+    ("Sign in with ChatGPT", codex::CLI.login_command),
+    ("How would you like to authenticate", gemini::CLI.login_command),
 ];
 
 /// What gemini and opencode show while they take input. The others show a cursor.

@@ -8,8 +8,11 @@ use crate::agents::{claude, codex, gemini, opencode, reset};
 use crate::model::Ending;
 
 /// The mark before a CLI's own errors, and the command that logs in.
-static MARKS: [(char, &str); 3] =
-    [('⎿', claude::CLI.login), ('■', codex::CLI.login), ('✕', gemini::CLI.login)];
+static MARKS: [(char, &str); 3] = [
+    ('⎿', claude::CLI.login_command),
+    ('■', codex::CLI.login_command),
+    ('✕', gemini::CLI.login_command),
+];
 
 /// How those errors begin. Claude puts the same mark before the output of tools.
 const STARTS: [&str; 11] = [
@@ -60,7 +63,7 @@ pub(super) fn of_opencode(screen: &[String], lines: &[String]) -> Option<Ending>
     let last = screen[..end].iter().rfind(|line| !unframed(line).is_empty())?;
     // A turn that was not cut short is followed by the time that it took.
     let cut_short = screen[end].matches('·').count() == 1;
-    ending(last.trim_start().strip_prefix('┃').filter(|_| cut_short)?, opencode::CLI.login)
+    ending(last.trim_start().strip_prefix('┃').filter(|_| cut_short)?, opencode::CLI.login_command)
 }
 
 fn is_busy(lines: &[String]) -> bool {

@@ -30,6 +30,14 @@ pub fn read(screen: &[String]) -> Option<Sight> {
     trouble.map(Sight::Trouble).or_else(|| dialogs::read(&lines))
 }
 
+/// Describes what a person must deal with before the agent with this screen can continue.
+pub fn dialog_on(screen: &str) -> Option<String> {
+    match read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())? {
+        Sight::Dialog(description) => Some(description),
+        Sight::Trouble(_) => Some("a login or a usage limit".into()),
+    }
+}
+
 fn unframed(line: &str) -> String {
     let is_frame = |c: char| c.is_whitespace() || ('\u{2500}'..='\u{259f}').contains(&c);
     term::plain(line).trim_matches(is_frame).to_owned()

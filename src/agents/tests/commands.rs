@@ -92,6 +92,6 @@ fn a_custom_agent_gets_the_prompt_as_it_is_and_only_its_status_counts() {
 fn a_missing_agent_is_named_with_its_installer() {
     let mut bench = Bench::new("codex");
     bench.env.insert("PATH".into(), "/nowhere".into());
-    let error = Turn::begin(&bench.request, &bench.env).err().unwrap().to_string();
+    let error = Turn::prepare(&bench.request, &bench.env).err().unwrap().to_string();
     assert!(error.contains("codex is not installed") && error.contains("@openai/codex"), "{error}");
 }

@@ -41,7 +41,7 @@ impl Bench {
     }
 
     fn begin(&self) -> (Launch, Turn) {
-        Turn::begin(&self.request, &self.env).unwrap()
+        Turn::prepare(&self.request, &self.env).unwrap()
     }
 
     /// The arguments, joined with spaces.
