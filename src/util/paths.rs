@@ -1,4 +1,4 @@
-//! Which names are safe as files on Linux, macOS and Windows alike.
+//! Checks that a path stays inside a folder, and that a name works on Linux, macOS and Windows.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 
 const MAX_NAME_BYTES: usize = 120;
+const MAX_PATH_BYTES: usize = 4 * MAX_NAME_BYTES;
 
-/// Why `name` cannot be the name of one file or folder.
+/// Returns why `name` cannot be the name of one file or folder on every system.
 pub fn flaw(name: &str) -> Option<&'static str> {
     let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
     let is_device = matches!(
@@ -29,28 +30,42 @@ pub fn flaw(name: &str) -> Option<&'static str> {
         (name.len() > MAX_NAME_BYTES, "it is too long"),
         (is_device, "Windows keeps that name for a device"),
     ];
-    flaws.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
+    flaws.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
 }
 
-/// `path` with `/` separators, if it stays inside the folder that it starts from.
-pub fn inside(path: &str) -> Result<String, &'static str> {
-    if path.starts_with(['/', '\\']) || path.starts_with("~/") || path.get(1..2) == Some(":") {
+/// Returns `path` with `/` separators and without empty or `.` parts, or the reason why it is not a
+/// relative path that stays inside its folder. The result is empty for the folder itself.
+pub fn relative(path: &str) -> Result<String, &'static str> {
+    if path.starts_with(['/', '\\']) || path.get(1..2) == Some(":") {
         return Err("it is absolute");
     }
-    let parts: Vec<&str> = path.split(['/', '\\']).filter(|p| !matches!(*p, "" | ".")).collect();
+    let parts: Vec<&str> =
+        path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
     if parts.contains(&"..") {
         return Err("`..` leads out of its folder");
     }
-    if parts.is_empty() {
-        return Err("it names nothing");
-    }
-    if path.len() > 4 * MAX_NAME_BYTES {
-        return Err("it is too long");
-    }
-    parts.iter().find_map(|part| flaw(part)).map_or_else(|| Ok(parts.join("/")), Err)
+    Ok(parts.join("/"))
 }
 
-/// Equal for names that are one file on macOS or Windows.
+/// Like [`relative`], but the path must also name something, and no part may have a [`flaw`].
+pub fn inside(path: &str) -> Result<String, &'static str> {
+    if path.starts_with("~/") {
+        return Err("it is absolute");
+    }
+    let normalized = relative(path)?;
+    if normalized.is_empty() {
+        return Err("it names nothing");
+    }
+    if path.len() > MAX_PATH_BYTES {
+        return Err("it is too long");
+    }
+    match normalized.split('/').find_map(flaw) {
+        Some(reason) => Err(reason),
+        None => Ok(normalized),
+    }
+}
+
+/// Returns a key that is equal for two names that are the same file on macOS or Windows.
 pub fn folded(name: &str) -> String {
     name.nfc().collect::<String>().to_lowercase()
 }
