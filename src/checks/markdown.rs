@@ -1,58 +1,50 @@
-//! The shape that contracts, reviews and checklists share: headings, list items and `Name: value`
-//! fields. Values stay as typed, because they are paths, commands and quotes.
+//! Reads and writes the Markdown of contracts, reviews and checklists: headings, list items and
+//! `Name: value` fields. Values are not changed, because they are paths, commands and quotes.
 
 use std::fmt::Display;
+
+use crate::util::markdown::{self, Fences, LineKind, leading_run};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     pub number: usize,
     pub text: &'a str,
-    role: Role,
+    kind: LineKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Role {
-    Prose,
-    Fence,
-    Code,
+impl<'a> Line<'a> {
+    fn field(&self, name: &str) -> Option<&'a str> {
+        if self.kind == LineKind::Prose { field_value(self.text, name) } else { None }
+    }
 }
 
 /// A heading or a list item, with the lines under it.
 #[derive(Debug, Default)]
 pub struct Block<'a> {
     pub line: usize,
-    /// Without its `#` marks or bullet.
+    /// The title without its `#` marks or its bullet.
     pub title: &'a str,
-    /// Of a heading; 0 for the text before the first one, and for a list item.
+    /// The heading's level. It is 0 for a list item and for the text before the first heading.
     pub level: usize,
     pub lines: Vec<Line<'a>>,
 }
 
-/// The text before the first heading, then each heading's block.
+/// Returns the text before the first heading, and then a block for each heading.
 pub fn sections(text: &str) -> Vec<Block<'_>> {
     let (mut blocks, mut block) = (Vec::new(), Block { line: 1, ..Block::default() });
-    let mut open_fence = "";
+    let mut fences = Fences::default();
     for (number, text) in (1..).zip(text.lines()) {
-        let trimmed = text.trim();
-        let (marks, rest) = leading_run(trimmed);
-        let is_fence = marks.len() >= 3 && marks.starts_with(['`', '~']) && !rest.contains('`');
-        let role = if open_fence.is_empty() && is_fence {
-            open_fence = marks;
-            Role::Fence
-        } else if open_fence.is_empty() {
-            Role::Prose
-        } else if marks.starts_with(open_fence) && rest.is_empty() {
-            open_fence = "";
-            Role::Fence
-        } else {
-            Role::Code
-        };
-        if role == Role::Prose && marks.starts_with('#') && rest.starts_with(char::is_whitespace) {
+        let kind = fences.read(text);
+        let (marks, rest) = leading_run(text.trim());
+        if kind == LineKind::Prose
+            && marks.starts_with('#')
+            && rest.starts_with(char::is_whitespace)
+        {
             let title = rest.trim_matches(|c: char| c.is_whitespace() || "*:".contains(c));
             let next = Block { line: number, title, level: marks.len(), lines: Vec::new() };
             blocks.push(std::mem::replace(&mut block, next));
         } else {
-            block.lines.push(Line { number, text, role });
+            block.lines.push(Line { number, text, kind });
         }
     }
     blocks.push(block);
@@ -60,96 +52,82 @@ pub fn sections(text: &str) -> Vec<Block<'_>> {
 }
 
 impl<'a> Block<'a> {
-    /// What follows `name` in the title, if the title starts with it.
+    /// Returns what follows `name` in the title, if the title starts with `name`.
     pub fn titled(&self, name: &str) -> Option<&'a str> {
         let rest = strip_name(strip_bullet(self.title).unwrap_or(self.title), name)?;
         (!rest.starts_with(char::is_alphanumeric))
             .then(|| rest.trim_start_matches([':', '*']).trim())
     }
 
-    /// The value of the first `name:` line, or the code block under an empty one.
+    /// Returns the value of the first `name:` line, or the code block below if the value is empty.
     pub fn field(&self, name: &str) -> Option<String> {
-        let (at, value) = self.lines.iter().enumerate().find_map(|(at, line)| {
-            Some((at, field_value(line.text, name).filter(|_| line.role == Role::Prose)?))
-        })?;
+        let (at, value) =
+            self.lines.iter().enumerate().find_map(|(at, line)| Some((at, line.field(name)?)))?;
         if !value.is_empty() {
             return Some(value.to_owned());
         }
         let mut below = self.lines[at + 1..].iter().skip_while(|line| line.text.trim().is_empty());
-        let fence = below.next().filter(|line| line.role == Role::Fence)?;
+        let fence = below.next().filter(|line| line.kind == LineKind::Fence)?;
         let indent = &fence.text[..fence.text.len() - fence.text.trim_start().len()];
-        let code = below.take_while(|line| line.role == Role::Code);
+        let code = below.take_while(|line| line.kind == LineKind::Code);
         let code: Vec<_> = code.map(|l| l.text.strip_prefix(indent).unwrap_or(l.text)).collect();
         Some(code.join("\n")).filter(|code| !code.trim().is_empty())
     }
 
-    /// How many `name:` lines there are.
+    /// Counts the `name:` lines.
     pub fn count(&self, name: &str) -> usize {
-        let prose = self.lines.iter().filter(|line| line.role == Role::Prose);
-        prose.filter(|line| field_value(line.text, name).is_some()).count()
+        self.lines.iter().filter_map(|line| line.field(name)).count()
     }
 
-    /// A field that holds code: its opening code span, or else all of it.
+    /// Returns the code span at the start of a field's value, or else the whole value.
     pub fn code(&self, name: &str) -> Option<String> {
         let value = self.field(name)?;
         Some(code_span(&value).map_or(value.as_str(), |(code, _)| code).to_owned())
     }
 
-    /// A field's value as lower-case words, to choose among fixed answers.
+    /// Returns a field's value as lower-case words, for [`pick`].
     pub fn choice(&self, name: &str) -> Option<String> {
         self.field(name).map(|value| words(&value))
     }
 
-    /// The outermost list items. One that is a field of the item before it is part of that item.
+    /// Returns the outermost list items. An item that is one of `fields` belongs to the item above.
     pub fn items(&self, fields: &[&str]) -> Vec<Block<'a>> {
         let mut items: Vec<Block> = Vec::new();
         let mut depth = usize::MAX;
         for line in &self.lines {
             let indent = line.text.chars().take_while(|c| c.is_whitespace()).count();
             let is_field = || fields.iter().any(|name| field_value(line.text, name).is_some());
-            let outermost = line.role == Role::Prose && indent <= depth.saturating_add(1);
-            match strip_bullet(line.text).filter(|_| outermost && !is_field()) {
-                Some(title) => {
+            let outermost = line.kind == LineKind::Prose && indent <= depth.saturating_add(1);
+            match strip_bullet(line.text) {
+                Some(title) if outermost && !is_field() => {
                     depth = indent;
                     items.push(Block { line: line.number, title, ..Block::default() });
                 }
-                None => items.last_mut().into_iter().for_each(|item| item.lines.push(*line)),
+                _ => items.last_mut().into_iter().for_each(|item| item.lines.push(*line)),
             }
         }
         items
     }
 
-    /// The lines under the title as one line, up to the first of `fields`.
+    /// Joins the lines under the title, up to the first of `fields`.
     pub fn body(&self, fields: &[&str]) -> String {
         let is_field = |text| fields.iter().any(|name| field_value(text, name).is_some());
         squeeze(self.lines.iter().map(|line| line.text).take_while(|text| !is_field(*text)))
     }
 
-    /// A list item's whole sentence, however it is wrapped.
+    /// Returns a list item's whole sentence, including its wrapped lines.
     pub fn sentence(&self, fields: &[&str]) -> String {
         squeeze([self.title, &self.body(fields)])
     }
 }
 
-/// `text` split after the run of its first character.
-fn leading_run(text: &str) -> (&str, &str) {
-    let rest = text.chars().next().map_or(text, |first| text.trim_start_matches(first));
-    text.split_at(text.len() - rest.len())
-}
-
+/// Returns the text of a list item, without its marker and checkbox.
 fn strip_bullet(line: &str) -> Option<&str> {
-    let line = line.trim_start();
-    let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = if unnumbered.len() < line.len() {
-        unnumbered.strip_prefix(['.', ')'])?
-    } else {
-        line.strip_prefix(['-', '*', '+', '•', '–', '—'])?
-    };
-    let text = rest.strip_prefix(char::is_whitespace)?.trim();
-    Some(["[ ] ", "[x] ", "[X] "].iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text))
+    let content = markdown::list_item(line)?.content;
+    Some(markdown::checkbox_word(content).map_or(content, |(_, text)| text.trim_start()))
 }
 
-/// What follows the words of `name`, in any case and spacing.
+/// Returns what follows the words of `name`, ignoring case and spacing.
 fn strip_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     name.split(' ').try_fold(text, |text, word| {
         let (head, rest) = text.trim_start().split_at_checked(word.len())?;
@@ -171,14 +149,17 @@ fn field_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     Some(value.trim())
 }
 
-/// The code span that `text` opens with, and the text after it.
+/// Returns the code span at the start of `text`, and the text after the span.
 pub fn code_span(text: &str) -> Option<(&str, &str)> {
     let (ticks, rest) = leading_run(text.trim_start());
-    let (code, after) = rest.split_once(ticks).filter(|_| ticks.starts_with('`'))?;
+    if !ticks.starts_with('`') {
+        return None;
+    }
+    let (code, after) = rest.split_once(ticks)?;
     Some((code.trim(), after))
 }
 
-/// The code spans that `text` opens with, as in "`a`, `b` and `c`: why", and the text after them.
+/// Returns the code spans at the start of a text such as "`a`, `b` and `c`: why", and the rest.
 pub fn code_spans(text: &str) -> (Vec<&str>, &str) {
     let (mut spans, mut rest, mut next) = (Vec::new(), text, text.trim_start_matches('*'));
     while let Some((code, after)) = code_span(next) {
@@ -189,17 +170,17 @@ pub fn code_spans(text: &str) -> (Vec<&str>, &str) {
     (spans, rest.trim_start_matches(|c: char| c.is_whitespace() || "*:-–—".contains(c)))
 }
 
-/// The parts as one line with single spaces.
+/// Joins the parts into one line with single spaces.
 pub fn squeeze<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     parts.into_iter().flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
-/// The letters and digits of `text`, as lower-case words.
+/// Returns the letters and digits of `text` as lower-case words.
 pub fn words(text: &str) -> String {
     squeeze(text.split(|c: char| !c.is_alphanumeric())).to_lowercase()
 }
 
-/// The meaning of the first answer that `choice` starts with.
+/// Returns the meaning of the first answer that `choice` starts with.
 pub fn pick<T: Copy>(choice: &str, answers: &[(&str, T)]) -> Option<T> {
     let starts = |answer: &str| {
         choice.strip_prefix(answer).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
@@ -207,7 +188,7 @@ pub fn pick<T: Copy>(choice: &str, answers: &[(&str, T)]) -> Option<T> {
     answers.iter().find(|(answer, _)| starts(answer)).map(|(_, meaning)| *meaning)
 }
 
-/// A list, with each item's later lines indented under it.
+/// Writes a list, with each item's later lines indented.
 pub fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
     items
         .into_iter()
@@ -215,13 +196,13 @@ pub fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
         .collect()
 }
 
-/// A heading and a list; nothing if the list is empty.
+/// Writes a heading and a list, or nothing if the list is empty.
 pub fn list_section(title: &str, items: impl IntoIterator<Item = impl Display>) -> String {
     let list = bullets(items);
     if list.is_empty() { list } else { format!("\n## {title}\n\n{list}") }
 }
 
-/// `text` as a code span that nothing in it can close.
+/// Writes `text` as a code span that nothing in the text can close.
 pub fn inline(text: &str) -> String {
     let ticks = ticks_around(text, 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
@@ -232,7 +213,7 @@ pub fn inline_list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     items.into_iter().map(|item| inline(item.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
-/// `text` as a code block that nothing in it can close.
+/// Writes `text` as a code block that nothing in the text can close.
 pub fn fenced(text: &str) -> String {
     let ticks = ticks_around(text, 3);
     format!("{ticks}text\n{}\n{ticks}", text.trim_end())
@@ -249,7 +230,7 @@ pub mod tests {
 
     use super::*;
 
-    /// `sample` with lines dropped, cut short, and mixed with noise.
+    /// Generates `sample` with lines dropped, cut short or replaced by noise.
     pub fn mangled(sample: &'static str) -> impl Strategy<Value = String> {
         let line = |line: &'static str| {
             let cut = (0..=line.len()).prop_map(move |n| line.chars().take(n).collect::<String>());
@@ -259,7 +240,7 @@ pub mod tests {
     }
 
     #[test]
-    fn a_field_is_read_however_it_is_dressed() {
+    fn a_field_is_read_in_any_formatting() {
         for line in ["Run: `a b`", "- **Run:** `a b`", " * **run**: ``a b`` (quick)", "RUN : a b"] {
             assert_eq!(sections(line)[0].code("Run").as_deref(), Some("a b"), "{line}");
         }

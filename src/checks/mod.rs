@@ -11,7 +11,7 @@ pub mod ship;
 
 mod context;
 mod gh;
-mod markdown;
+pub mod markdown;
 mod paths;
 mod previous_run;
 mod proof;

@@ -1,5 +1,6 @@
 //! A plan as the listing that a dry run prints.
 
+use crate::engine::prompt::Brief;
 use crate::model::plan::{AgentChoice, FanKind, Permissions, Plan, Selection, Step, StepId, Work};
 use crate::platform;
 use crate::util::term;
@@ -37,6 +38,16 @@ pub fn describe(plan: &Plan) -> String {
         lines.push(format!("Skipped: {}", reasons.collect::<Vec<_>>().join(", ")));
     }
     term::plain(&lines.join("\n"))
+}
+
+/// Returns the prompt or the command line of a step's first attempt.
+pub fn preview(plan: &Plan, step: &Step, objective: &str) -> String {
+    let brief = Brief::before_run(plan, step, objective);
+    match &step.work {
+        Work::Agent { .. } => brief.prompt(),
+        Work::Argv(words) => platform::command_line(brief.arguments(words)),
+        Work::Shell(line) => line.clone(),
+    }
 }
 
 fn leader(step: &Step) -> &StepId {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::diagnostic::quoted;
 use super::{ConfigError, MAX_BYTES, builtin, spelling};
+use crate::git;
 use crate::util::files;
 
 pub const ORCA_DIR: &str = ".orca";
@@ -44,7 +45,7 @@ pub fn orca_dirs(cwd: &Path) -> Vec<PathBuf> {
     let top = checkout(cwd);
     let mut places: Vec<PathBuf> = cwd.ancestors().map(Path::to_owned).collect();
     if let Some(top) = top
-        && let Some(main) = main_checkout(top)
+        && let Some(main) = git::main_checkout_of(top)
         && let Ok(inside) = cwd.strip_prefix(top)
     {
         places.retain(|place| place.starts_with(top));
@@ -63,15 +64,6 @@ pub fn checkout(dir: &Path) -> Option<&Path> {
 pub fn is_home(folder: &Path) -> bool {
     let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
     home.is_some() && dunce::canonicalize(folder).ok() == home
-}
-
-/// A linked worktree's `.git` is a file that names a folder, whose `commondir` names the real one.
-fn main_checkout(top: &Path) -> Option<PathBuf> {
-    let link = fs::read_to_string(top.join(".git")).ok()?;
-    let own = top.join(link.strip_prefix("gitdir:")?.trim());
-    let common = fs::read_to_string(own.join("commondir")).ok()?;
-    let common = dunce::canonicalize(own.join(common.trim())).ok()?;
-    common.parent().filter(|_| common.ends_with(".git")).map(Path::to_owned)
 }
 
 pub fn find(choice: Option<&str>, cwd: &Path, orca: Option<&Path>) -> Result<Found, ConfigError> {
@@ -94,7 +86,7 @@ pub fn find(choice: Option<&str>, cwd: &Path, orca: Option<&Path>) -> Result<Fou
 }
 
 fn read(path: PathBuf) -> Result<Found, ConfigError> {
-    match files::read_text_file(&path, MAX_BYTES) {
+    match files::read_text_file_unnamed(&path, MAX_BYTES) {
         Ok(text) => {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
             let path = std::path::absolute(&path).unwrap_or(path);

@@ -11,7 +11,7 @@ mod locate;
 mod render;
 mod resolve;
 pub mod scaffold;
-mod shape;
+pub mod shape;
 pub mod spelling;
 pub mod syntax;
 #[cfg(test)]
@@ -19,12 +19,11 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-pub use describe::describe;
+pub use describe::{describe, preview};
 pub use diagnostic::{Diagnostic, JsonPath, Key, Severity, quoted};
 pub use format::schema;
 pub use locate::{DEFAULT_FILE, ORCA_DIR, checkout, is_home, is_output, orca_dir, orca_dirs};
 pub use render::{refusal, render};
-pub use resolve::Graph;
 
 use crate::model::plan::{Overrides, Plan, Source};
 use crate::util::files;

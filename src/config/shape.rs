@@ -1,4 +1,7 @@
-//! Holds a syntax tree against the schema, and keeps the part that fits.
+//! Checks a syntax tree against a JSON Schema, and keeps the values that fit.
+//!
+//! In a schema, `x-name` and `x-fix` word the error for a value of the wrong type, and `x-closed`
+//! makes every unknown key of an object an error.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -10,7 +13,7 @@ use super::format::{self, ConfigFile, MAX_STEPS};
 use super::spelling;
 use super::syntax::{Kind, MAX_INTEGER, Member, Node, is_comment};
 
-/// The config without the values that were reported.
+/// Returns the config without the values that were reported as problems.
 pub fn read(root: &Node, problems: &mut Problems) -> ConfigFile {
     let mut walk = Walk { path: JsonPath::default(), problems };
     let Some(value) = walk.value(root, format::schema()) else { return ConfigFile::default() };
@@ -20,6 +23,13 @@ pub fn read(root: &Node, problems: &mut Problems) -> ConfigFile {
     })
 }
 
+/// Returns the errors of a tree that is not a config.
+pub fn errors(root: &Node, schema: &Value) -> Vec<Diagnostic> {
+    let mut problems = Problems::new(root);
+    Walk { path: JsonPath::default(), problems: &mut problems }.value(root, schema);
+    problems.into_sorted()
+}
+
 struct Walk<'a, 'b> {
     path: JsonPath,
     problems: &'a mut Problems<'b>,
@@ -27,14 +37,21 @@ struct Walk<'a, 'b> {
 
 impl Walk<'_, '_> {
     fn value(&mut self, node: &Node, schema: &Value) -> Option<Value> {
-        let Some(form) = forms(schema).into_iter().find(|form| admits(form, &node.kind)) else {
+        if *schema == true {
+            return Some(node.to_value());
+        }
+        let Some(alternative) =
+            alternatives(schema).into_iter().find(|alternative| admits(alternative, &node.kind))
+        else {
             return self.mismatch(node, schema);
         };
         match &node.kind {
-            Kind::Object(members) => Some(self.object(members, form).into()),
-            Kind::Array(items) => self.array(node, items, &form["items"]),
-            Kind::Number(number) if !in_range(*number, form) => self.mismatch(node, schema),
-            Kind::String(text) if !choices(form).is_none_or(|all| all.contains(&&**text)) => {
+            Kind::Object(members) => Some(self.object(members, alternative).into()),
+            Kind::Array(items) => self.array(node, items, &alternative["items"]),
+            Kind::Number(number) if !in_range(*number, alternative) => self.mismatch(node, schema),
+            Kind::String(text)
+                if !choices(alternative).is_none_or(|all| all.contains(&&**text)) =>
+            {
                 self.mismatch(node, schema)
             }
             _ => Some(node.to_value()),
@@ -55,7 +72,7 @@ impl Walk<'_, '_> {
                 _ => self.value(item, schema),
             };
             self.path.0.pop();
-            // An empty step holds the place, so that the others keep their numbers.
+            // An empty step replaces a rejected step, so that the other steps keep their positions.
             match (value.or_else(|| of_steps.then(|| Map::new().into())), &mut kept) {
                 (Some(value), Some(kept)) => kept.push(value),
                 _ => kept = None,
@@ -89,7 +106,10 @@ impl Walk<'_, '_> {
         match field.or(others.is_object().then_some(others)) {
             // As in the Node kit, null leaves a field unset.
             Some(schema) if field.is_some() && matches!(member.value.kind, Kind::Null) => {
-                forms(schema).iter().any(|form| admits(form, &Kind::Null)).then_some(Value::Null)
+                alternatives(schema)
+                    .iter()
+                    .any(|alternative| admits(alternative, &Kind::Null))
+                    .then_some(Value::Null)
             }
             Some(schema) => self.value(&member.value, schema),
             None => self.unknown(member, object),
@@ -99,12 +119,16 @@ impl Walk<'_, '_> {
     fn unknown(&mut self, member: &Member, object: &Value) -> Option<Value> {
         let key = quoted(&member.key);
         let known = object["properties"].as_object().into_iter().flat_map(Map::keys);
-        if let Some(meant) = spelling::near_miss(&member.key, known.map(String::as_str)) {
+        let known = known.map(String::as_str);
+        if let Some(meant) = spelling::near_miss(&member.key, known.clone()) {
             let fix = format!("did you mean `{meant}`? A key that begins with // is a comment");
             self.report(Severity::Error, &member.key_span, format!("unknown key {key}"), fix);
             let mut path = self.path.clone();
             path.0.pop();
             self.problems.reject(path.join(meant));
+        } else if object["x-closed"] == true {
+            let fix = spelling::choose(&member.key, known, "");
+            self.report(Severity::Error, &member.key_span, format!("unknown key {key}"), fix);
         } else if object["additionalProperties"] == true {
             return Some(member.value.to_value());
         } else if self.problems.has_room(Severity::Warning) {
@@ -127,16 +151,18 @@ impl Walk<'_, '_> {
             Key::Index(_) => None,
         });
         let subject = match (name, self.path.0.last()) {
-            (None, _) => "the config".into(),
+            (None, _) => schema["x-name"].as_str().unwrap_or("the config").into(),
             (Some(name), Some(Key::Index(_))) => format!("each entry of {name}"),
             (Some(name), _) => name,
         };
-        let forms = forms(schema);
-        let wanted: Vec<String> = forms.iter().filter_map(|form| expectation(form)).collect();
+        let alternatives = alternatives(schema);
+        let wanted: Vec<String> =
+            alternatives.iter().filter_map(|alternative| expectation(alternative)).collect();
         let wanted = wanted.join(" or ");
         let message = format!("{subject} must be {wanted}, not {}", found(&node.kind));
-        let takes = |kind: Kind| forms.iter().any(|form| admits(form, &kind));
+        let takes = |kind: Kind| alternatives.iter().any(|alternative| admits(alternative, &kind));
         let fix = match &node.kind {
+            _ if let Some(fix) = schema["x-fix"].as_str() => fix.into(),
             Kind::String(_) if takes(Kind::Array(Vec::new())) => "put it in square brackets".into(),
             Kind::String(text)
                 if json5::from_str::<bool>(text).is_ok() && takes(Kind::Bool(true)) =>
@@ -162,48 +188,53 @@ impl Walk<'_, '_> {
     }
 }
 
-/// The alternatives that a schema allows.
-fn forms(schema: &Value) -> Vec<&Value> {
+/// Returns the alternatives that a schema allows.
+fn alternatives(schema: &Value) -> Vec<&Value> {
     match schema["anyOf"].as_array() {
-        Some(alternatives) => alternatives.iter().flat_map(forms).collect(),
+        Some(schemas) => schemas.iter().flat_map(alternatives).collect(),
         None => vec![schema],
     }
 }
 
-fn has_type(form: &Value, name: &str) -> bool {
-    form["type"] == name || form["type"].as_array().is_some_and(|all| all.iter().any(|t| t == name))
+fn has_type(alternative: &Value, name: &str) -> bool {
+    alternative["type"] == name
+        || alternative["type"].as_array().is_some_and(|all| all.iter().any(|t| t == name))
 }
 
-fn admits(form: &Value, kind: &Kind) -> bool {
+fn admits(alternative: &Value, kind: &Kind) -> bool {
     match kind {
-        Kind::Null => has_type(form, "null"),
-        Kind::Bool(_) => has_type(form, "boolean"),
+        Kind::Null => has_type(alternative, "null"),
+        Kind::Bool(_) => has_type(alternative, "boolean"),
         Kind::Number(n) => {
-            has_type(form, "number") || has_type(form, "integer") && n.fract() == 0.0
+            has_type(alternative, "number") || has_type(alternative, "integer") && n.fract() == 0.0
         }
-        Kind::String(_) => has_type(form, "string"),
-        Kind::Array(_) => has_type(form, "array"),
-        Kind::Object(_) => has_type(form, "object"),
+        Kind::String(_) => has_type(alternative, "string"),
+        Kind::Array(_) => has_type(alternative, "array"),
+        Kind::Object(_) => has_type(alternative, "object"),
     }
 }
 
-fn in_range(number: f64, form: &Value) -> bool {
-    let largest = if form["format"] == "uint32" { u32::MAX.into() } else { MAX_INTEGER };
-    form["minimum"].as_f64().is_none_or(|least| number >= least)
-        && form["exclusiveMinimum"].as_f64().is_none_or(|below| number > below)
-        && number <= form["maximum"].as_f64().unwrap_or(largest)
+fn in_range(number: f64, alternative: &Value) -> bool {
+    let largest = if alternative["format"] == "uint32" { u32::MAX.into() } else { MAX_INTEGER };
+    alternative["minimum"].as_f64().is_none_or(|least| number >= least)
+        && alternative["exclusiveMinimum"].as_f64().is_none_or(|below| number > below)
+        && number <= alternative["maximum"].as_f64().unwrap_or(largest)
 }
 
-fn choices(form: &Value) -> Option<Vec<&str>> {
-    form["enum"].as_array().map(|all| all.iter().filter_map(Value::as_str).collect())
+fn choices(alternative: &Value) -> Option<Vec<&str>> {
+    alternative["enum"].as_array().map(|all| all.iter().filter_map(Value::as_str).collect())
 }
 
-/// What a form asks for, in words.
-fn expectation(form: &Value) -> Option<String> {
-    if let Some(all) = choices(form) {
+/// Describes the values that an alternative allows.
+fn expectation(alternative: &Value) -> Option<String> {
+    if let Some(all) = choices(alternative) {
         return Some(format!("one of \"{}\"", all.join("\", \"")));
     }
-    let range = match (form.get("minimum"), form.get("maximum"), form.get("exclusiveMinimum")) {
+    let range = match (
+        alternative.get("minimum"),
+        alternative.get("maximum"),
+        alternative.get("exclusiveMinimum"),
+    ) {
         (Some(least), Some(most), _) => format!(" from {least} to {most}"),
         (Some(least), ..) => format!(" of {least} or more"),
         (.., Some(below)) => format!(" above {below}"),
@@ -217,7 +248,10 @@ fn expectation(form: &Value) -> Option<String> {
         ("array", "a list"),
         ("object", "an object"),
     ];
-    words.iter().find(|(name, _)| has_type(form, name)).map(|(_, words)| format!("{words}{range}"))
+    words
+        .iter()
+        .find(|(name, _)| has_type(alternative, name))
+        .map(|(_, words)| format!("{words}{range}"))
 }
 
 fn found(kind: &Kind) -> String {
@@ -232,7 +266,7 @@ fn found(kind: &Kind) -> String {
     }
 }
 
-/// Where a key that is known elsewhere has an effect.
+/// Returns where an unknown key belongs, if another part of a config has that key.
 fn home_of(key: &str) -> Option<&'static str> {
     let top = format::schema();
     let homes = [

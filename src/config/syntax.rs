@@ -45,6 +45,15 @@ pub fn is_comment(text: &str) -> bool {
 }
 
 impl Node {
+    pub fn as_str(&self) -> Option<&str> {
+        if let Kind::String(text) = &self.kind { Some(text) } else { None }
+    }
+
+    /// Returns the items of a list, or else this value alone.
+    pub fn one_or_more(&self) -> &[Node] {
+        if let Kind::Array(items) = &self.kind { items } else { std::slice::from_ref(self) }
+    }
+
     pub fn member(&self, key: &str) -> Option<&Member> {
         match &self.kind {
             Kind::Object(members) => members.iter().find(|member| member.key == key),

@@ -64,7 +64,7 @@ pub(super) fn wanted(run: &State, outlook: &Outlook) -> Vec<Action> {
             actions.push(Action::Inspect(step.id.clone()));
         }
     }
-    for (step, state) in run.each_step().filter(|(_, state)| state.phase == Phase::Running) {
+    for (step, state) in run.active_steps().filter(|(_, state)| state.phase == Phase::Running) {
         for unit in &state.units {
             let id = || UnitId { step: step.id.clone(), part: unit.part };
             match unit.phase {

@@ -21,11 +21,18 @@ pub fn decide(run: &State) -> Option<Event> {
     let outlook = Outlook::of(run);
     (run.open_attempts().find_map(|attempt| judge(run, attempt)))
         .or_else(|| answer_alone(run))
-        .or_else(|| run.each_step().find_map(|(step, state)| end_step(run, step, state, &outlook)))
+        .or_else(|| {
+            run.active_steps().find_map(|(step, state)| end_step(run, step, state, &outlook))
+        })
         .or_else(|| over_budget(run))
         .or_else(|| jump(run, &outlook))
-        .or_else(|| outlook.free_steps(run).find_map(|(step, state)| start_step(run, step, state)))
-        .or_else(|| run.each_step().find_map(|(step, state)| start_unit(run, step, state)))
+        .or_else(|| {
+            outlook
+                .free_steps(run)
+                .into_iter()
+                .find_map(|(step, state)| start_step(run, step, state))
+        })
+        .or_else(|| run.active_steps().find_map(|(step, state)| start_unit(run, step, state)))
         .or_else(|| conclude::conclude(run, &outlook).map(Event::Ended))
 }
 
@@ -40,13 +47,14 @@ pub(super) struct Outlook {
 impl Outlook {
     pub fn of(run: &State) -> Self {
         let mut outlook = Self { doomed: false, jumps: Vec::new(), words: Vec::new() };
-        for (step, state) in run.each_step().filter(|(_, s)| matches!(s.phase, Phase::Failed(_))) {
-            match fix::owed(run, step, state) {
-                Some(jump) => outlook.jumps.push(jump),
-                None => outlook.doomed = true,
+        for (step, state) in run.active_steps() {
+            if let Some(jump) = fix::owed(run, step, state) {
+                outlook.jumps.push(jump);
+            } else if matches!(state.phase, Phase::Failed(_)) {
+                outlook.doomed = true;
             }
         }
-        for (step, state) in run.each_step() {
+        for (step, state) in run.active_steps() {
             if let Some(words) = run.sent_back(state) {
                 outlook.jumps.push(fix::revision(run, step));
                 outlook.words.push(words.to_owned());
@@ -55,21 +63,18 @@ impl Outlook {
         outlook
     }
 
-    /// The pending steps that nothing holds back.
-    pub fn free_steps<'a>(
-        &self,
-        run: &'a State,
-    ) -> impl Iterator<Item = (&'a Step, &'a StepState)> {
-        let mut free = run.graph.unblocked(|i| run.steps[i].is_clear());
+    /// Returns the pending steps that may start.
+    pub fn free_steps<'a>(&self, run: &'a State) -> Vec<(&'a Step, &'a StepState)> {
         if self.doomed || run.stopping.is_some() {
-            free.clear();
-        } else if !self.jumps.is_empty() {
-            let affected = fix::affected(run, &self.jumps);
-            free.iter_mut().zip(affected).for_each(|(free, affected)| *free &= !affected);
+            return Vec::new();
         }
-        (run.each_step().zip(free))
-            .filter(|((_, state), free)| *free && state.phase == Phase::Pending)
-            .map(|(step, _)| step)
+        let mut free = run.active.clone();
+        free.retain(|&position| run.steps[position].phase == Phase::Pending);
+        if !self.jumps.is_empty() {
+            let affected = fix::affected(run, &self.jumps);
+            free.retain(|&position| !affected[position]);
+        }
+        free.into_iter().map(|position| (&run.plan.steps[position], &run.steps[position])).collect()
     }
 }
 

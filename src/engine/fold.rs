@@ -2,23 +2,44 @@
 
 use std::sync::Arc;
 
-use super::graph::Graph;
 use super::{Feedback, Phase, Question, State, StepState, Unit, UnitPhase};
 use crate::journal::{
-    Cause, Checkpoint, Conclusion, Event, Finish, Jump, Outcome, Record, Resume, Start, Subject,
-    WorkerWorktree,
+    Cause, Checkpoint, Conclusion, Event, Finish, Jump, Outcome, Record, Resume, Ruling, Start,
+    Subject, WorkerWorktree,
 };
-use crate::model::plan::{FanKind, Plan, Selection, StepId};
-use crate::model::{Part, QuestionId};
+use crate::model::graph::Graph;
+use crate::model::plan::{FanKind, Plan, Selection, Step, StepId};
+use crate::model::{AttemptId, Part, QuestionId, UnitId};
 
-/// What is wrong with a record that cannot follow the ones before it.
-pub(super) type Folded<T = ()> = Result<T, String>;
+/// Why a record cannot follow the records before it.
+#[derive(Debug, thiserror::Error)]
+pub enum ApplyError {
+    #[error("a run starts once, with its first record")]
+    MisplacedStart,
+    #[error("the plan has no step {0}")]
+    UnknownStep(StepId),
+    #[error("{0} never started")]
+    UnknownUnit(UnitId),
+    #[error("attempt {} never started", .0.0)]
+    UnknownAttempt(AttemptId),
+    #[error("question {} was never asked", .0.0)]
+    UnknownQuestion(QuestionId),
+    #[error("there is no rewind to undo")]
+    NoRewind,
+}
+
+pub(super) type Folded<T = ()> = Result<T, ApplyError>;
 
 impl State {
-    /// Takes in the next record. An error says why it cannot follow the earlier ones.
+    // REMOVE: use `try_apply`, which takes this name when this function is deleted
     pub fn apply(&mut self, record: &Record) -> Result<(), String> {
+        self.try_apply(record).map_err(|error| error.to_string())
+    }
+
+    /// Takes in the next record. An error says why it cannot follow the earlier ones.
+    pub fn try_apply(&mut self, record: &Record) -> Result<(), ApplyError> {
         if matches!(record.event, Event::Started(_)) != self.checkpoints.is_empty() {
-            return Err("a run starts once, with its first record".into());
+            return Err(ApplyError::MisplacedStart);
         }
         if self.open_attempts().any(|attempt| attempt.is_working()) {
             self.worked_ms += record.clock.saturating_sub(self.clock);
@@ -47,24 +68,7 @@ impl State {
                 }
             }
             Event::StepStarted { step } => self.start_step(step)?,
-            Event::StepEnded { step, ruling } => {
-                self.withdraw(|question| {
-                    question.step.as_ref() == Some(step) && !question.is_mail()
-                });
-                let checkpoints = self.checkpoints.len();
-                let state = self.step_mut(step)?;
-                state.question = None;
-                if ruling.outcome != Outcome::Passed {
-                    state.phase = Phase::Failed(ruling.clone());
-                    return Ok(());
-                }
-                (state.phase, state.passed_at) = (Phase::Passed, checkpoints);
-                let was_a_fix = state.feedback.take().is_some();
-                self.release_sides(step)?;
-                if was_a_fix {
-                    self.note = None;
-                }
-            }
+            Event::StepEnded { step, ruling } => self.end_step(step, ruling)?,
             Event::FixRound { jumps, reopened, .. } => self.fix_round(jumps, reopened)?,
             Event::Gathered { step, after } => {
                 let checkpoint = self.keep(after, true);
@@ -90,6 +94,9 @@ impl State {
         };
         if is_of_own_worktree {
             self.latest_checkpoint = self.checkpoints.len() - 1;
+        }
+        if changes_phases(&record.event) {
+            self.active = self.find_active();
         }
         Ok(())
     }
@@ -141,7 +148,9 @@ impl State {
                 .filter(|worker_worktree| !kept.contains(worker_worktree)),
         );
         self.steps = steps;
-        self.graph = Graph::of(&plan);
+        self.positions = plan.steps.iter().map(|step| step.id.clone()).zip(0..).collect();
+        let waits = |step: &Step| step.after.iter().filter_map(|id| self.position(id)).collect();
+        (self.graph, _) = Graph::new(plan.steps.iter().map(waits).collect());
         self.configured_budget = plan.budget;
         self.plan = Arc::new(plan);
     }
@@ -244,7 +253,7 @@ impl State {
     }
 
     fn start_step(&mut self, id: &StepId) -> Folded {
-        let (step, state) = self.step(id).ok_or_else(|| unknown(id))?;
+        let (step, state) = self.step(id).ok_or_else(|| ApplyError::UnknownStep(id.clone()))?;
         let cause = state.cause.unwrap_or(Cause::First);
         let parts: Vec<Part> = match step.fan_kind() {
             // One worker mends what the reports name: the fan-out is not paid for twice.
@@ -263,6 +272,22 @@ impl State {
         (state.phase, state.question) = (Phase::Running, None);
         state.units = parts.into_iter().map(|part| Unit::due(part, cause)).collect();
         Ok(())
+    }
+
+    fn end_step(&mut self, id: &StepId, ruling: &Ruling) -> Folded {
+        self.withdraw(|question| question.step.as_ref() == Some(id) && !question.is_mail());
+        let checkpoints = self.checkpoints.len();
+        let step = self.step_mut(id)?;
+        step.question = None;
+        if ruling.outcome != Outcome::Passed {
+            step.phase = Phase::Failed(ruling.clone());
+            return Ok(());
+        }
+        (step.phase, step.passed_at) = (Phase::Passed, checkpoints);
+        if step.feedback.take().is_some() {
+            self.note = None;
+        }
+        self.release_sides(id)
     }
 
     fn fix_round(&mut self, jumps: &[Jump], reopened: &[StepId]) -> Folded {
@@ -336,16 +361,22 @@ impl State {
     }
 
     pub(super) fn step_mut(&mut self, id: &StepId) -> Folded<&mut StepState> {
-        let position = self.position(id).ok_or_else(|| unknown(id))?;
+        let position = self.position(id).ok_or_else(|| ApplyError::UnknownStep(id.clone()))?;
         Ok(&mut self.steps[position])
     }
 
     fn question_mut(&mut self, id: QuestionId) -> Folded<&mut Question> {
         let question = self.questions.get_mut((id.0 as usize).wrapping_sub(1));
-        question.ok_or_else(|| format!("question {} was never asked", id.0))
+        question.ok_or(ApplyError::UnknownQuestion(id))
     }
 }
 
-pub(super) fn unknown(id: &StepId) -> String {
-    format!("the plan has no step {id}")
+/// Returns whether the event can change the [`Phase`] of a step.
+fn changes_phases(event: &Event) -> bool {
+    use Event::*;
+    matches!(event, Started(_) | Resumed(_) | Rewound { .. } | RewindUndone { .. })
+        || matches!(
+            event,
+            StepStarted { .. } | StepEnded { .. } | Repairing { .. } | FixRound { .. }
+        )
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::fold::{Folded, unknown};
+use super::fold::{ApplyError, Folded};
 use super::{Attempt, State, Turn, Unit, UnitPhase, budget};
 use crate::journal::{AgentUnavailable, Cause, Event, Notice, Outcome, Ruling, Subject, Then};
 use crate::model::{AttemptId, Ending, Part, UnitId, Usage};
@@ -116,7 +116,7 @@ impl State {
         session: Option<String>,
     ) -> Folded {
         let id = AttemptId(self.attempts.len() as u32 + 1);
-        let role = self.role(unit).ok_or_else(|| unknown(&unit.step))?;
+        let role = self.role(unit).ok_or_else(|| ApplyError::UnknownStep(unit.step.clone()))?;
         let attempt = Attempt {
             id,
             unit: unit.clone(),
@@ -219,11 +219,11 @@ impl State {
 
     pub(super) fn attempt_mut(&mut self, id: AttemptId) -> Folded<&mut Attempt> {
         let attempt = self.attempts.get_mut((id.0 as usize).wrapping_sub(1));
-        attempt.ok_or_else(|| format!("attempt {} never started", id.0))
+        attempt.ok_or(ApplyError::UnknownAttempt(id))
     }
 
     pub(super) fn unit_mut(&mut self, id: &UnitId) -> Folded<&mut Unit> {
         let unit = self.step_mut(&id.step)?.units.iter_mut().find(|unit| unit.part == id.part);
-        unit.ok_or_else(|| format!("{id} never started"))
+        unit.ok_or_else(|| ApplyError::UnknownUnit(id.clone()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::fold::Folded;
+use super::fold::{ApplyError, Folded};
 use super::{State, StepState, UnitPhase};
 use crate::journal::{Cause, Checkpoint, Outcome, Ruling};
 use crate::model::AttemptId;
@@ -33,7 +33,7 @@ impl State {
     }
 
     pub(super) fn undo_rewind(&mut self, from: &Checkpoint, to: &Checkpoint) -> Folded {
-        self.undo.take().ok_or("there is no rewind to undo")?;
+        self.undo.take().ok_or(ApplyError::NoRewind)?;
         // The files may be anybody's, such as another branch's, so they are not the run's result.
         (self.steps, self.conclusion, self.latest_checkpoint) =
             std::mem::take(&mut self.before_rewind);

@@ -19,23 +19,21 @@ pub struct Brief<'a> {
     run: Option<(&'a State, &'a StepState, &'a Attempt)>,
 }
 
-/// The prompt of a step's first attempt, or its command line.
-pub fn preview(plan: &Plan, step: &Step, objective: &str) -> String {
-    let part = match step.fan_kind() {
-        None => Part::Whole,
-        Some(FanKind::Candidates { .. }) => Part::Candidate(1),
-        Some(_) => Part::Item(1),
-    };
-    let role = Role { step, part };
-    let brief = Brief { plan, role, objective, artifacts: plan.artifacts_dir.clone(), run: None };
-    match &step.work {
-        Work::Agent { .. } => brief.prompt(),
-        Work::Argv(words) => crate::platform::command_line(brief.arguments(words)),
-        Work::Shell(line) => line.clone(),
-    }
-}
+// REMOVE: use `config::preview`
+pub use crate::config::preview;
 
 impl<'a> Brief<'a> {
+    /// Describes a step's first worker, for a preview outside any run.
+    pub fn before_run(plan: &'a Plan, step: &'a Step, objective: &'a str) -> Self {
+        let part = match step.fan_kind() {
+            None => Part::Whole,
+            Some(FanKind::Candidates { .. }) => Part::Candidate(1),
+            Some(FanKind::ForEach(_)) => Part::Item(1),
+        };
+        let role = Role { step, part };
+        Self { plan, role, objective, artifacts: plan.artifacts_dir.clone(), run: None }
+    }
+
     /// `artifacts` is absolute, for a worker that is not in the run's worktree.
     pub fn of(run: &'a State, attempt: &'a Attempt, artifacts: &Path) -> Option<Self> {
         let (step, state) = run.step(&attempt.unit.step)?;

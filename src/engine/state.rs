@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::graph::Graph;
 use super::{Attempt, Role};
 use crate::git::TreeId;
 use crate::journal::{
     AgentUnavailable, Answer, Binding, Cause, Checkpoint, Conclusion, Inputs, Invocation, Item,
     MailKind, Outcome, Ruling, Setting, Stop, Subject, WorkerWorktree,
 };
+use crate::model::graph::Graph;
 use crate::model::plan::{AgentChoice, Budget, Plan, Step, StepId};
 use crate::model::{AttemptId, Part, QuestionId, UnitId, Usage};
 
@@ -63,6 +63,10 @@ pub struct State {
     pub undo: Option<usize>,
     pub(super) before_rewind: (Vec<StepState>, Option<Conclusion>, usize),
     pub(super) graph: Graph,
+    pub(super) positions: HashMap<StepId, usize>,
+    /// The positions of the steps that are running, have failed, or are pending with nothing left
+    /// to wait for. A decision looks only at these, so its cost does not grow with the pipeline.
+    pub(super) active: Vec<usize>,
     pub(super) clock: u64,
     pub(super) latest: HashMap<UnitId, AttemptId>,
     pub(super) benched: Vec<(AgentChoice, AgentUnavailable)>,
@@ -229,9 +233,24 @@ impl State {
         self.plan.steps.iter().zip(&self.steps)
     }
 
+    pub(super) fn active_steps(&self) -> impl Iterator<Item = (&Step, &StepState)> {
+        self.active.iter().map(|&position| (&self.plan.steps[position], &self.steps[position]))
+    }
+
+    /// Computes the value of `active`.
+    pub(super) fn find_active(&self) -> Vec<usize> {
+        let unblocked = self.graph.unblocked(|position| self.steps[position].is_clear());
+        let is_active = |&position: &usize| match self.steps[position].phase {
+            Phase::Pending => unblocked[position],
+            Phase::Running | Phase::Failed(_) => true,
+            Phase::Passed | Phase::Skipped => false,
+        };
+        (0..self.steps.len()).filter(is_active).collect()
+    }
+
     /// A step's place in the plan.
     pub fn position(&self, id: &StepId) -> Option<usize> {
-        self.graph.position(id)
+        self.positions.get(id).copied()
     }
 
     pub fn step(&self, id: &StepId) -> Option<(&Step, &StepState)> {

@@ -1,20 +1,20 @@
-//! Reads the verdict of a report as agents write it, one line at a time.
+//! Reads the verdict of a report, in the many ways that agents write a verdict.
 
 use crate::journal::Verdict;
+use crate::util::markdown::{Fences, LineKind};
 
-/// Feed it every line of a report, then ask.
+/// Takes a report one line at a time, so that a report of any size can be read.
 #[derive(Default)]
 pub struct Reader {
-    /// The character and length of the open code fence.
-    fence: Option<(char, usize)>,
-    /// The line before was the label alone.
+    fences: Fences,
+    /// The previous line was only the label, such as `## Verdict`.
     after_label: bool,
     verdict: Option<Verdict>,
-    /// A FAIL has been stated, and no pass has plainly replaced it.
+    /// A FAIL was stated, and no later line clearly replaced it with a PASS.
     has_failed: bool,
     ends_in_fail: bool,
-    /// Some line, wherever it stands, speaks of a verdict or says FAIL.
-    is_broached: bool,
+    /// Some line has the word "verdict" or "FAIL", even in a quote or a code block.
+    mentions_verdict: bool,
     pick: Option<u32>,
 }
 
@@ -22,10 +22,10 @@ impl Reader {
     pub fn feed(&mut self, line: &str) {
         let is_indented = line.starts_with("    ") || line.starts_with('\t');
         let line = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        self.is_broached = self.is_broached
+        self.mentions_verdict = self.mentions_verdict
             || (line.split(|c: char| !c.is_alphanumeric()))
                 .any(|word| is_any(word, &["verdict"]) || matches!(word, "FAIL" | "FAILED"));
-        if self.is_fenced(line)
+        if self.fences.read(line) != LineKind::Prose
             || [">", "\"", "“", "<!--"].iter().any(|mark| line.starts_with(mark))
         {
             (self.after_label, self.ends_in_fail) = (false, false);
@@ -38,7 +38,7 @@ impl Reader {
         }
         let after_label = std::mem::take(&mut self.after_label);
         self.ends_in_fail = false;
-        // A numbered heading, and the words that agents put before the label.
+        // Skip the number of a heading, and the words that agents put before the label.
         while words
             .next_if(|w| {
                 w.parse::<u8>().is_ok() || is_any(w, &["final", "overall", "my", "review"])
@@ -46,10 +46,10 @@ impl Reader {
             .is_some()
         {}
         let Some(first) = words.next() else { return };
-        // Nearly every line is prose, of which only the opening counts.
+        // Nearly every line is prose, and only the first words of prose matter.
         let is_stated = after_label || is_any(first, &["pick", "verdict"]);
         let rest: Vec<&str> = words.take(if is_stated { 64 } else { 4 }).collect();
-        let is_aside =
+        let is_in_list =
             is_indented || ["- ", "* ", "+ ", "|"].iter().any(|mark| line.starts_with(mark));
         let label =
             line.split_once(':').map(|(label, _)| label.trim_end_matches(['*', '_', '`', ' ']));
@@ -63,17 +63,18 @@ impl Reader {
                 .filter(|(word, _)| is_any(word, &["is"]))
                 .map_or(&rest[..], |(_, rest)| rest);
             if let Some((word, tail)) = rest.split_first() {
-                // "Verdict: needs changes" takes a pass back, and "Verdict rationale" does not.
+                // "Verdict: needs changes" withdraws a PASS, but "Verdict rationale" does not.
                 if meaning(word).is_none() && label.is_some_and(|label| ends_with(label, "verdict"))
                 {
-                    self.doubt();
+                    self.withdraw_pass();
                 }
-                self.state(word, tail, is_aside);
+                self.record_verdict(word, tail, is_in_list);
             }
         } else if after_label {
-            self.state(first, &rest, false);
+            self.record_verdict(first, &rest, false);
         } else {
-            // No pass is ever read from so little, but a report that closes with FAIL is no success.
+            // A PASS needs the label "verdict". A report that ends with FAIL has failed even
+            // without that label.
             let fails = |word: &str| meaning(word) == Some(Verdict::Fail);
             let labels = ["result", "status", "conclusion", "outcome", "verdict"];
             let labelled = |word| is_any(word, &labels) && label.is_some();
@@ -83,18 +84,18 @@ impl Reader {
                 [name, word] => labelled(name) && fails(word),
                 _ => false,
             };
-            // "Security verdict: FAIL" may be of a part or of the whole.
+            // "Security verdict: FAIL" may be about one part or about the whole work.
             let mut near = rest.windows(2);
             if near.any(|pair| is_any(pair[0], &["verdict"]) && fails(pair[1]))
                 && label.is_some_and(|label| ends_with(label, "verdict"))
             {
-                self.doubt();
+                self.withdraw_pass();
             }
         }
     }
 
-    /// Takes `word` as the verdict, unless the line goes on to name the other one.
-    fn state(&mut self, word: &str, tail: &[&str], is_aside: bool) {
+    /// Takes `word` as the verdict, unless the rest of the line names the opposite verdict.
+    fn record_verdict(&mut self, word: &str, tail: &[&str], is_in_list: bool) {
         let Some(verdict) = meaning(word) else { return };
         let is_other = |word: &str| meaning(word).is_some_and(|other| other != verdict);
         // "FAIL: 2 tests do not pass" is prose; "PASS or FAIL" and "pass/fail" are instructions.
@@ -102,9 +103,9 @@ impl Reader {
             return;
         }
         if tail.iter().any(|word| matches!(*word, "PASS" | "FAIL") && is_other(word)) {
-            self.doubt();
-        } else if verdict == Verdict::Pass && is_aside && self.has_failed {
-            // An entry of a list or a table may be one criterion's verdict, under the report's own.
+            self.withdraw_pass();
+        } else if verdict == Verdict::Pass && is_in_list && self.has_failed {
+            // A PASS in a list or a table may be about one criterion, below the report's own FAIL.
             self.verdict = None;
         } else {
             self.verdict = Some(verdict);
@@ -113,45 +114,28 @@ impl Reader {
         }
     }
 
-    /// A line that is no verdict can still show that an earlier pass was not the last word.
-    fn doubt(&mut self) {
+    /// Forgets an earlier PASS, because a later line puts the PASS in doubt. A FAIL stays.
+    fn withdraw_pass(&mut self) {
         self.verdict = self.verdict.filter(|verdict| *verdict == Verdict::Fail);
     }
 
-    fn is_fenced(&mut self, line: &str) -> bool {
-        let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'));
-        let run = mark.map(|mark| (mark, line.chars().take_while(|&c| c == mark).count()));
-        match (self.fence, run.filter(|&(_, length)| length >= 3)) {
-            (None, Some((mark, length))) if !line[length..].contains('`') => {
-                self.fence = Some((mark, length))
-            }
-            (None, _) => return false,
-            (Some(open), Some((mark, length)))
-                if mark == open.0 && length >= open.1 && length == line.len() =>
-            {
-                self.fence = None;
-            }
-            (Some(_), _) => {}
-        }
-        true
-    }
-
-    /// The last explicit verdict. A fence that is never closed may hide a later one than a pass.
+    /// Returns the last explicit verdict. A PASS does not count if a code block is never closed,
+    /// because the block may hide a later verdict.
     pub fn verdict(&self) -> Option<Verdict> {
-        self.verdict.filter(|verdict| *verdict == Verdict::Fail || self.fence.is_none())
+        self.verdict.filter(|verdict| *verdict == Verdict::Fail || !self.fences.is_open())
     }
 
-    /// Whether it seems to judge, and yet gives no verdict that can be read.
+    /// Returns whether the report mentions a verdict but has no verdict that can be read.
     pub fn is_unclear(&self) -> bool {
-        self.is_broached && self.verdict().is_none()
+        self.mentions_verdict && self.verdict().is_none()
     }
 
-    /// Whether the last words are a FAIL, labelled or not.
+    /// Returns whether the report's last words are a FAIL, with or without a label.
     pub fn ends_in_fail(&self) -> bool {
         self.ends_in_fail
     }
 
-    /// The number on the last `PICK:` line.
+    /// Returns the number on the last `PICK:` line.
     pub fn pick(&self) -> Option<u32> {
         self.pick
     }

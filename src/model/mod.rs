@@ -1,6 +1,7 @@
 //! The types that several modules share. Nothing here reads or writes anything.
 
 mod ending;
+pub mod graph;
 mod ids;
 pub mod plan;
 mod usage;

@@ -13,7 +13,7 @@ mod publisher;
 mod reporter;
 mod status;
 pub mod tally;
-mod tasks;
+pub mod tasks;
 pub mod words;
 
 pub use console::overview;

@@ -7,5 +7,6 @@ pub mod error;
 pub mod files;
 pub mod http;
 pub mod input;
+pub mod markdown;
 pub mod paths;
 pub mod redact;

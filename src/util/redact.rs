@@ -1,14 +1,14 @@
-//! Keeps the values of `${env:NAME}` out of what an agent is recorded to have said. A CLI may quote
-//! a server's address in an error, and a model may repeat what it saw.
+//! Redacts the values of `${env:NAME}` references from recorded output. An agent CLI may quote a
+//! server's address in an error, and a model may repeat what it saw.
 
 use std::cmp::Reverse;
 
-use bstr::ByteSlice;
+use memchr::memmem;
 
-/// A shorter value is a port or a switch, and would match words that have nothing to do with it.
-const SHORTEST: usize = 8;
+/// A shorter value is a port or a switch, and would match unrelated words.
+const MIN_SECRET_BYTES: usize = 8;
 
-/// `text` with each reference replaced by what `with` makes of its name.
+/// Returns `text` with each `${env:NAME}` replaced by the result of `with(NAME)`.
 pub fn replace_references(text: &str, with: &mut impl FnMut(&str) -> String) -> String {
     let mut pieces = text.split("${env:");
     let mut replaced = pieces.next().unwrap_or_default().to_owned();
@@ -21,7 +21,8 @@ pub fn replace_references(text: &str, with: &mut impl FnMut(&str) -> String) -> 
     replaced
 }
 
-/// Each value with its reference. The longest comes first, since it may hold another.
+/// Each secret value with its reference. Longer values come first, because a value may contain
+/// another value.
 #[derive(Clone, Default)]
 pub struct Redactor(Vec<(String, String)>);
 
@@ -32,7 +33,7 @@ impl Redactor {
     ) -> Self {
         let mut pairs: Vec<_> = names
             .map(|name| (value_of(&name).trim().to_owned(), format!("${{env:{name}}}")))
-            .filter(|(value, _)| value.len() >= SHORTEST)
+            .filter(|(value, _)| value.len() >= MIN_SECRET_BYTES)
             .collect();
         pairs.sort_by_key(|(value, _)| Reverse(value.len()));
         Self(pairs)
@@ -46,11 +47,16 @@ impl Redactor {
         }
     }
 
-    /// Hides values in what a stream has brought so far, and gives how much of it can be passed
-    /// on: the rest may be the start of a value.
+    /// Redacts the bytes that a stream has delivered so far. Returns how many of the bytes are safe
+    /// to pass on; the remaining bytes may be the start of a secret.
     pub fn hide_so_far(&self, text: &mut Vec<u8>) -> usize {
         for (value, reference) in &self.0 {
-            *text = text.replace(value, reference);
+            let mut from = 0;
+            while let Some(offset) = memmem::find(&text[from..], value.as_bytes()) {
+                let start = from + offset;
+                text.splice(start..start + value.len(), reference.bytes());
+                from = start + reference.len();
+            }
         }
         let starts = self.0.iter().flat_map(|(value, _)| {
             (1..value.len()).rev().find(|&length| text.ends_with(&value.as_bytes()[..length]))

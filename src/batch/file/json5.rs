@@ -1,37 +1,66 @@
-//! The JSON5 form: a list of entries, alone or under `entries`.
+//! Reads a batch file in JSON5: a list of entries, alone or under the key `entries`.
+//!
+//! `shape` reports unknown keys and values of the wrong type, so the readers here skip such values.
 
-use std::collections::HashSet;
+use std::sync::LazyLock;
 
-use super::{Draft, MAX_ENTRIES, Options, Placed, Problems, Subject, lines};
+use serde_json::{Value, json};
+
+use super::{Draft, MAX_ENTRIES, Options, Problems, Spanned, Subject, lines};
 use crate::batch::remote::Machine;
 use crate::config::syntax::{self, Kind, Member, Node};
-use crate::config::{Diagnostic, quoted, spelling};
+use crate::config::{Diagnostic, shape};
 
 const TOP_KEYS: [&str; 4] = ["entries", "config", "agent", "enable"];
-const ENTRY_KEYS: [&str; 8] =
-    ["name", "objective", "issue", "after", "environment", "config", "agent", "enable"];
 
-/// The text's tree; `None` if it is a list of lines. A broken JSON5 file is never taken for one,
-/// because each of its lines would become a paid run.
+static TOP_SCHEMA: LazyLock<Value> = LazyLock::new(|| with_options(json!({ "entries": true })));
+
+static ENTRY_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    let text = json!({ "type": "string" });
+    let object = with_options(json!({
+        "name": text, "objective": one_or_more_strings(), "issue": true,
+        "after": one_or_more_strings(), "environment": text,
+    }));
+    let fix = r##"write "an objective", "#12" for an issue, or { objective: "…" }"##;
+    json!({ "anyOf": [text, object], "x-name": "an entry", "x-fix": fix })
+});
+
+fn one_or_more_strings() -> Value {
+    json!({ "anyOf": [{ "type": "string" }, { "type": "array", "items": { "type": "string" } }] })
+}
+
+/// Returns the schema of an object with these properties and the keys of [`Options`]. Any other key
+/// is an error, because a misspelt `after` would drop a wait.
+fn with_options(mut properties: Value) -> Value {
+    let text = json!({ "type": "string" });
+    let by_step = json!({ "type": "object", "additionalProperties": text });
+    properties["config"] = text.clone();
+    properties["agent"] = json!({ "anyOf": [text, by_step] });
+    properties["enable"] = one_or_more_strings();
+    json!({ "type": "object", "properties": properties, "x-closed": true })
+}
+
+/// Parses the text, or returns `None` if the text is a list of lines. A broken JSON5 file is never
+/// read as lines, because each line would become a paid run.
 pub fn tree(text: &str, origin: &str) -> Option<Result<Node, Diagnostic>> {
     let name = origin.to_lowercase();
-    let is_named_so = [".json", ".json5", ".jsonc"].iter().any(|end| name.ends_with(end));
+    let has_json_name = [".json", ".json5", ".jsonc"].iter().any(|end| name.ends_with(end));
     let mut content =
         text.lines().map(str::trim).filter(|l| !l.is_empty() && !lines::is_comment(l));
     let first = content.next()?;
-    if !is_named_so && !first.starts_with(['[', '{']) && !first.starts_with("/*") {
+    if !has_json_name && !first.starts_with(['[', '{']) && !first.starts_with("/*") {
         return None;
     }
     let head: String = first.chars().filter(|c| !c.is_whitespace()).take(12).collect();
     let head = head.replace('\'', "\"");
     let is_punctuation = |line: &str| line.chars().all(|c| "[]{}, ".contains(c));
-    let looks_so = first.ends_with(['[', '{', ','])
+    let looks_like_json = first.ends_with(['[', '{', ','])
         || ["/*", "[\"", "[{"].iter().any(|opening| head.starts_with(opening))
         || TOP_KEYS.iter().any(|key| head.replace('"', "").starts_with(&format!("{{{key}:")))
         || content.any(is_punctuation);
     match syntax::parse(text) {
-        Err(_) if !is_named_so && !looks_so => None,
-        Err(mut problem) if !is_named_so => {
+        Err(_) if !has_json_name && !looks_like_json => None,
+        Err(mut problem) if !has_json_name => {
             problem.fix += "; if the file is a list of objectives, begin its first one with `- `";
             Some(Err(problem))
         }
@@ -40,69 +69,52 @@ pub fn tree(text: &str, origin: &str) -> Option<Result<Node, Diagnostic>> {
 }
 
 pub fn read(root: &Node, problems: &mut Problems) -> (Options, Vec<Draft>) {
-    let mut options = Options::default();
-    let mut list = root;
-    if let Kind::Object(members) = &root.kind {
-        for member in known(members, &TOP_KEYS, problems) {
-            match member.key.as_str() {
-                "entries" => list = &member.value,
-                _ => option(member, &mut options, problems),
-            }
-        }
+    if matches!(root.kind, Kind::Object(_)) {
+        problems.extend(shape::errors(root, &TOP_SCHEMA));
     }
+    let options = options(root, problems);
+    let list = field(root, "entries").map_or(root, |member| &member.value);
     let Kind::Array(items) = &list.kind else {
         let fix = r#"write { entries: ["an objective", { objective: "another" }] }"#;
         problems.add(&list.span, "a batch needs a list of entries", fix);
         return (options, Vec::new());
     };
-    let is_comment =
-        |item: &&Node| matches!(&item.kind, Kind::String(it) if syntax::is_comment(it));
-    let items = items.iter().filter(|item| !is_comment(item)).take(MAX_ENTRIES + 1);
-    (options, items.map(|item| entry(item, problems)).collect())
+    let items = items.iter().filter(|item| !item.as_str().is_some_and(syntax::is_comment));
+    (options, items.take(MAX_ENTRIES + 1).map(|item| entry(item, problems)).collect())
 }
 
 fn entry(node: &Node, problems: &mut Problems) -> Draft {
-    let mut draft = Draft { span: node.span.clone(), ..Draft::default() };
-    let members = match &node.kind {
-        Kind::Object(members) => members,
-        Kind::String(_) => {
-            draft.subject = text(node, "an objective", problems).map(|(it, _)| Subject::of(&it));
-            return draft;
-        }
-        _ => {
-            let fix = r##"write "an objective", "#12" for an issue, or { objective: "…" }"##;
-            problems.add(&node.span, "an entry must be a string or an object", fix);
-            return draft;
-        }
+    let problems_before = problems.0.len();
+    problems.extend(shape::errors(node, &ENTRY_SCHEMA));
+    let draft = Draft {
+        span: node.span.clone(),
+        subject: subject(node, problems),
+        name: texts(node, "name", problems).pop(),
+        after: texts(node, "after", problems),
+        machine: machine(node, problems),
+        options: options(node, problems),
     };
-    let before = problems.0.len();
-    for member in known(members, &ENTRY_KEYS, problems) {
-        let (value, key) = (&member.value, quoted(&member.key));
-        match member.key.as_str() {
-            "objective" | "issue" if draft.subject.is_some() => {
-                let message = "an entry has an `objective` or an `issue`, not both";
-                problems.add(&member.key_span, message, "remove one of them");
-            }
-            "objective" => draft.subject = objective(value, problems),
-            "issue" => draft.subject = issue(value, problems),
-            "name" => draft.name = text(value, &key, problems),
-            "after" => draft.after = texts(value, &key, problems),
-            "environment" => draft.machine = machine(value, problems),
-            _ => option(member, &mut draft.options, problems),
-        }
-    }
-    if draft.subject.is_none() && problems.0.len() == before {
+    if draft.subject.is_none() && problems.0.len() == problems_before {
         problems.add(&node.span, "this entry has nothing to do", "add `objective` or `issue`");
     }
     draft
 }
 
-/// A string, or a list of lines.
-fn objective(node: &Node, problems: &mut Problems) -> Option<Subject> {
-    let lines =
-        serde_json::from_value::<Vec<String>>(node.to_value()).map(|lines| lines.join("\n"));
-    let joined = lines.ok().map(|text| Node { span: node.span.clone(), kind: Kind::String(text) });
-    text(joined.as_ref().unwrap_or(node), "`objective`", problems).map(|(it, _)| Subject::of(&it))
+fn subject(entry: &Node, problems: &mut Problems) -> Option<Subject> {
+    let (text, _) = match (field(entry, "objective"), field(entry, "issue")) {
+        (None, None) => filled(entry.as_str()?, entry, "an objective", problems)?,
+        (Some(Member { value, .. }), None) => {
+            let lines: Option<Vec<&str>> = value.one_or_more().iter().map(Node::as_str).collect();
+            filled(&lines?.join("\n"), value, "`objective`", problems)?
+        }
+        (None, Some(member)) => return issue(&member.value, problems),
+        (Some(_), Some(member)) => {
+            let message = "an entry has an `objective` or an `issue`, not both";
+            problems.add(&member.key_span, message, "remove one of them");
+            return None;
+        }
+    };
+    Some(Subject::of(&text))
 }
 
 fn issue(node: &Node, problems: &mut Problems) -> Option<Subject> {
@@ -114,66 +126,45 @@ fn issue(node: &Node, problems: &mut Problems) -> Option<Subject> {
     number.map(Subject::Issue)
 }
 
-fn machine(node: &Node, problems: &mut Problems) -> Option<Placed<Machine>> {
-    let (name, span) = text(node, "`environment`", problems)?;
+fn machine(entry: &Node, problems: &mut Problems) -> Option<Spanned<Machine>> {
+    let (name, span) = texts(entry, "environment", problems).pop()?;
     let machine = Machine::named(&name).map_err(|(message, fix)| problems.add(&span, message, fix));
     Some((machine.ok()?, span))
 }
 
-fn option(member: &Member, options: &mut Options, problems: &mut Problems) {
-    let (value, key) = (&member.value, quoted(&member.key));
-    match (member.key.as_str(), &value.kind) {
-        ("config", _) => options.config = text(value, &key, problems).map(|(it, _)| it),
-        ("enable", _) => {
-            options.enable.extend(texts(value, &key, problems).into_iter().map(|it| it.0))
-        }
-        (_, Kind::Object(steps)) => {
-            let steps = steps.iter().filter(|step| !syntax::is_comment(&step.key));
-            options.agents.extend(steps.filter_map(|step| {
-                Some(format!("{}={}", step.key, text(&step.value, "an agent", problems)?.0))
-            }));
-        }
-        _ => options.agents.extend(text(value, &key, problems).map(|(it, _)| format!("*={it}"))),
-    }
-}
-
-/// The members that mean something. Any other is an error: a misspelt `after` would drop a wait.
-fn known<'a>(members: &'a [Member], keys: &[&str], problems: &mut Problems) -> Vec<&'a Member> {
-    let mut seen = HashSet::new();
-    let is_known = |Member { key, key_span, value }: &&Member| {
-        if syntax::is_comment(key) || !problems.has_room() {
-            return false;
-        } else if !keys.contains(&key.as_str()) {
-            let fix = spelling::choose(key, keys.iter().copied(), "");
-            problems.add(key_span, format!("unknown key {}", quoted(key)), fix);
-            return false;
-        } else if !seen.insert(key.clone()) {
-            problems.add(key_span, format!("duplicate key {}", quoted(key)), "keep one of them");
-            return false;
-        }
-        !matches!(value.kind, Kind::Null)
+fn options(object: &Node, problems: &mut Problems) -> Options {
+    let mut values = |key| texts(object, key, problems).into_iter().map(|(text, _)| text);
+    let mut options = Options {
+        config: values("config").next(),
+        agents: values("agent").map(|agent| format!("*={agent}")).collect(),
+        enable: values("enable").collect(),
     };
-    members.iter().filter(is_known).collect()
-}
-
-fn text(node: &Node, what: &str, problems: &mut Problems) -> Option<Placed<String>> {
-    match &node.kind {
-        Kind::String(text) if !text.trim().is_empty() => {
-            return Some((text.trim().into(), node.span.clone()));
+    if let Some(Kind::Object(steps)) = field(object, "agent").map(|member| &member.value.kind) {
+        for Member { key, value, .. } in steps.iter().filter(|step| !syntax::is_comment(&step.key))
+        {
+            let agent = value.as_str().and_then(|text| filled(text, value, "an agent", problems));
+            options.agents.extend(agent.map(|(agent, _)| format!("{key}={agent}")));
         }
-        Kind::String(_) => {
-            problems.add(&node.span, format!("{what} is empty"), "fill it in, or remove it")
-        }
-        _ => problems.add(&node.span, format!("{what} must be a string"), "write text in quotes"),
     }
-    None
+    options
 }
 
-/// A string, or a list of them.
-fn texts(node: &Node, what: &str, problems: &mut Problems) -> Vec<Placed<String>> {
-    let items = match &node.kind {
-        Kind::Array(items) => &items[..],
-        _ => std::slice::from_ref(node),
-    };
-    items.iter().filter_map(|item| text(item, what, problems)).collect()
+/// Returns the member with this key. `null` leaves a field unset.
+fn field<'a>(object: &'a Node, key: &str) -> Option<&'a Member> {
+    object.member(key).filter(|member| !matches!(member.value.kind, Kind::Null))
+}
+
+/// Returns the strings of a field that holds one string or a list of strings.
+fn texts(object: &Node, key: &str, problems: &mut Problems) -> Vec<Spanned<String>> {
+    let nodes = object.member(key).into_iter().flat_map(|member| member.value.one_or_more());
+    nodes.filter_map(|node| filled(node.as_str()?, node, &format!("`{key}`"), problems)).collect()
+}
+
+/// Returns the trimmed text of `node`, or reports that `what` is empty.
+fn filled(text: &str, node: &Node, what: &str, problems: &mut Problems) -> Option<Spanned<String>> {
+    if text.trim().is_empty() {
+        problems.add(&node.span, format!("{what} is empty"), "fill it in, or remove it");
+        return None;
+    }
+    Some((text.trim().into(), node.span.clone()))
 }

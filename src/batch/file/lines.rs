@@ -1,39 +1,42 @@
-//! One objective a line, as people write lists.
+//! Reads a batch file that has one objective on each line.
 
 use super::{Draft, MAX_ENTRIES, Problems, Subject};
+use crate::util::markdown::{self, Checkbox, TYPOGRAPHIC_BULLETS};
 
-const BULLETS: &str = "-*+•◦▪▫‣⁃·●○■□–—";
 const NESTED: &str = "this nested bullet may be an entry, or a detail of the one above";
 const NESTED_FIX: &str = "unindent it for a run of its own, or drop its bullet to keep it a detail";
 const AFTER_ISSUE: &str = "this is indented under an issue, which brings its own text";
 const AFTER_ISSUE_FIX: &str = "unindent it for a run of its own, or begin it with `//`";
 
-/// What is indented under a bullet is no entry: a wrapped line or a detail must not become a paid run.
+/// Returns the entries. A line that is indented under a bullet is not an entry, because a wrapped
+/// line or a detail must not become a paid run.
 pub fn read(text: &str, problems: &mut Problems) -> Vec<Draft> {
     let (mut drafts, mut start, mut is_commented) = (Vec::<Draft>::new(), 0, false);
-    // How far the last bullet is indented, and whether it is an entry.
+    // The indent of the last bullet, and whether that bullet is an entry.
     let mut bullet: Option<(usize, bool)> = None;
     for line in text.split_inclusive('\n') {
         let span = start..start + line.trim_end().len();
         start += line.len();
         let line = console::strip_ansi_codes(line);
         let (indent, line) = (indent_of(&line), line.trim());
-        let (has_bullet, objective) = (is_marker(split(line).0), objective(line));
+        let (has_bullet, objective) = (after_marker_word(line).is_some(), objective(line));
         is_commented |= line.starts_with("<!--");
         if is_commented {
             is_commented = !line.contains("-->");
         } else if let Some((_, is_entry)) = bullet.filter(|(above, _)| indent >= above + 2) {
-            match drafts.last_mut().filter(|_| is_entry).and_then(|it| it.subject.as_mut()) {
+            match drafts.last_mut().and_then(|draft| draft.subject.as_mut()) {
                 _ if objective.is_none() => {}
                 _ if has_bullet => problems.add(&span, NESTED, NESTED_FIX),
+                _ if !is_entry => {}
                 Some(Subject::Objective(text)) => text.extend(["\n", line]),
                 Some(Subject::Issue(_)) => problems.add(&span, AFTER_ISSUE, AFTER_ISSUE_FIX),
                 None => {}
             }
         } else if !line.is_empty() {
             bullet = has_bullet.then_some((indent, objective.is_some()));
-            let subject = objective.map(Subject::of);
-            drafts.extend(subject.map(|it| Draft { span, subject: Some(it), ..Draft::default() }));
+            if let Some(text) = objective {
+                drafts.push(Draft { span, subject: Some(Subject::of(text)), ..Draft::default() });
+            }
         }
         if drafts.len() > MAX_ENTRIES {
             break;
@@ -46,7 +49,7 @@ fn indent_of(line: &str) -> usize {
     line.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum()
 }
 
-/// `#12` begins an entry; any other `#` begins a comment or a heading. A code fence counts as one.
+/// Returns whether the line is a comment, a heading or a code fence. `#12` begins an entry.
 pub fn is_comment(line: &str) -> bool {
     let is_number = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
     line.starts_with("//")
@@ -54,28 +57,24 @@ pub fn is_comment(line: &str) -> bool {
         || line.strip_prefix('#').is_some_and(|rest| !is_number(rest))
 }
 
-/// `None` for a comment, a rule, an empty bullet or a ticked box.
+/// Returns `None` for a comment, a horizontal rule, an empty bullet or a ticked checkbox.
 fn objective(line: &str) -> Option<&str> {
-    let (first, after) = split(line);
-    let rest = if is_marker(first) { after } else { line };
-    if split(rest).0.eq_ignore_ascii_case("[x]") {
-        return None;
-    }
-    // A typographic bullet needs no space after it.
-    let is_glyph = |c: char| !c.is_ascii() && BULLETS.contains(c);
-    let rest = rest.strip_prefix("[ ]").unwrap_or(rest).trim_start_matches(is_glyph).trim_start();
-    (!is_comment(line) && rest.contains(char::is_alphanumeric)).then_some(rest)
+    let content = match markdown::list_item(line) {
+        Some(item) => item.content,
+        None => after_marker_word(line).unwrap_or(line),
+    };
+    let text = match markdown::checkbox_word(content) {
+        Some((Checkbox::Done, _)) => return None,
+        Some((_, text)) => text,
+        None => content.strip_prefix("[ ]").unwrap_or(content),
+    };
+    let text = text.trim_start_matches(TYPOGRAPHIC_BULLETS).trim_start();
+    (!is_comment(line) && text.contains(char::is_alphanumeric)).then_some(text)
 }
 
-/// The first word, and what follows it.
-fn split(text: &str) -> (&str, &str) {
-    let (first, after) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    (first, after.trim_start())
-}
-
-/// A bullet, `1.`, `1)` or `(1)`.
-fn is_marker(word: &str) -> bool {
-    let number = word.trim_start_matches('(').strip_suffix(['.', ')']);
-    let is_short = |digits: &str| digits.len() <= 4 && digits.parse::<u16>().is_ok();
-    number.is_some_and(is_short) || word.chars().count() == 1 && BULLETS.contains(word)
+/// Returns the rest of the line if its first word is a list marker. This file holds no prose, so
+/// `(1)` is always a marker.
+fn after_marker_word(line: &str) -> Option<&str> {
+    let (_, rest) = markdown::split_marker(line)?;
+    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then_some(rest.trim_start())
 }

@@ -1,5 +1,5 @@
-//! What holds between entries: each can be told apart, waits for others that exist, and shares a
-//! machine with them.
+//! Checks the entries against each other: they differ, `after` names entries that exist, and
+//! connected entries use the same machine.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{Draft, Entry, Problems};
 use crate::batch::remote::Machine;
-use crate::config::{Graph, quoted, spelling};
+use crate::config::{quoted, spelling};
+use crate::model::graph::Graph;
 
 pub fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problems) -> Vec<Entry> {
     for draft in &mut drafts {
@@ -21,36 +22,42 @@ pub fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problems) -> V
         .map(|draft| breaks.partition_point(|at| *at < draft.span.start) + 1)
         .collect();
     let names = names(&drafts, &lines, problems);
-    let after = waits(&drafts, &names, problems);
-    let campaigns = campaigns(&after);
-    let machines = machines(&drafts, &campaigns, problems);
-    let linked = drafts.into_iter().zip(lines).zip(after).zip(campaigns);
-    let entries = linked.filter_map(|(((draft, line), after), campaign)| {
-        let (name, machine) = (draft.name.map(|(name, _)| name), machines.get(&campaign).cloned());
-        let (subject, options) = (draft.subject?, draft.options);
-        Some(Entry { line, name, subject, options, machine, after, campaign })
+    let graph = waits(&drafts, &names, problems);
+    let groups = graph.components();
+    let machines = machines(&drafts, &groups, problems);
+    let entries = drafts.into_iter().enumerate().filter_map(|(position, draft)| {
+        Some(Entry {
+            line: lines[position],
+            name: draft.name.map(|(name, _)| name),
+            subject: draft.subject?,
+            options: draft.options,
+            machine: machines.get(&groups[position]).cloned(),
+            after: graph.waits(position).to_vec(),
+            campaign: groups[position],
+        })
     });
     entries.collect()
 }
 
-/// The place of each named entry. One without a name is known by what it does.
+/// Returns the position of each named entry. Reports repeated names, and repeated subjects among
+/// the entries that have no name.
 fn names<'a>(
     drafts: &'a [Draft],
     lines: &[usize],
     problems: &mut Problems,
 ) -> HashMap<&'a str, usize> {
     let (mut names, mut unnamed) = (HashMap::new(), HashMap::new());
-    for (place, draft) in drafts.iter().enumerate() {
+    for (position, draft) in drafts.iter().enumerate() {
         if let Some((name, span)) = &draft.name {
-            let first = *names.entry(name.as_str()).or_insert(place);
-            if first != place {
+            let first = *names.entry(name.as_str()).or_insert(position);
+            if first != position {
                 let message =
                     format!("line {} has the name {} already", lines[first], quoted(name));
                 problems.add(span, message, "give each entry a name of its own");
             }
         } else if let Some(subject) = &draft.subject {
-            let first = *unnamed.entry(subject.digest()).or_insert(place);
-            if first != place {
+            let first = *unnamed.entry(subject.digest()).or_insert(position);
+            if first != position {
                 let fix = "remove one; to run it twice, use JSON5 and give each a `name`";
                 problems.add(&draft.span, format!("this repeats line {}", lines[first]), fix);
             }
@@ -59,17 +66,13 @@ fn names<'a>(
     names
 }
 
-fn waits(
-    drafts: &[Draft],
-    names: &HashMap<&str, usize>,
-    problems: &mut Problems,
-) -> Vec<Vec<usize>> {
-    let name_of = |place: usize| drafts[place].name.as_ref().map(|(name, _)| name.as_str());
+fn waits(drafts: &[Draft], names: &HashMap<&str, usize>, problems: &mut Problems) -> Graph {
+    let name_of = |position: usize| drafts[position].name.as_ref().map(|(name, _)| name.as_str());
     let mut after = vec![Vec::new(); drafts.len()];
-    for (draft, places) in drafts.iter().zip(&mut after) {
+    for (draft, positions) in drafts.iter().zip(&mut after) {
         for (name, span) in &draft.after {
             match names.get(name.as_str()) {
-                Some(place) => places.push(*place),
+                Some(position) => positions.push(*position),
                 None if problems.has_room() => {
                     let known = (0..drafts.len()).filter_map(name_of);
                     let fix = spelling::choose(name, known, "give that entry a `name`");
@@ -78,43 +81,31 @@ fn waits(
                 None => {}
             }
         }
-        places.sort_unstable();
-        places.dedup();
+        positions.sort_unstable();
+        positions.dedup();
     }
-    let (graph, cycles) = Graph::new(after, vec![None; drafts.len()]);
+    let (graph, cycles) = Graph::new(after);
     for cycle in cycles {
-        let round = cycle.iter().take(12).chain(&cycle[..1]);
-        let round: Vec<_> = round.filter_map(|place| name_of(*place)).map(quoted).collect();
-        let message = format!("entries wait for each other: {}", round.join(" → "));
+        let members = cycle.iter().take(12).chain(&cycle[..1]);
+        let members: Vec<_> =
+            members.filter_map(|position| name_of(*position)).map(quoted).collect();
+        let message = format!("entries wait for each other: {}", members.join(" → "));
         problems.add(&drafts[cycle[0]].after[0].1, message, "take one of them out of `after`");
     }
-    graph.after
+    graph
 }
 
-/// For each entry, the first place among those that it is connected to.
-fn campaigns(after: &[Vec<usize>]) -> Vec<usize> {
-    let mut campaigns: Vec<usize> = (0..after.len()).collect();
-    for (place, earlier) in after.iter().enumerate() {
-        for &other in earlier {
-            let (a, b) = (campaigns[place], campaigns[other]);
-            if a != b {
-                campaigns.iter_mut().filter(|it| **it == a.max(b)).for_each(|it| *it = a.min(b));
-            }
-        }
-    }
-    campaigns
-}
-
-/// A result stays on the machine that made it, so a campaign has one machine.
+/// Returns the machine of each group of connected entries. A result stays on the machine that made
+/// it, so a group can have only one machine.
 fn machines(
     drafts: &[Draft],
-    campaigns: &[usize],
+    groups: &[usize],
     problems: &mut Problems,
 ) -> HashMap<usize, Machine> {
     let mut machines = HashMap::new();
-    for (draft, campaign) in drafts.iter().zip(campaigns) {
+    for (draft, group) in drafts.iter().zip(groups) {
         let Some((machine, span)) = &draft.machine else { continue };
-        let first = machines.entry(*campaign).or_insert_with(|| machine.clone());
+        let first = machines.entry(*group).or_insert_with(|| machine.clone());
         if first != machine {
             let message = format!("`after` ties this entry to one that runs on {first}");
             problems.add(span, message, "entries that build on each other need one environment");

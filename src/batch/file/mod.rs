@@ -1,4 +1,5 @@
-//! A batch file: JSON5, or one objective a line. Every problem is found in one pass.
+//! Reads a batch file, which is JSON5 or has one objective on each line. All problems are reported
+//! together.
 
 mod json5;
 mod lines;
@@ -13,28 +14,21 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::batch::remote::Machine;
 use crate::config::{self, Checked, Diagnostic, JsonPath, Severity};
+use crate::util::error::UserError;
 use crate::util::files;
 
 const MAX_BYTES: u64 = 4 << 20;
 const MAX_ENTRIES: usize = 1000;
 const MAX_PROBLEMS: usize = 100;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot read {origin}: {cause}")]
-    Unreadable { origin: String, cause: std::io::Error },
-    #[error("{0}")]
-    Invalid(String),
-}
-
 #[derive(Debug, Default, PartialEq)]
 pub struct BatchFile {
-    /// What holds for every entry that does not say otherwise.
+    /// The defaults for all entries.
     pub options: Options,
     pub entries: Vec<Entry>,
 }
 
-/// What `--config`, `--agent` and `--enable` say of a run.
+/// The values of `--config`, `--agent` and `--enable` for a run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     pub config: Option<String>,
@@ -43,7 +37,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// These, with the more particular `over` laid on top.
+    /// Returns these options combined with `over`, which takes priority.
     pub fn with(&self, over: &Self) -> Self {
         Self {
             config: over.config.clone().or(self.config.clone()),
@@ -60,7 +54,7 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// `#12` alone is an issue.
+    /// Reads `#12` alone as an issue, and any other text as an objective.
     fn of(text: &str) -> Self {
         let text = text.trim();
         let number = text.strip_prefix('#').and_then(|number| number.parse().ok());
@@ -74,7 +68,7 @@ impl Subject {
         }
     }
 
-    /// The same however an editor spaces it or composes its accents.
+    /// Returns a digest that ignores spacing and how accents are encoded.
     pub fn digest(&self) -> String {
         let text: String = self.text().nfc().collect();
         let words: Vec<&str> = text.split_whitespace().collect();
@@ -88,26 +82,26 @@ pub struct Entry {
     pub name: Option<String>,
     pub subject: Subject,
     pub options: Options,
-    /// Its own, or that of another entry of its campaign.
+    /// The machine that this entry or a connected entry names.
     pub machine: Option<Machine>,
-    /// The places of the entries that it waits for. There is no cycle.
+    /// The positions of the entries that this entry waits for. There is no cycle.
     pub after: Vec<usize>,
-    /// The same for all entries that `after` connects.
+    /// A number that is the same for all entries that `after` connects.
     pub campaign: usize,
 }
 
-/// A value and its place in the text.
-type Placed<T> = (T, Range<usize>);
+/// A value and its byte range in the file.
+type Spanned<T> = (T, Range<usize>);
 
-/// An entry as it was typed.
+/// An entry before it is checked against the other entries.
 #[derive(Default)]
 struct Draft {
     span: Range<usize>,
-    name: Option<Placed<String>>,
+    name: Option<Spanned<String>>,
     subject: Option<Subject>,
     options: Options,
-    machine: Option<Placed<Machine>>,
-    after: Vec<Placed<String>>,
+    machine: Option<Spanned<Machine>>,
+    after: Vec<Spanned<String>>,
 }
 
 #[derive(Default)]
@@ -116,6 +110,11 @@ struct Problems(Vec<Diagnostic>);
 impl Problems {
     fn has_room(&self) -> bool {
         self.0.len() < MAX_PROBLEMS
+    }
+
+    fn extend(&mut self, found: Vec<Diagnostic>) {
+        self.0.extend(found);
+        self.0.truncate(MAX_PROBLEMS);
     }
 
     fn add(&mut self, span: &Range<usize>, message: impl Into<String>, fix: impl Into<String>) {
@@ -127,16 +126,12 @@ impl Problems {
     }
 }
 
-pub fn load(path: &Path) -> Result<BatchFile, Error> {
-    let origin = path.display().to_string();
-    match files::read_text_file(path, MAX_BYTES) {
-        Ok(text) => parse(&text, &origin),
-        Err(cause) => Err(Error::Unreadable { origin, cause }),
-    }
+pub fn load(path: &Path) -> Result<BatchFile, UserError> {
+    parse(&files::read_text_file(path, MAX_BYTES)?, &path.display().to_string())
 }
 
-/// `origin` is the file's name.
-pub fn parse(text: &str, origin: &str) -> Result<BatchFile, Error> {
+/// Parses the text of the file that is named `origin`.
+pub fn parse(text: &str, origin: &str) -> Result<BatchFile, UserError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut problems = Problems::default();
     let (options, drafts) = match json5::tree(&text, origin) {
@@ -153,27 +148,27 @@ pub fn parse(text: &str, origin: &str) -> Result<BatchFile, Error> {
         problems.add(&(0..0), "the file has no entry", "write one objective a line");
     }
     let entries = links::resolve(drafts, &text, &mut problems);
-    match problems.0.is_empty() {
-        true => Ok(BatchFile { options, entries }),
-        false => Err(refusal(problems.0, &text, origin)),
+    if !problems.0.is_empty() {
+        return Err(refusal(problems.0, &text, origin));
     }
+    Ok(BatchFile { options, entries })
 }
 
-fn refusal(mut diagnostics: Vec<Diagnostic>, text: &str, origin: &str) -> Error {
+fn refusal(mut diagnostics: Vec<Diagnostic>, text: &str, origin: &str) -> UserError {
     diagnostics.sort_by_key(|found| found.span.as_ref().map(|span| span.start));
     let checked = Checked { draft: Default::default(), diagnostics };
-    Error::Invalid(config::refusal(&checked, &without_codes(text), origin))
+    UserError::new(config::refusal(&checked, &without_codes(text), origin))
 }
 
-/// The text with stars for every word that may be a pairing code. Places stay the same.
+/// Replaces every word that may be a pairing code with stars, and keeps all byte offsets.
 fn without_codes(text: &str) -> String {
     let is_break = |c: char| c.is_whitespace() || "\"'".contains(c);
     let shown = |piece: &str| {
         let word = piece.trim_end_matches(is_break);
-        match word.is_empty() || Machine::named(word).is_ok() {
-            true => piece.to_owned(),
-            false => "*".repeat(word.len()) + &piece[word.len()..],
+        if word.is_empty() || Machine::named(word).is_ok() {
+            return piece.to_owned();
         }
+        "*".repeat(word.len()) + &piece[word.len()..]
     };
     text.split_inclusive(is_break).map(shown).collect()
 }

@@ -82,7 +82,7 @@ fn every_problem_is_reported_with_its_line_and_a_fix() {
 }
 
 #[test]
-fn a_campaign_shares_one_machine() {
+fn connected_entries_share_one_machine() {
     let with = |other: &str| {
         format!(
             "[{{ name: 'a', issue: 1, {other} }}, {{ issue: 2, after: 'a', environment: 'box' }}, 'c']"
@@ -94,6 +94,38 @@ fn a_campaign_shares_one_machine() {
     assert!(
         refused(&with("environment: 'lab'")).contains("ties this entry to one that runs on lab")
     );
+}
+
+#[test]
+fn a_wrong_key_or_value_is_one_error() {
+    for (entry, expected) in [
+        ("objective: 'a', colour: 1", "use one of `name`, `objective`"),
+        ("objective: 'a', objective: 'b'", "duplicate key `objective`"),
+        ("objective: ['a', 2]", "each entry of `objective` must be a string, not 2"),
+        ("objective: [' ']", "`objective` is empty"),
+        ("objective: 'a', issue: 1", "not both"),
+        ("issue: 1.5", "must be an issue's number"),
+        ("issue: 1, agent: { code: 2 }", "`code` must be a string"),
+    ] {
+        let error = refused(&format!("{{ entries: [{{ {entry} }}] }}"));
+        assert!(error.contains("1 error") && error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn every_reader_of_lists_agrees_on_items_and_checkboxes() {
+    for marker in ["- ", "-", "* ", "+ ", "1. ", "1)", "(1) ", "• ", "•", "— ", "◦ ", "● "]
+    {
+        let text =
+            ["[x] a", "[ ] b", "[~] c", "[] d"].map(|item| format!("{marker}{item}\n")).concat();
+        let open = crate::engine::checklist::parse(&text).unwrap();
+        assert_eq!(Vec::from_iter(open.iter().map(|item| &item.text)), ["b", "c", "d"], "{text}");
+        assert_eq!(subjects(&text), ["b", "c", "d"], "{text}");
+        let tasks = crate::report::tasks::parse(&text);
+        assert_eq!(Vec::from_iter(tasks.iter().map(|task| &task.text)), ["a", "b", "c", "d"]);
+        let items = crate::checks::markdown::sections(&text)[0].items(&[]);
+        assert_eq!(Vec::from_iter(items.iter().map(|item| item.title)), ["a", "b", "c", "d"]);
+    }
 }
 
 #[test]

@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 
 use super::filled;
-use super::graph::Graph;
+use super::order::Order;
 use super::roster::Roster;
 use crate::config::diagnostic::{Problems, Severity, quoted};
 use crate::model::plan::{Permissions, Selection, Step, StepId};
 
-pub fn resolve(steps: &mut [Step], roster: &Roster, graph: &Graph, problems: &mut Problems) {
+pub fn resolve(steps: &mut [Step], roster: &Roster, order: &Order, problems: &mut Problems) {
     let ids: Vec<StepId> = steps.iter().map(|step| step.id.clone()).collect();
     let id = |index: usize| ids[index].clone();
     let writers: Vec<usize> = (0..steps.len()).filter(|&index| may_write(&steps[index])).collect();
 
     for (index, (step, entry)) in steps.iter_mut().zip(&roster.entries).enumerate() {
-        let mut earlier = |field, id| ancestor(roster, graph, index, field, id, problems);
+        let mut earlier = |field, id| ancestor(roster, order, index, field, id, problems);
         let file = entry.file;
         let mut inputs: Vec<usize> = (file.reads.iter().enumerate())
             .filter_map(|(item, id)| earlier(("reads", Some(item)), id))
@@ -38,7 +38,7 @@ pub fn resolve(steps: &mut [Step], roster: &Roster, graph: &Graph, problems: &mu
             let what = "reads a step on standby, which may never run";
             entry.fault(problems, "reads", what, "leave that step out of `reads`");
         }
-        if step.interview && graph.leader[index].is_some() {
+        if step.interview && order.leaders[index].is_some() {
             let what = "is interactive, so it cannot run in parallel with another step";
             entry.fault(problems, "parallelWith", what, "remove `parallelWith` or `interactive`");
         }
@@ -46,12 +46,13 @@ pub fn resolve(steps: &mut [Step], roster: &Roster, graph: &Graph, problems: &mu
             step.fan = None;
         }
 
-        step.after = graph.after[index].iter().copied().map(id).collect();
-        step.parallel_with = graph.leader[index].map(id);
+        step.after = order.graph.waits(index).iter().copied().map(id).collect();
+        step.parallel_with = order.leaders[index].map(id);
         step.reads = inputs.into_iter().map(id).collect();
         step.on_fail_goto = target.map(id);
-        let overlaps =
-            |&other: &usize| !graph.precedes(other, index) && !graph.precedes(index, other);
+        let overlaps = |&other: &usize| {
+            !order.ancestors.precedes(other, index) && !order.ancestors.precedes(index, other)
+        };
         step.snapshot = step.read_only && writers.iter().any(overlaps);
     }
 }
@@ -65,7 +66,7 @@ fn may_write(step: &Step) -> bool {
 /// The step that a field names, if it is sure to have ended before the one at `index` starts.
 fn ancestor(
     roster: &Roster,
-    graph: &Graph,
+    order: &Order,
     index: usize,
     (field, item): (&str, Option<usize>),
     id: &str,
@@ -73,13 +74,13 @@ fn ancestor(
 ) -> Option<usize> {
     let entry = &roster.entries[index];
     let other = roster.refer(entry, (field, item), id, problems)?;
-    if graph.precedes(other, index) {
+    if order.ancestors.precedes(other, index) {
         return Some(other);
     }
     let name = quoted(id);
     let (why, fix) = if other == index {
         ("is the step itself", "name an earlier step".into())
-    } else if graph.precedes(index, other) {
+    } else if order.ancestors.precedes(index, other) {
         ("runs later", format!("move {name} before it, or name an earlier step"))
     } else if entry.file.after.is_some() {
         ("may run at the same time", format!("add {name} to its `after`"))

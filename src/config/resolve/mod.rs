@@ -2,7 +2,6 @@
 
 mod agents;
 mod artifacts;
-mod graph;
 mod links;
 mod order;
 mod registry;
@@ -13,7 +12,6 @@ mod work;
 
 use std::path::Path;
 
-pub use self::graph::Graph;
 use super::diagnostic::{JsonPath, Problems};
 use super::format::ConfigFile;
 use crate::model::plan::{Budget, Overrides, Plan};
@@ -28,16 +26,16 @@ pub fn plan(
     let manual = overrides.manual || file.auto_run == Some(false);
     let mut roster = Roster::new(&file.pipeline, problems);
     selection::switch(&mut roster, overrides, problems);
-    let graph = order::graph(&roster, problems);
+    let order = order::resolve(&roster, problems);
 
     let default_agents = agents::defaults(&file.defaults.tuning, problems);
     let context = step::Context { file, default_agents, manual };
     let mut steps: Vec<_> =
         roster.entries.iter().map(|entry| step::resolve(entry, &context, problems)).collect();
-    links::resolve(&mut steps, &roster, &graph, problems);
+    links::resolve(&mut steps, &roster, &order, problems);
     artifacts::resolve(&mut steps, &roster, problems);
     agents::swap(&mut steps, &roster, &overrides.agents, problems);
-    selection::narrow(&mut steps, &roster, &graph, overrides, problems);
+    selection::narrow(&mut steps, &roster, &order, overrides, problems);
     if steps.is_empty() {
         let fix = r#"add one, such as { "id": "code", "agent": "claude", "spec": "Build it." }"#;
         problems.error(JsonPath::of("pipeline"), "`pipeline` has no steps", fix);

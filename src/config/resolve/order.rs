@@ -3,11 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::filled;
-use super::graph::Graph;
 use super::roster::Roster;
 use crate::config::diagnostic::{Problems, quoted};
+use crate::model::graph::{Ancestors, Graph};
 
-pub fn graph(roster: &Roster, problems: &mut Problems) -> Graph {
+/// The order of the steps. A step is its position in the list.
+pub struct Order {
+    pub graph: Graph,
+    pub ancestors: Ancestors,
+    /// For each step with `parallelWith`, the first step of its parallel group.
+    pub leaders: Vec<Option<usize>>,
+}
+
+pub fn resolve(roster: &Roster, problems: &mut Problems) -> Order {
     let count = roster.entries.len();
     let mut after: Vec<Vec<usize>> = Vec::with_capacity(count);
     let mut leaders = Vec::with_capacity(count);
@@ -30,15 +38,17 @@ pub fn graph(roster: &Roster, problems: &mut Problems) -> Graph {
             awaited[step] = true;
             sinks.remove(&step);
         }
-        sinks.extend((!awaited[index]).then_some(index));
+        if !awaited[index] {
+            sinks.insert(index);
+        }
         after.push(waits);
         leaders.push(leader);
     }
-    let (graph, cycles) = Graph::new(after, leaders);
+    let (graph, cycles) = Graph::new(after);
     for cycle in cycles {
         report_cycle(roster, &cycle, problems);
     }
-    graph
+    Order { ancestors: graph.ancestors(), graph, leaders }
 }
 
 /// The step that the one at `index` runs beside. `leaders` holds the answers for those before it.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::graph::Graph;
+use super::order::Order;
 use super::roster::Roster;
 use super::step::GRILL;
 use crate::config::diagnostic::Severity::{Error, Warning};
@@ -32,7 +32,7 @@ pub fn switch(roster: &mut Roster, overrides: &Overrides, problems: &mut Problem
 pub fn narrow(
     steps: &mut [Step],
     roster: &Roster,
-    graph: &Graph,
+    order: &Order,
     overrides: &Overrides,
     problems: &mut Problems,
 ) {
@@ -73,7 +73,8 @@ pub fn narrow(
             }
             Selection::Selected | Selection::Earlier => {
                 leave_out(steps, Selection::Earlier, |index| {
-                    graph.precedes(index, from) || index < from && !graph.precedes(from, index)
+                    order.ancestors.precedes(index, from)
+                        || index < from && !order.ancestors.precedes(from, index)
                 })
             }
         }
@@ -87,7 +88,7 @@ pub fn narrow(
     if !steps.is_empty() && !any_selected(steps) {
         problems.flag(Error, "no steps are left to run", "enable a step, or select other ones");
     }
-    for (step, leader) in steps.iter().zip(&graph.leader) {
+    for (step, leader) in steps.iter().zip(&order.leaders) {
         if let Some(leader) = leader.map(|leader| &steps[leader])
             && step.selection == Selection::Selected
             && matches!(leader.selection, Selection::Earlier | Selection::Excluded)

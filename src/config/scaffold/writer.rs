@@ -1,17 +1,16 @@
-//! The ways in which set-up touches a file, none of which loses anything.
+//! Writes the files of a new project, and records what happened to each file.
 
-use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
+use fs_err::{self as fs, OpenOptions};
 use serde::Serialize;
 
-use super::Error;
 use crate::util::files;
 
 #[derive(Debug, Serialize)]
 pub struct Change {
-    /// From the top of the project.
+    /// Relative to the root folder of the project.
     pub path: String,
     pub action: Action,
 }
@@ -21,11 +20,11 @@ pub struct Change {
 pub enum Action {
     Created,
     Updated,
-    /// It already was as we would have written it.
+    /// The file already had the right content.
     Unchanged,
     /// The user's own version stays.
     Kept,
-    /// A copy of the user's version, made before that was replaced.
+    /// This file is a backup of the user's version, which was replaced.
     Saved,
 }
 
@@ -39,26 +38,29 @@ impl<'a> Writer<'a> {
         Self { root, changes: Vec::new() }
     }
 
-    /// A file for the user to edit. With `force`, a different one is copied and then replaced.
-    pub fn offer(&mut self, name: &str, text: &str, force: bool) -> Result<(), Error> {
-        let mut copy = None;
+    /// Creates a file for the user to edit, and keeps an existing file.
+    pub fn offer(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
             None => files::write_atomic(path, text).map(|()| Action::Created),
-            Some(old) if old == text.as_bytes() => Ok(Action::Unchanged),
-            Some(_) if !force => Ok(Action::Kept),
-            Some(_) => {
-                let suffix = free_suffix(path);
-                fs::copy(path, path.with_added_extension(&suffix))?;
-                copy = Some(format!("{name}.{suffix}"));
-                files::write_atomic(path, text).map(|()| Action::Updated)
-            }
-        })?;
-        self.changes.extend(copy.map(|path| Change { path, action: Action::Saved }));
+            Some(old) => Ok(if old == text.as_bytes() { Action::Unchanged } else { Action::Kept }),
+        })
+    }
+
+    /// Like [`Self::refresh`], but first copies a file that has other content.
+    pub fn replace_with_backup(&mut self, name: &str, text: &str) -> io::Result<()> {
+        let path = self.root.join(name);
+        if !path.exists() || fs::read(&path)? == text.as_bytes() {
+            return self.refresh(name, text);
+        }
+        let suffix = free_suffix(&path);
+        fs::copy(&path, path.with_added_extension(&suffix))?;
+        self.refresh(name, text)?;
+        self.changes.push(Change { path: format!("{name}.{suffix}"), action: Action::Saved });
         Ok(())
     }
 
-    /// A file that will hold secrets: only its owner may read it, and it is never replaced.
-    pub fn offer_private(&mut self, name: &str, text: &str) -> Result<(), Error> {
+    /// Like [`Self::offer`], for a file that will hold secrets. Only its owner may read the file.
+    pub fn offer_private(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
             Some(old) => Ok(if old == text.as_bytes() { Action::Unchanged } else { Action::Kept }),
             None => {
@@ -70,8 +72,8 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// A generated file, which nobody edits.
-    pub fn refresh(&mut self, name: &str, text: &str) -> Result<(), Error> {
+    /// Creates or replaces a file.
+    pub fn refresh(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
             Some(old) if old == text.as_bytes() => Ok(Action::Unchanged),
             Some(_) => files::write_atomic(path, text).map(|()| Action::Updated),
@@ -80,7 +82,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Appends the patterns that an ignore file lacks, with the line ends that it uses.
-    pub fn add_lines(&mut self, name: &str, patterns: &[&str]) -> Result<(), Error> {
+    pub fn add_lines(&mut self, name: &str, patterns: &[&str]) -> io::Result<()> {
         self.touch(name, |path, old| {
             let text = String::from_utf8_lossy(old.unwrap_or_default());
             let bare = |line: &str| line.trim_matches(['\u{feff}', ' ', '/']).to_owned();
@@ -97,24 +99,22 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// Gives `write` the file's path and present content, and records what it did.
+    /// Calls `write` with the file's path and current content, and records the result.
     fn touch(
         &mut self,
         name: &str,
         write: impl FnOnce(&Path, Option<&[u8]>) -> io::Result<Action>,
-    ) -> Result<(), Error> {
+    ) -> io::Result<()> {
         let path = self.root.join(name);
-        let action = fs::create_dir_all(path.parent().unwrap_or(self.root)).and_then(|()| {
-            let old = path.symlink_metadata().is_ok().then(|| fs::read(&path)).transpose()?;
-            write(&path, old.as_deref())
-        });
-        let action = action.map_err(|reason| Error::Io { path, reason })?;
+        fs::create_dir_all(path.parent().unwrap_or(self.root))?;
+        let old = if path.symlink_metadata().is_ok() { Some(fs::read(&path)?) } else { None };
+        let action = write(&path, old.as_deref())?;
         self.changes.push(Change { path: name.into(), action });
         Ok(())
     }
 }
 
-/// `bak`, or the first of `2.bak`, `3.bak` and so on that overwrites no earlier copy.
+/// Returns the first of `bak`, `2.bak`, `3.bak` and so on that overwrites no earlier backup.
 fn free_suffix(path: &Path) -> String {
     let mut suffixes = std::iter::once("bak".into()).chain((2..).map(|n: u32| format!("{n}.bak")));
     let is_free = |suffix: &String| path.with_added_extension(suffix).symlink_metadata().is_err();

@@ -138,7 +138,8 @@ fn simulate(seed: u64) -> (Vec<Record>, State) {
     let mut next = Some(world.start());
     while let Some(event) = next {
         let record = world.stamp(event);
-        run.apply(&record).unwrap();
+        run.try_apply(&record).unwrap();
+        assert_eq!(run.active, run.find_active(), "after {:?}", record.event);
         journal.push(record);
         assert!(journal.len() < ENOUGH, "the run does not end");
         next = decide(&run)
@@ -166,7 +167,7 @@ fn a_replayed_journal_gives_the_same_run_and_the_world_reaches_every_ending() {
         let mut replayed = State::default();
         for record in &journal {
             replayed
-                .apply(&serde_json::from_str(&serde_json::to_string(record).unwrap()).unwrap())
+                .try_apply(&serde_json::from_str(&serde_json::to_string(record).unwrap()).unwrap())
                 .unwrap();
             if let Event::Ended(conclusion) = &record.event {
                 finishes.push(conclusion.finish);
