@@ -21,6 +21,7 @@ pub mod platform;
 pub mod report;
 pub mod runner;
 pub mod runtime;
+pub mod web;
 pub mod workspace;
 
 /// Property tests try the same cases on every run.

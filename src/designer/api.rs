@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use axum::extract::{Query, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::response::Html;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
@@ -14,12 +16,21 @@ use super::new_project::{self, Made, Target};
 use super::refusal::{Body, Refusal};
 use super::store::{Opened, Store};
 use crate::config::{self, builtin};
+use crate::web;
+
+/// The page's own files are served below this path. They hold no secret, so they need no token.
+pub const PUBLIC_PREFIX: &str = "/assets/";
 
 type Shared = State<Arc<Store>>;
 type Reply<T> = Result<Json<T>, Refusal>;
 
 pub fn routes() -> Router<Arc<Store>> {
-    Router::new()
+    let mut routes = Router::new().route("/", get(Html(web::DESIGNER_PAGE)));
+    for (path, text) in web::designer_files() {
+        let kind = if path.ends_with(".css") { "text/css" } else { "text/javascript" };
+        routes = routes.route(&format!("{PUBLIC_PREFIX}{path}"), get(([(CONTENT_TYPE, kind)], text)));
+    }
+    routes
         .route("/api/state", get(state))
         .route("/api/config", get(open))
         .route("/api/edit", post(change))

@@ -8,7 +8,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::assets;
+use super::api::PUBLIC_PREFIX;
 use crate::util::files;
 
 const TOKEN_HEADER: &str = "x-designer-token";
@@ -45,7 +45,7 @@ impl Guard {
 
     fn allows(&self, request: &Request) -> bool {
         let token = header(request, TOKEN_HEADER).or_else(|| parameter(request, "t="));
-        is_same(token, &self.token) || request.uri().path().starts_with(assets::PUBLIC)
+        is_same(token, &self.token) || request.uri().path().starts_with(PUBLIC_PREFIX)
     }
 }
 

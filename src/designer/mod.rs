@@ -5,7 +5,6 @@
 
 mod analysis;
 mod api;
-mod assets;
 pub mod edit;
 mod guard;
 mod new_project;
@@ -62,7 +61,6 @@ impl Server {
     /// Answers until the process ends. One thread serves all, so that saves cannot interleave.
     pub fn serve(self) -> io::Result<()> {
         let routes = api::routes()
-            .merge(assets::routes())
             .with_state(Arc::new(self.store))
             .layer(DefaultBodyLimit::max(MAX_BODY))
             .layer(axum::middleware::from_fn_with_state(Arc::new(self.guard), guard::admit));

@@ -1,43 +1,11 @@
 //! Numbers and the engine's terms, as every view words them.
 
-use chrono::{DateTime, Local};
-
 use crate::engine::{Attempt, Question, State, status};
 use crate::journal::{Answer, Cause, Notice, Outcome};
 use crate::model::Usage;
 use crate::model::plan::AgentChoice;
-
-/// `0.4s`, `12s`, `3m 05s` or `2h 10m`.
-pub fn duration(ms: i64) -> String {
-    let ms = ms.max(0);
-    match ms / 1000 {
-        ..10 => format!("{}.{}s", ms / 1000, ms % 1000 / 100),
-        s @ ..60 => format!("{s}s"),
-        s @ ..3600 => format!("{}m {:02}s", s / 60, s % 60),
-        s => format!("{}h {:02}m", s / 3600, s % 3600 / 60),
-    }
-}
-
-/// The local date and time of epoch milliseconds.
-pub fn time(at: i64) -> String {
-    let time = DateTime::from_timestamp_millis(at).unwrap_or_default();
-    time.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
-}
-
-/// `1,234,567`.
-pub fn count(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
-}
-
-/// `1 step`, `2 steps`.
-pub fn plural(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Dollars to the cent; a small sum is never shown as nothing.
-pub fn dollars(usd: f64) -> String {
-    if usd > 0.0 && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
-}
+// REMOVE: use util::words
+pub use crate::util::words::{count, dollars, duration, list, noted, plural, time};
 
 /// Tokens, and their cost where it is known.
 pub fn spending(usage: &Usage) -> String {
@@ -62,16 +30,6 @@ pub fn run_spending(state: &State) -> Option<String> {
         unknown if unknown == by_agents => Some("unknown".into()),
         unknown => Some(format!("{known}; unknown for {}", plural(unknown, "attempt"))),
     }
-}
-
-/// The items, with commas between them.
-pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
-}
-
-/// `text`, followed by `note` if there is one.
-pub fn noted(text: impl Into<String>, note: &str) -> String {
-    if note.is_empty() { text.into() } else { format!("{}: {note}", text.into()) }
 }
 
 /// An agent's program, or `command`. Arguments are left out: they may hold a key.
@@ -144,18 +102,3 @@ pub fn warning(state: &State, attempt: Option<&Attempt>, notice: &Notice) -> Opt
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn durations_keep_two_units() {
-        let shown = [-5, 450, 12_900, 185_000, 7_800_000].map(duration);
-        assert_eq!(shown, ["0.0s", "0.4s", "12s", "3m 05s", "2h 10m"]);
-    }
-
-    #[test]
-    fn a_fraction_of_a_cent_is_not_free() {
-        assert_eq!([0.0, 0.0031, 1.239].map(dollars), ["$0.00", "$0.0031", "$1.24"]);
-    }
-}

@@ -10,3 +10,4 @@ pub mod input;
 pub mod markdown;
 pub mod paths;
 pub mod redact;
+pub mod words;

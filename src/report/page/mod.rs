@@ -5,7 +5,6 @@
 //! index names one more script for each document that the viewer can show.
 
 mod artifact_cache;
-mod assets;
 mod diffs;
 mod document;
 mod kit_scripts;
@@ -20,7 +19,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::artifact_cache::{ArtifactCache, Earlier, Entry};
-pub use self::assets::{DOM_JS, GRAPH_JS, THEME_CSS, bundle};
 use self::diffs::{Diff, Diffs};
 pub use self::document::{VIEW, write_script};
 use self::kit_scripts::KitScripts;
@@ -116,7 +114,7 @@ impl Page {
     pub fn install(&mut self) -> io::Result<()> {
         if !self.is_installed {
             fs::create_dir_all(self.folder.join(VIEW))?;
-            write_atomic(&self.path(), assets::html())?;
+            write_atomic(&self.path(), crate::web::status_page())?;
             self.is_installed = true;
         }
         Ok(())
