@@ -28,7 +28,8 @@ pub fn routes() -> Router<Arc<Store>> {
     let mut routes = Router::new().route("/", get(Html(web::DESIGNER_PAGE)));
     for (path, text) in web::designer_files() {
         let kind = if path.ends_with(".css") { "text/css" } else { "text/javascript" };
-        routes = routes.route(&format!("{PUBLIC_PREFIX}{path}"), get(([(CONTENT_TYPE, kind)], text)));
+        routes =
+            routes.route(&format!("{PUBLIC_PREFIX}{path}"), get(([(CONTENT_TYPE, kind)], text)));
     }
     routes
         .route("/api/state", get(state))

@@ -101,4 +101,3 @@ pub fn warning(state: &State, attempt: Option<&Attempt>, notice: &Notice) -> Opt
         _ => None,
     }
 }
-

@@ -84,7 +84,8 @@ mod tests {
         for files in [[SHARED, GRAPH, STATUS].concat(), [SHARED, BATCH].concat()] {
             for (index, (path, text)) in files.iter().enumerate() {
                 assert!(!import.is_match(&without_imports(text)), "{path} keeps an import");
-                for (statement, [names, source]) in import.captures_iter(text).map(|c| c.extract()) {
+                for (statement, [names, source]) in import.captures_iter(text).map(|c| c.extract())
+                {
                     let is_earlier = files[..index].iter().any(|(path, _)| path.ends_with(source));
                     assert!(is_earlier && !names.contains(" as "), "{path}: {statement}");
                 }

@@ -16,6 +16,7 @@ pub enum Request {
         commit: String,
         pipelines: Vec<Pipeline>,
     },
+    #[serde(rename = "Order")]
     JobRequest(Box<JobRequest>),
     Stop,
 }

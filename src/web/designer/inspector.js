@@ -66,7 +66,7 @@ function settings(step) {
 
 /** @param {Step} step */
 function preview({ id, written }) {
-  const text = prompt("prompt", { ...trial(), step: id }) ?? "";
+  const text = prompt("prompt", { ...runDraft(), step: id }) ?? "";
   const given = written.forEach || written.candidates ? "What its first worker is given, with whole paths in a run." : "What the agent is given on its first attempt.";
   const about = written.run == null ? given : "The command that runs.";
   const caption = h("div", { class: "line" }, h("p", { class: "muted" }, about), button([icon("copy"), "Copy"], () => copy(text)));

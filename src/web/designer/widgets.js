@@ -70,7 +70,7 @@ function allowedNames({ path, schema }) {
 
 /** @param {Field} field */
 export function referenceInput(field) {
-  const options = [["", "None"], ...candidates(field).map((name) => [name])];
+  const options = [["", "None"], ...allowedNames(field).map((name) => [name])];
   const chosen = (/** @type {string} */ name) => update(field.path, () => name || undefined);
   return select(textOf(valueAt(field.path)), options, chosen, { id: idOf(field.path) });
 }

@@ -32,7 +32,7 @@ function flowOfKit({ overall, steps }) {
 
 /** @typedef {ReturnType<typeof buildRun>} Run */
 
-/** @param {Update} news */
+/** @param {Update} update */
 export function buildRun({ status, index, pulse, isSilent }) {
   const flow = status.flow ?? flowOfKit(status);
   const standing = flow.standing === "running" && isSilent ? "abandoned" : flow.standing;
