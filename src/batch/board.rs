@@ -1,4 +1,4 @@
-//! Where each entry stands, and which one starts next, on which machine.
+//! Tracks the state of each entry, and decides which entry starts next and on which machine.
 
 use std::collections::HashMap;
 
@@ -7,29 +7,30 @@ use crate::batch::job::{JobId, JobRequest, Progress, Revive, RunSummary, Start, 
 use crate::batch::remote::Machine;
 use crate::engine::status::RunStatus;
 
-/// An entry, as far as running it goes.
+/// What is needed to run an entry.
 pub struct Job {
     pub key: Key,
-    /// One line that says what it does.
+    /// One line that says what the entry does.
     pub title: String,
     pub after: Vec<usize>,
     pub campaign: usize,
     pub machine: Option<Machine>,
-    /// With its config carried if it may run elsewhere. `None` if its run exists.
+    /// Includes the config if the entry may run on a remote machine. `None` if the run already
+    /// exists.
     pub start: Option<Start>,
 }
 
 #[derive(Clone)]
 pub struct Policy {
-    /// Where entries go that name no machine. Never empty.
+    /// The machines for entries that name no machine. Never empty.
     pub machines: Vec<Machine>,
-    /// On each machine.
+    /// The limit for each machine.
     pub max_parallel: usize,
     pub retry_failed: bool,
 }
 
 impl Policy {
-    /// Whether the entry is to be started or resumed.
+    /// Returns whether the entry is to be started or resumed.
     pub fn runs(&self, slot: &Slot) -> bool {
         let revive = if self.retry_failed { Revive::Failed } else { Revive::Unfinished };
         slot.run().is_none_or(|run| revive.covers(run.status))
@@ -59,8 +60,9 @@ impl Slot {
         self.run().is_some_and(|run| run.status == RunStatus::Succeeded)
     }
 
-    /// It may be at work with nobody following it, so it takes a place whether one is free or not.
-    fn may_be_live(&self) -> bool {
+    /// Such a run may be working unobserved, so it is followed even if the machine has no free
+    /// place.
+    fn may_be_running(&self) -> bool {
         self.run().is_some_and(|run| run.status == RunStatus::Running)
     }
 }
@@ -68,70 +70,83 @@ impl Slot {
 pub struct Board {
     pub slots: Vec<Slot>,
     pub policy: Policy,
-    /// The machine of each campaign that has begun.
-    homes: HashMap<usize, Machine>,
+    /// The machine of each group of linked entries that has started.
+    group_machines: HashMap<usize, Machine>,
 }
 
 impl Board {
     pub fn new(jobs: impl Iterator<Item = (Job, Option<Record>)>, policy: Policy) -> Self {
         let slot = |(job, record): (Job, Option<Record>)| {
             let mut slot = Slot { phase: Phase::Over, job, record, trouble: None };
-            // A far run may have been resumed over there, and its terminal may still be open.
-            let is_far = |it: &Record| {
-                !it.machine.is_here() && !slot.has_succeeded() || it.terminal.is_some()
+            // A remote run may have been resumed on its machine, and its terminal may still be
+            // open.
+            let needs_remote_check = |record: &Record| {
+                (!record.machine.is_here() && !slot.has_succeeded()) || record.terminal.is_some()
             };
-            if policy.runs(&slot) || slot.record.as_ref().is_some_and(is_far) {
+            if policy.runs(&slot) || slot.record.as_ref().is_some_and(needs_remote_check) {
                 slot.phase = Phase::Due;
             }
             slot
         };
         let slots: Vec<Slot> = jobs.map(slot).collect();
-        let home = |slot: &Slot| Some((slot.job.campaign, slot.record.as_ref()?.machine.clone()));
-        Self { homes: slots.iter().filter_map(home).collect(), slots, policy }
+        let group_machine =
+            |slot: &Slot| Some((slot.job.campaign, slot.record.as_ref()?.machine.clone()));
+        Self { group_machines: slots.iter().filter_map(group_machine).collect(), slots, policy }
     }
 
-    /// The machines that an entry may be given to.
+    /// Returns the machines that an entry may run on.
     pub fn machines_for<'a>(&'a self, slot: &'a Slot) -> &'a [Machine] {
         let own = slot.record.as_ref().map(|record| &record.machine);
-        let fixed = own.or(self.homes.get(&slot.job.campaign)).or(slot.job.machine.as_ref());
+        let fixed =
+            own.or(self.group_machines.get(&slot.job.campaign)).or(slot.job.machine.as_ref());
         fixed.map_or(&self.policy.machines, std::slice::from_ref)
     }
 
-    /// The next entry that can start, and the least busy machine for it. Begun ones come first.
+    /// Returns the next entry that can start, and the least busy machine for it. Entries that have
+    /// started before come first.
     pub(super) fn next(&self) -> Option<(usize, Machine)> {
         let active = self.slots.iter().filter(|slot| slot.phase == Phase::Active);
         let busy: Vec<&Machine> =
-            active.flat_map(|slot| &slot.record).map(|it| &it.machine).collect();
+            active.flat_map(|slot| &slot.record).map(|record| &record.machine).collect();
         let load = |machine: &&Machine| busy.iter().filter(|other| *other == machine).count();
         let due = self.slots.iter().enumerate().filter(|(_, slot)| slot.phase == Phase::Due);
-        let startable = due.filter_map(|(place, slot)| {
+        let startable = due.filter_map(|(index, slot)| {
             let machine = self.machines_for(slot).iter().min_by_key(load)?;
-            let has_room = slot.may_be_live() || load(&machine) < self.policy.max_parallel;
-            let rank = (!slot.may_be_live(), slot.record.is_none());
-            (has_room && self.awaited(slot).next().is_none()).then_some((rank, place, machine))
+            let has_room = slot.may_be_running() || load(&machine) < self.policy.max_parallel;
+            let rank = (!slot.may_be_running(), slot.record.is_none());
+            (has_room && self.unmet_dependencies(slot).next().is_none())
+                .then_some((rank, index, machine))
         });
-        startable.min().map(|(_, place, machine)| (place, machine.clone()))
+        startable.min().map(|(_, index, machine)| (index, machine.clone()))
     }
 
-    /// The entries whose success it still needs before its run can begin.
-    pub(super) fn awaited<'a>(&'a self, slot: &'a Slot) -> impl Iterator<Item = &'a Slot> {
-        let earlier = slot.job.after.iter().map(|place| &self.slots[*place]);
+    /// Returns the entries that must still succeed before this entry's run can start.
+    pub(super) fn unmet_dependencies<'a>(
+        &'a self,
+        slot: &'a Slot,
+    ) -> impl Iterator<Item = &'a Slot> {
+        let earlier = slot.job.after.iter().map(|index| &self.slots[*index]);
         earlier.filter(|earlier| slot.run().is_none() && !earlier.has_succeeded())
     }
 
-    /// Gives the entry its errand, if it has none. Save the record before giving the order.
-    pub(super) fn begin(&mut self, place: usize, machine: Machine) -> (Record, JobRequest) {
-        let earlier = self.slots[place].job.after.iter().flat_map(|at| &self.slots[*at].record);
+    /// Marks the entry as active, and gives it a job if it has none. The caller must save the
+    /// record before it sends the request.
+    pub(super) fn begin(&mut self, index: usize, machine: Machine) -> (Record, JobRequest) {
+        let earlier =
+            self.slots[index].job.after.iter().flat_map(|index| &self.slots[*index].record);
         let after = earlier.map(|record| record.errand.clone()).collect();
-        let slot = &mut self.slots[place];
-        // Only a failure that the user has been shown is tried again.
+        let slot = &mut self.slots[index];
+        // Only a failure that the user has already seen is retried.
         let retries = self.policy.retry_failed && slot.run().is_some_and(RunSummary::has_failed);
         let mut start = slot.job.start.clone().map(|start| Start { after, ..start });
-        if let Some(start) = start.as_mut().filter(|_| machine.is_here()) {
+        if machine.is_here()
+            && let Some(start) = &mut start
+        {
             start.pipeline.carried = None;
         }
-        self.homes.entry(slot.job.campaign).or_insert_with(|| machine.clone());
-        (slot.phase, slot.trouble) = (Phase::Active, None);
+        self.group_machines.entry(slot.job.campaign).or_insert_with(|| machine.clone());
+        slot.phase = Phase::Active;
+        slot.trouble = None;
         let record = slot.record.get_or_insert_with(|| Record {
             key: slot.job.key.clone(),
             errand: JobId::new(slot.job.key.name.as_ref().unwrap_or(&slot.job.title)),
@@ -143,11 +158,13 @@ impl Board {
         (record.clone(), JobRequest { id: record.errand.clone(), revive, start })
     }
 
-    pub(super) fn note(&mut self, place: usize, progress: Progress) {
-        let slot = &mut self.slots[place];
+    pub(super) fn note(&mut self, index: usize, progress: Progress) {
+        let slot = &mut self.slots[index];
         slot.trouble = progress.trouble;
-        if let Some((record, run)) = slot.record.as_mut().zip(progress.run) {
-            record.run = Some(run);
+        if let Some(record) = &mut slot.record
+            && progress.run.is_some()
+        {
+            record.run = progress.run;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A batch on the terminal, and as JSON events.
+//! Shows a batch on the terminal and as JSON events.
 
 use console::style;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::row::{Row, Status, Verdict};
 use crate::batch::job::RunSummary;
 use crate::engine::status::StepStatus;
-use crate::report::words;
+use crate::report::{events, words};
 use crate::util::term;
 
 pub struct Console {
@@ -15,12 +15,12 @@ pub struct Console {
 }
 
 impl Console {
-    /// Only what differs from `rows` is news.
+    /// Later updates print only what differs from `rows`.
     pub fn new(json: bool, rows: Vec<Row>) -> Self {
         Self { json, shown: rows }
     }
 
-    /// A line for a person, which under `--json` goes to stderr.
+    /// Prints a line for a person. Under `--json`, the line goes to stderr.
     pub fn line(&self, text: &str) {
         self.print(&format!("[orca-flow] {}", term::plain(text)));
     }
@@ -32,11 +32,8 @@ impl Console {
     fn event(&self, name: &str, fields: impl FnOnce() -> Value) {
         if self.json {
             let at = chrono::Utc::now().timestamp_millis();
-            let mut event = json!({ "version": 1, "event": name, "at": at });
-            if let (Some(event), Value::Object(fields)) = (event.as_object_mut(), fields()) {
-                event.extend(fields);
-            }
-            outln!("{event}");
+            let head = json!({ "version": events::VERSION, "event": name, "at": at });
+            outln!("{}", events::with_fields(head, fields()));
         }
     }
 
@@ -44,24 +41,25 @@ impl Console {
         for (old, new) in self.shown.iter().zip(&rows).filter(|(old, new)| old != new) {
             self.event("entry-changed", || json!(new));
             let is_between_steps = new.verdict == Verdict::Running && new.note.is_empty();
-            let has_news =
+            let has_new_note =
                 old.note != new.note && !is_between_steps && new.status != Status::Waiting;
-            if old.status != new.status || has_news {
-                let standing = words::noted(new.status.words(), &term::one_line(&new.note, 200));
-                self.line(&format!("{}: {standing}", new.label()));
+            if old.status != new.status || has_new_note {
+                let status = words::noted(new.status.words(), &term::one_line(&new.note, 200));
+                self.line(&format!("{}: {status}", new.label()));
             }
-            let told = old.run.as_ref().map_or(&[][..], |run| &run.needs);
+            let old_needs = old.run.as_ref().map_or(&[][..], |run| &run.needs);
             let needs = new.run.iter().flat_map(|run| &run.needs);
-            for need in needs.filter(|need| !told.contains(need)) {
+            for need in needs.filter(|need| !old_needs.contains(need)) {
                 self.line(&format!("{}: {}: {}", new.label(), need.headline, need.text));
-                need.commands.iter().for_each(|it| self.detail(&it.label, &it.command));
+                need.commands.iter().for_each(|hint| self.detail(&hint.label, &hint.command));
             }
         }
         self.shown = rows;
     }
 
-    /// Each entry with its next command; with `in_full`, with all that there is to know.
-    pub fn summary(&self, in_full: bool) {
+    /// Prints each entry with its next commands. `all_details` adds its folder and the clean-up
+    /// command.
+    pub fn summary(&self, all_details: bool) {
         self.event("batch-ended", || json!({ "entries": self.shown }));
         self.print("");
         for row in &self.shown {
@@ -73,12 +71,12 @@ impl Console {
             if let Some(machine) = &row.environment {
                 self.print(&format!("  On {machine}:"));
             }
-            // A reason names its files from there.
-            if in_full || row.environment.is_some() || row.verdict != Verdict::Succeeded {
+            // The paths in a reason are relative to this folder.
+            if all_details || row.environment.is_some() || row.verdict != Verdict::Succeeded {
                 self.detail("Folder", &run.worktree);
             }
-            // All that it takes to get a run going again, or else to see and take its result.
-            let next = run.next.iter().filter(|it| in_full || it.label != "Clean up");
+            // These commands resume the run, or else review and apply its result.
+            let next = run.next.iter().filter(|hint| all_details || hint.label != "Clean up");
             next.for_each(|hint| self.detail(&hint.label, &hint.command));
             if let Some(fetch) = &run.fetch {
                 self.print(&format!("  {}", fetch.label));
@@ -93,8 +91,13 @@ impl Console {
         self.print(&format!("    {:<9} {text}", term::plain(label)));
     }
 
-    /// Such as `2 succeeded, 1 failed; 1,200 tokens`.
+    // REMOVE: use totals
     pub fn tally(&self) -> String {
+        self.totals()
+    }
+
+    /// Returns a text such as `2 succeeded, 1 failed; 1,200 tokens`.
+    pub fn totals(&self) -> String {
         let mut counts: Vec<(Status, usize)> = Vec::new();
         for row in &self.shown {
             match counts.iter_mut().find(|(status, _)| *status == row.status) {
@@ -120,11 +123,8 @@ fn headline(row: &Row) -> String {
         let (passed, steps) = (run.steps_at(StepStatus::Succeeded).len(), run.steps.len());
         let took = words::duration(run.updated_at - run.started_at);
         let spent = spending(&[run]).map(|spent| format!(", {spent}")).unwrap_or_default();
-        format!(
-            " (run {}, {passed} of {} in {took}{spent})",
-            run.number,
-            words::plural(steps, "step")
-        )
+        let steps = words::plural(steps, "step");
+        format!(" (run {}, {passed} of {steps} in {took}{spent})", run.number)
     });
     format!("{sign} {}: {}{}", row.label(), row.status.words(), facts.unwrap_or_default())
 }
@@ -133,9 +133,6 @@ fn spending(runs: &[&RunSummary]) -> Option<String> {
     let input = runs.iter().filter_map(|run| run.tokens).reduce(u64::saturating_add)?;
     let usd = runs.iter().filter_map(|run| run.usd).reduce(|a, b| a + b);
     let known = words::spending(&crate::model::Usage { input, usd, ..Default::default() });
-    Some(if runs.iter().any(|run| run.partial) {
-        format!("{known} as far as known")
-    } else {
-        known
-    })
+    let is_partial = runs.iter().any(|run| run.partial);
+    Some(if is_partial { format!("{known} as far as known") } else { known })
 }

@@ -1,8 +1,10 @@
-//! The overview page. Like a run's own, it is plain files that work from `file://`.
+//! Writes a batch's overview page. Like the status page, it is plain files that work from
+//! `file://`.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
+use fs_err as fs;
 use serde_json::json;
 
 use super::Row;
@@ -13,7 +15,7 @@ pub struct Page {
     folder: PathBuf,
     /// The batch file's name.
     name: String,
-    /// What goes on with the batch.
+    /// The command that continues the batch.
     command: String,
 }
 
@@ -29,23 +31,31 @@ impl Page {
         self.folder.join("overview.html")
     }
 
-    /// `attended` says whether the batch goes on. If so, the page expects more every few seconds.
-    pub fn show(&self, rows: &[Row], attended: bool) -> io::Result<()> {
+    /// Writes the page's data. While `is_running` is true, the page expects a write every few
+    /// seconds.
+    pub fn show(&self, rows: &[Row], is_running: bool) -> io::Result<()> {
         let entries = rows.iter().map(|row| {
-            let run = row.run.as_ref().filter(|_| row.environment.is_none());
-            let page = run.map(|run| Path::new(&run.page)).filter(|page| page.is_file());
-            let link = page.and_then(|page| url::Url::from_file_path(page).ok()).map(String::from);
             let mut entry = json!(row);
-            (entry["words"], entry["link"]) = (row.status.words().into(), link.into());
+            entry["words"] = row.status.words().into();
+            entry["link"] = status_page_url(row).into();
             entry
         });
         let batch = json!({
             "name": self.name,
             "command": self.command,
-            "attended": attended,
+            "attended": is_running,
             "at": chrono::Utc::now().timestamp_millis(),
             "entries": entries.collect::<Vec<_>>(),
         });
         write_script(&self.folder, "batch", &batch.to_string())
     }
+}
+
+/// Returns the address of the entry's status page, if that page is on this machine.
+fn status_page_url(row: &Row) -> Option<String> {
+    let page = Path::new(&row.run.as_ref()?.page);
+    if row.environment.is_some() || !page.is_file() {
+        return None;
+    }
+    url::Url::from_file_path(page).ok().map(String::from)
 }

@@ -1,4 +1,4 @@
-//! An entry as every view shows it, and what a batch amounts to.
+//! An entry of a batch as every view shows it.
 
 use serde::Serialize;
 
@@ -6,8 +6,8 @@ use super::board::{Board, Phase, Slot};
 use crate::batch::job::{RunSummary, Trouble};
 use crate::batch::remote::Machine;
 use crate::engine::status::{RunStatus, StepStatus};
-use crate::report::words;
 use crate::util::term::one_line;
+use crate::util::words;
 
 /// What an entry's status means for the batch, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -16,7 +16,7 @@ pub enum Verdict {
     Succeeded,
     Waiting,
     Running,
-    /// Running the batch again goes on with it.
+    /// Running the batch again continues the entry.
     Paused,
     Failed,
 }
@@ -25,7 +25,7 @@ pub enum Verdict {
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     Waiting,
-    /// An entry that it waits for has stopped short of success.
+    /// An entry that this entry waits for has ended without success.
     Blocked,
     Starting,
     Refused,
@@ -42,7 +42,7 @@ impl Status {
             Self::Starting => "starting",
             Self::Refused => "could not start",
             Self::Unreachable => "out of reach",
-            Self::Run(standing) => standing.words(),
+            Self::Run(status) => status.words(),
         }
     }
 
@@ -57,41 +57,47 @@ impl Status {
     }
 }
 
-/// Its fields are part of `--json`.
+/// The fields are part of the output of `--json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Row {
-    /// Its place in the file, from 1.
+    /// The entry's position in the file, counted from 1.
     pub entry: usize,
     pub name: Option<String>,
     pub title: String,
-    /// `None` on this machine, or before it has one.
+    /// `None` for this machine, and while the machine is not chosen yet.
     pub environment: Option<Machine>,
     pub status: Status,
     pub verdict: Verdict,
-    /// What it is at, waits for, or stopped over.
+    /// The running steps, the awaited entries, or the reason why the entry stopped.
     pub note: String,
     pub run: Option<RunSummary>,
 }
 
 impl Row {
-    /// Its name or else its title, and its machine.
+    /// Returns the entry's name or else its title, and its machine.
     pub fn label(&self) -> String {
         let label = one_line(self.name.as_ref().unwrap_or(&self.title), 48);
-        self.environment.iter().fold(label, |label, machine| format!("{label} (on {machine})"))
+        match &self.environment {
+            Some(machine) => format!("{label} (on {machine})"),
+            None => label,
+        }
     }
 }
 
 impl Board {
     pub fn rows(&self) -> Vec<Row> {
         let blocked = self.blocked();
-        let row = |(place, slot): (usize, &Slot)| {
-            let (status, note) = self.standing(slot, blocked[place]);
-            let only = Some(self.machines_for(slot)).filter(|machines| machines.len() == 1);
+        let row = |(index, slot): (usize, &Slot)| {
+            let (status, note) = self.status_and_note(slot, blocked[index]);
+            let environment = match self.machines_for(slot) {
+                [machine] if !machine.is_here() => Some(machine.clone()),
+                _ => None,
+            };
             Row {
-                entry: place + 1,
+                entry: index + 1,
                 name: slot.job.key.name.clone(),
                 title: slot.job.title.clone(),
-                environment: only.map(|only| only[0].clone()).filter(|it| !it.is_here()),
+                environment,
                 verdict: status.verdict(),
                 run: slot.run().cloned(),
                 status,
@@ -101,7 +107,7 @@ impl Board {
         self.slots.iter().enumerate().map(row).collect()
     }
 
-    fn standing(&self, slot: &Slot, is_blocked: bool) -> (Status, String) {
+    fn status_and_note(&self, slot: &Slot, is_blocked: bool) -> (Status, String) {
         match (&slot.trouble, slot.phase, slot.run()) {
             (Some(Trouble::Refused(why)), ..) => (Status::Refused, why.clone()),
             (Some(Trouble::Unreachable(why)), ..) => (Status::Unreachable, why.clone()),
@@ -111,25 +117,28 @@ impl Board {
             (_, Phase::Active, None) => (Status::Starting, String::new()),
             (.., Some(run)) => (Status::Run(run.status), run.reason.clone()),
             (.., None) => {
-                let names = words::list(self.awaited(slot).flat_map(|it| &it.job.key.name));
+                let names = words::list(
+                    self.unmet_dependencies(slot).flat_map(|earlier| &earlier.job.key.name),
+                );
                 let note = if names.is_empty() { names } else { format!("after {names}") };
                 (if is_blocked { Status::Blocked } else { Status::Waiting }, note)
             }
         }
     }
 
-    /// For each entry, whether one that it needs, directly or not, is over without success.
+    /// Returns for each entry whether a direct or indirect dependency has ended without success.
     fn blocked(&self) -> Vec<bool> {
         let mut followers = vec![Vec::new(); self.slots.len()];
-        for (place, slot) in self.slots.iter().enumerate().filter(|(_, it)| it.run().is_none()) {
-            slot.job.after.iter().for_each(|earlier| followers[*earlier].push(place));
+        for (index, slot) in self.slots.iter().enumerate().filter(|(_, slot)| slot.run().is_none())
+        {
+            slot.job.after.iter().for_each(|earlier| followers[*earlier].push(index));
         }
         let is_stuck = |slot: &Slot| slot.phase == Phase::Over && !slot.has_succeeded();
         let mut stuck: Vec<_> =
-            (0..self.slots.len()).filter(|at| is_stuck(&self.slots[*at])).collect();
+            (0..self.slots.len()).filter(|index| is_stuck(&self.slots[*index])).collect();
         let mut blocked = vec![false; self.slots.len()];
-        while let Some(place) = stuck.pop() {
-            for follower in std::mem::take(&mut followers[place]) {
+        while let Some(index) = stuck.pop() {
+            for follower in std::mem::take(&mut followers[index]) {
                 blocked[follower] = true;
                 stuck.push(follower);
             }

@@ -1,4 +1,4 @@
-//! All that the page shows about a config's text, as `config` and the engine see it.
+//! Works out everything that the page shows about a config, by asking `config` and the engine.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use crate::platform;
 
 #[derive(Serialize)]
 pub struct Analysis {
-    /// The config as plain data; `None` if the text cannot be parsed.
+    /// The config as plain data, or `None` if the text cannot be parsed.
     value: Option<Value>,
     problems: Vec<Problem>,
     steps: Vec<Step>,
@@ -23,25 +23,25 @@ pub struct Analysis {
 #[derive(Serialize)]
 struct Problem {
     #[serde(flatten)]
-    found: Diagnostic,
+    diagnostic: Diagnostic,
     line: usize,
 }
 
 pub fn analyse(text: String, folder: &Path) -> Analysis {
     let checked = config::check(&text, "", Some(folder), &Overrides::default());
-    let problems = checked.diagnostics.into_iter().map(|found| {
-        let before = &text.as_bytes()[..found.span.as_ref().map_or(0, |span| span.start)];
-        Problem { line: before.iter().filter(|&&byte| byte == b'\n').count() + 1, found }
+    let problems = checked.diagnostics.into_iter().map(|diagnostic| {
+        let before = &text.as_bytes()[..diagnostic.span.as_ref().map_or(0, |span| span.start)];
+        Problem { line: before.iter().filter(|&&byte| byte == b'\n').count() + 1, diagnostic }
     });
     let value = syntax::parse(&text).ok().map(|top| top.to_value());
     Analysis { value, problems: problems.collect(), steps: checked.draft.steps, text }
 }
 
-/// A run that the user is thinking of.
+/// A run that the user has described on the page. The designer never starts it.
 #[derive(Deserialize)]
-pub struct Trial {
+pub struct RunDraft {
     pub path: String,
-    /// Unsaved text; without it, the file's.
+    /// The unsaved text of the config. If it is `None`, the file is read.
     pub text: Option<String>,
     #[serde(default)]
     pub objective: String,
@@ -51,13 +51,13 @@ pub struct Trial {
 
 #[derive(Serialize)]
 pub struct DryRun {
-    /// 2 if a run would be refused, as on the command line.
+    /// The exit status of the same dry run on the command line: 2 if the run would be refused.
     code: u8,
     output: String,
     command: String,
 }
 
-impl Trial {
+impl RunDraft {
     fn check(&self, text: &str, folder: &Path) -> Checked {
         config::check(text, &self.path, Some(folder), &self.options)
     }
@@ -65,21 +65,22 @@ impl Trial {
     pub fn dry_run(&self, text: &str, folder: &Path) -> DryRun {
         let checked = self.check(text, folder);
         let steps = checked.draft.steps.iter().filter(|step| step.selection == Selection::Selected);
-        let found = agents::preflight(&checked.draft, &steps.collect::<Vec<_>>());
+        let preflight = agents::preflight(&checked.draft, &steps.collect::<Vec<_>>());
         let (code, output) = if checked.has_errors() {
             (2, config::refusal(&checked, text, &self.path))
-        } else if !found.errors.is_empty() {
-            (2, format!("error: {}", found.errors.join("\nerror: ")))
+        } else if !preflight.errors.is_empty() {
+            (2, format!("error: {}", preflight.errors.join("\nerror: ")))
         } else {
             let warnings = checked.diagnostics.iter().map(|w| config::render(w, text, &self.path));
-            let warnings = warnings.chain(found.warnings.iter().map(|w| format!("warning: {w}")));
+            let warnings =
+                warnings.chain(preflight.warnings.iter().map(|w| format!("warning: {w}")));
             let parts: Vec<String> = warnings.chain([config::describe(&checked.draft)]).collect();
             (0, parts.join("\n\n"))
         };
         DryRun { code, output, command: self.command() }
     }
 
-    /// What the step's first worker is given.
+    /// Returns the prompt that the step's first worker would get.
     pub fn prompt(&self, text: &str, folder: &Path, step: &str) -> Option<String> {
         let plan = self.check(text, folder).draft;
         let objective = Some(self.objective.trim()).filter(|typed| !typed.is_empty());
@@ -96,9 +97,12 @@ impl Trial {
         let objective = self.objective.trim();
         // `run` keeps an objective such as "status" from being taken for a command.
         let mut words = vec!["orca-flow".to_owned(), "run".into()];
-        let mut flag = |name: &str, value: &str| match value.starts_with('-') {
-            true => words.push(format!("{name}={value}")),
-            false => words.extend([name.into(), value.into()]),
+        let mut flag = |name: &str, value: &str| {
+            if value.starts_with('-') {
+                words.push(format!("{name}={value}"));
+            } else {
+                words.extend([name.into(), value.into()]);
+            }
         };
         if self.path != DEFAULT_FILE {
             flag("--config", &self.path);

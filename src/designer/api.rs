@@ -10,21 +10,21 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::analysis::{self, Analysis, DryRun, Trial};
+use super::analysis::{self, Analysis, DryRun, RunDraft};
 use super::edit::{self, Edit};
-use super::new_project::{self, Made, Target};
-use super::refusal::{Body, Refusal};
-use super::store::{Opened, Store};
+use super::error::{JsonBody, RequestError};
+use super::new_project::{self, CreatedProject, TargetFolder};
+use super::store::{ConfigStore, OpenedConfig};
 use crate::config::{self, builtin};
 use crate::web;
 
 /// The page's own files are served below this path. They hold no secret, so they need no token.
 pub const PUBLIC_PREFIX: &str = "/assets/";
 
-type Shared = State<Arc<Store>>;
-type Reply<T> = Result<Json<T>, Refusal>;
+type Shared = State<Arc<ConfigStore>>;
+type Reply<T> = Result<Json<T>, RequestError>;
 
-pub fn routes() -> Router<Arc<Store>> {
+pub fn routes() -> Router<Arc<ConfigStore>> {
     let mut routes = Router::new().route("/", get(Html(web::DESIGNER_PAGE)));
     for (path, text) in web::designer_files() {
         let kind = if path.ends_with(".css") { "text/css" } else { "text/javascript" };
@@ -34,7 +34,7 @@ pub fn routes() -> Router<Arc<Store>> {
     routes
         .route("/api/state", get(state))
         .route("/api/config", get(open))
-        .route("/api/edit", post(change))
+        .route("/api/edit", post(apply_edits))
         .route("/api/save", post(save))
         .route("/api/prompt", post(prompt))
         .route("/api/dry-run", post(dry_run))
@@ -55,71 +55,76 @@ async fn state(store: Shared) -> Json<Value> {
 }
 
 #[derive(Deserialize)]
-struct Open {
+struct OpenRequest {
     path: String,
 }
 
-async fn open(store: Shared, Query(request): Query<Open>) -> Reply<Opened> {
+async fn open(store: Shared, Query(request): Query<OpenRequest>) -> Reply<OpenedConfig> {
     store.open(&request.path).map(Json)
 }
 
 #[derive(Deserialize)]
-struct Change {
+struct EditRequest {
     text: String,
     edits: Vec<Edit>,
 }
 
-async fn change(store: Shared, Body(request): Body<Change>) -> Reply<Analysis> {
-    let text = request.edits.iter().try_fold(request.text, |text, one| edit::apply(&text, one));
-    let text = text.map_err(|error| Refusal::Invalid(error.to_string()))?;
-    Ok(Json(analysis::analyse(text, store.folder())))
+async fn apply_edits(store: Shared, JsonBody(request): JsonBody<EditRequest>) -> Reply<Analysis> {
+    let text = request.edits.iter().try_fold(request.text, |text, edit| edit::apply(&text, edit));
+    Ok(Json(analysis::analyse(text.map_err(RequestError::invalid)?, store.folder())))
 }
 
 #[derive(Deserialize)]
-struct Save {
+struct SaveRequest {
     path: String,
     text: String,
     version: Option<String>,
 }
 
-async fn save(store: Shared, Body(request): Body<Save>) -> Reply<Value> {
+async fn save(store: Shared, JsonBody(request): JsonBody<SaveRequest>) -> Reply<Value> {
     let version = store.save(&request.path, &request.text, request.version.as_deref())?;
     Ok(Json(json!({ "version": version })))
 }
 
 #[derive(Deserialize)]
-struct Prompt {
+struct PromptRequest {
     #[serde(flatten)]
-    trial: Trial,
+    draft: RunDraft,
     step: String,
 }
 
 async fn prompt(
     store: Shared,
-    Body(Prompt { trial, step }): Body<Prompt>,
+    JsonBody(PromptRequest { draft, step }): JsonBody<PromptRequest>,
 ) -> Reply<Option<String>> {
-    Ok(Json(trial.prompt(&text_of(&trial, &store)?, store.folder(), &step)))
+    Ok(Json(draft.prompt(&text_of(&draft, &store)?, store.folder(), &step)))
 }
 
-async fn dry_run(store: Shared, Body(trial): Body<Trial>) -> Reply<DryRun> {
-    Ok(Json(trial.dry_run(&text_of(&trial, &store)?, store.folder())))
+async fn dry_run(store: Shared, JsonBody(draft): JsonBody<RunDraft>) -> Reply<DryRun> {
+    Ok(Json(draft.dry_run(&text_of(&draft, &store)?, store.folder())))
 }
 
-fn text_of(trial: &Trial, store: &Store) -> Result<String, Refusal> {
-    trial.text.clone().map_or_else(|| Ok(store.open(&trial.path)?.text), Ok)
+fn text_of(draft: &RunDraft, store: &ConfigStore) -> Result<String, RequestError> {
+    match &draft.text {
+        Some(text) => Ok(text.clone()),
+        None => Ok(store.open(&draft.path)?.text),
+    }
 }
 
 #[derive(Deserialize)]
-struct NewProject {
+struct NewProjectRequest {
     dir: String,
     template: Option<String>,
 }
 
-async fn inspect(store: Shared, Query(request): Query<NewProject>) -> Reply<Target> {
+async fn inspect(store: Shared, Query(request): Query<NewProjectRequest>) -> Reply<TargetFolder> {
     new_project::inspect(store.project(), &request.dir).map(Json)
 }
 
-async fn scaffold(store: Shared, Body(request): Body<NewProject>) -> Reply<Made> {
+async fn scaffold(
+    store: Shared,
+    JsonBody(request): JsonBody<NewProjectRequest>,
+) -> Reply<CreatedProject> {
     let pipeline = request.template.as_deref().unwrap_or(builtin::DEFAULT);
     new_project::create(store.project(), &request.dir, pipeline).map(Json)
 }

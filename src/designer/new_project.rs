@@ -1,17 +1,17 @@
-//! The new-project tab: what `init` does, in another folder.
+//! The New project tab, which does the work of `orca-flow init` in another folder.
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::refusal::Refusal;
-use crate::config::ORCA_DIR;
-use crate::config::scaffold;
+use super::error::RequestError;
+use crate::config::{ORCA_DIR, scaffold};
 use crate::platform;
+use crate::util::error::UserError;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Target {
+pub struct TargetFolder {
     dir: PathBuf,
     exists: bool,
     empty: bool,
@@ -19,25 +19,25 @@ pub struct Target {
 }
 
 #[derive(Serialize)]
-pub struct Made {
+pub struct CreatedProject {
     #[serde(flatten)]
     done: scaffold::Done,
-    /// The command that goes there.
+    /// The `cd` command for the new folder.
     enter: String,
 }
 
-/// What is at the folder that the user typed. A relative one is a neighbour of `project`.
-pub fn inspect(project: &Path, typed: &str) -> Result<Target, Refusal> {
+/// Describes the folder that the user typed. A relative path starts from the parent of `project`.
+pub fn inspect(project: &Path, typed: &str) -> Result<TargetFolder, RequestError> {
     let typed = Path::new(typed.trim());
     if typed.as_os_str().is_empty() {
-        return Err(Refusal::Invalid("name a folder".into()));
+        return Err(RequestError::invalid("name a folder"));
     }
     let dir = match (typed.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => project.parent().unwrap_or(project).join(typed),
     };
     let dir = dunce::canonicalize(&dir).unwrap_or(dir);
-    Ok(Target {
+    Ok(TargetFolder {
         exists: dir.exists(),
         empty: dir.read_dir().map_or(!dir.exists(), |mut entries| entries.next().is_none()),
         has_orca: dir.join(ORCA_DIR).exists(),
@@ -45,14 +45,13 @@ pub fn inspect(project: &Path, typed: &str) -> Result<Target, Refusal> {
     })
 }
 
-pub fn create(project: &Path, typed: &str, pipeline: &str) -> Result<Made, Refusal> {
-    let Target { dir, has_orca, .. } = inspect(project, typed)?;
+pub fn create(project: &Path, typed: &str, pipeline: &str) -> Result<CreatedProject, RequestError> {
+    let TargetFolder { dir, has_orca, .. } = inspect(project, typed)?;
     if has_orca {
-        let message =
-            format!("{} already has a .orca folder; run `orca-flow init` there", dir.display());
-        return Err(Refusal::Invalid(message));
+        let error = UserError::new(format!("{} already has a .orca folder", dir.display()));
+        return Err(RequestError::Invalid(error.hint("run `orca-flow init` there")));
     }
     let request = scaffold::Request { root: &dir, pipeline: Some(pipeline), force: false };
-    let done = scaffold::run(&request).map_err(|error| Refusal::Invalid(error.to_string()))?;
-    Ok(Made { done, enter: platform::command_line(["cd", &dir.to_string_lossy()]) })
+    let done = scaffold::run(&request).map_err(RequestError::invalid)?;
+    Ok(CreatedProject { done, enter: platform::command_line(["cd", &dir.to_string_lossy()]) })
 }

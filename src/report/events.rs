@@ -1,5 +1,5 @@
-//! The events of `--json`. Their shape is public and versioned, as `docs/events.md` describes it,
-//! while the journal's is free to change.
+//! The events that `--json` prints. Their shape is public and versioned, and `docs/events.md`
+//! describes it. The journal's shape is separate, so it can change.
 
 use serde_json::{Value, json};
 
@@ -8,29 +8,30 @@ use super::needs::Need;
 use super::{Options, words};
 use crate::engine::status::{self, RunStatus, StepStatus};
 use crate::engine::{Attempt, Phase, State};
+use crate::git::DiffStat;
 use crate::journal::Event;
 use crate::model::{AttemptId, Usage};
-use crate::workspace::DiffStat;
 
-/// It goes up when a field is removed or changes its meaning, and not for an addition.
-const VERSION: u32 = 1;
+/// Is raised when a field is removed or changes its meaning, but not when a field is added.
+pub const VERSION: u32 = 1;
 
 fn event(state: &State, name: &str, fields: Value) -> Value {
     let head = json!({ "version": VERSION, "event": name, "run": state.run, "at": state.now });
-    joined(head, fields)
+    with_fields(head, fields)
 }
 
-fn joined(mut object: Value, more: Value) -> Value {
+/// Adds the fields of `more` to a JSON object.
+pub fn with_fields(mut object: Value, more: Value) -> Value {
     if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
         object.extend(more);
     }
     object
 }
 
-fn of_attempt(state: &State, name: &str, attempt: &Attempt, fields: Value) -> Value {
+fn attempt_event(state: &State, name: &str, attempt: &Attempt, fields: Value) -> Value {
     let Attempt { unit, number, .. } = attempt;
-    let whose = json!({ "step": unit.step, "part": unit.part.name(), "attempt": number });
-    event(state, name, joined(whose, fields))
+    let identity = json!({ "step": unit.step, "part": unit.part.name(), "attempt": number });
+    event(state, name, with_fields(identity, fields))
 }
 
 fn tokens(usage: Usage) -> Value {
@@ -41,8 +42,8 @@ fn tokens(usage: Usage) -> Value {
     })
 }
 
-pub fn began(state: &State, options: &Options) -> Value {
-    let steps = state.each_step().filter(|(_, at)| at.phase != Phase::Skipped);
+pub fn run_started(state: &State, options: &Options) -> Value {
+    let steps = state.each_step().filter(|(_, step)| step.phase != Phase::Skipped);
     let fields = json!({
         "resumed": state.resumes > 0,
         "objective": state.objective,
@@ -55,9 +56,9 @@ pub fn began(state: &State, options: &Options) -> Value {
     event(state, "run-started", fields)
 }
 
-/// The event for a record that `state` has just taken in, if scripts are told of it.
-pub fn of(state: &State, happened: &Event) -> Option<Value> {
-    Some(match happened {
+/// Returns the JSON event for a record that was just applied to `state`, if there is one.
+pub fn of_record(state: &State, recorded: &Event) -> Option<Value> {
+    Some(match recorded {
         Event::StepStarted { step } => event(state, "step-started", json!({ "step": step })),
         Event::StepEnded { step, ruling } => {
             let status = StepStatus::from(ruling.outcome);
@@ -72,7 +73,7 @@ pub fn of(state: &State, happened: &Event) -> Option<Value> {
                 "agent": agent.map(|agent| words::worker(Some(agent))),
                 "model": agent.and_then(|agent| agent.model.as_ref()),
             });
-            of_attempt(state, "attempt-started", attempt, fields)
+            attempt_event(state, "attempt-started", attempt, fields)
         }
         Event::Settled { attempt, ruling, .. } => {
             let attempt = state.attempt(*attempt);
@@ -82,15 +83,15 @@ pub fn of(state: &State, happened: &Event) -> Option<Value> {
                 "artifact": artifact(state, attempt),
                 "usage": attempt.usage().map(tokens),
             });
-            of_attempt(state, "attempt-ended", attempt, fields)
+            attempt_event(state, "attempt-ended", attempt, fields)
         }
         Event::Nudged { attempt, .. } => {
             let attempt = state.attempt(*attempt);
-            of_attempt(state, "nudged", attempt, json!({ "nudges": attempt.nudges() }))
+            attempt_event(state, "nudged", attempt, json!({ "nudges": attempt.nudges() }))
         }
         Event::Spent { attempt, .. } => {
             let attempt = state.attempt(*attempt);
-            of_attempt(state, "usage", attempt, json!({ "usage": attempt.usage().map(tokens) }))
+            attempt_event(state, "usage", attempt, json!({ "usage": attempt.usage().map(tokens) }))
         }
         Event::FixRound { jumps, reopened, .. } => {
             let jumps: Vec<_> =
@@ -113,7 +114,7 @@ pub fn of(state: &State, happened: &Event) -> Option<Value> {
     })
 }
 
-/// The path from the worktree to what an attempt wrote, if it wrote it.
+/// Returns the path from the worktree to the attempt's artifact, if the attempt wrote it.
 pub fn artifact(state: &State, attempt: &Attempt) -> Option<String> {
     attempt.evidence()?.artifact.as_ref()?;
     Some(format!("{}/{}", state.plan.artifacts_dir, state.role(&attempt.unit)?.artifact()))
@@ -121,16 +122,15 @@ pub fn artifact(state: &State, attempt: &Attempt) -> Option<String> {
 
 pub fn activity(state: &State, attempt: AttemptId, text: &str) -> Value {
     let fields = json!({ "at": chrono::Utc::now().timestamp_millis(), "text": text });
-    of_attempt(state, "activity", state.attempt(attempt), fields)
+    attempt_event(state, "activity", state.attempt(attempt), fields)
 }
 
-pub fn needed(state: &State, need: &Need) -> Value {
+pub fn attention(state: &State, need: &Need) -> Value {
     event(state, "attention", json!(need))
 }
 
-pub fn ended(state: &State, changes: Option<DiffStat>, next: &[Hint]) -> Value {
+pub fn run_ended(state: &State, changes: Option<DiffStat>, next: &[Hint]) -> Value {
     let conclusion = state.conclusion.as_ref();
-
     let fields = json!({
         "status": RunStatus::of(state, false),
         "step": conclusion.and_then(|conclusion| conclusion.step.as_ref()),

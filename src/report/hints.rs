@@ -1,4 +1,4 @@
-//! The commands that take a run further, quoted for the user's shell. Every view shows these.
+//! The commands that a user can type next, quoted for the user's shell. Every view shows them.
 
 use serde::Serialize;
 
@@ -8,8 +8,8 @@ use crate::model::plan::{Step, StepId};
 use crate::platform::command_line;
 use crate::workspace::RunDir;
 
-/// A longer objective is named by its file.
-const LONGEST_QUOTED: usize = 400;
+/// A longer objective is passed as a file.
+const MAX_QUOTED_OBJECTIVE: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Hint {
@@ -17,7 +17,7 @@ pub struct Hint {
     pub command: String,
 }
 
-fn flow<S: AsRef<str>>(label: &'static str, words: impl IntoIterator<Item = S>) -> Hint {
+fn orca_flow<S: AsRef<str>>(label: &'static str, words: impl IntoIterator<Item = S>) -> Hint {
     Hint { label, command: format!("orca-flow {}", command_line(words)) }
 }
 
@@ -29,12 +29,12 @@ pub struct Hints<'a> {
 }
 
 impl<'a> Hints<'a> {
-    /// Commands that name the run, for a reader who may be anywhere in the repository, later.
+    /// Returns hints that name the run, so they work later and from anywhere in the repository.
     pub fn named(state: &'a State, run: &'a RunDir) -> Self {
         Self { state, run, number: Some(run.number().to_string()) }
     }
 
-    /// Commands for this terminal, which name the run only if they would find another one here.
+    /// Returns hints that name the run only if, in this folder, they would find another run.
     pub fn here(state: &'a State, run: &'a RunDir) -> Self {
         let here = crate::workspace::Workspace::discover(".", &state.plan.artifacts_dir);
         match here.and_then(|here| here.find_run(None)) {
@@ -43,51 +43,53 @@ impl<'a> Hints<'a> {
         }
     }
 
-    /// A command that takes the run as its argument.
-    fn on_run(&self, label: &'static str, command: &str, flags: &[&str]) -> Hint {
-        flow(
-            label,
-            [command].into_iter().chain(self.number.as_deref()).chain(flags.iter().copied()),
-        )
+    fn with_run_argument(&self, label: &'static str, command: &str, flags: &[&str]) -> Hint {
+        let words = [command].into_iter().chain(self.number.as_deref());
+        orca_flow(label, words.chain(flags.iter().copied()))
     }
 
-    /// A command that takes the run as a flag.
-    fn within_run(&self, label: &'static str, command: &str, arguments: &[&str]) -> Hint {
+    fn with_run_flag(&self, label: &'static str, command: &str, arguments: &[&str]) -> Hint {
         let run = self.number.iter().flat_map(|number| ["--run", number]);
-        flow(label, [command].into_iter().chain(arguments.iter().copied()).chain(run))
+        orca_flow(label, [command].into_iter().chain(arguments.iter().copied()).chain(run))
     }
 
     pub fn resume(&self) -> Hint {
-        self.on_run("Resume", "resume", &[])
+        self.with_run_argument("Resume", "resume", &[])
     }
 
     pub fn answering(&self, question: &Question) -> Vec<Hint> {
         match (&question.subject, &question.step) {
             (Subject::Mail { kind: MailKind::MergeReady, .. }, _) => Vec::new(),
             (Subject::Mail { .. }, Some(step)) if self.state.open_questions().count() > 1 => {
-                vec![self.within_run("Answer", "answer", &["your answer", "--step", step.as_str()])]
+                vec![self.with_run_flag(
+                    "Answer",
+                    "answer",
+                    &["your answer", "--step", step.as_str()],
+                )]
             }
             (Subject::Mail { .. }, _) | (_, None) => {
-                vec![self.within_run("Answer", "answer", &["your answer"])]
+                vec![self.with_run_flag("Answer", "answer", &["your answer"])]
             }
             (_, Some(step)) => vec![
-                self.within_run("Approve", "approve", &[step.as_str()]),
-                self.within_run("Reject", "reject", &[step.as_str()]),
+                self.with_run_flag("Approve", "approve", &[step.as_str()]),
+                self.with_run_flag("Reject", "reject", &[step.as_str()]),
             ],
         }
     }
 
-    /// What to do now that no coordinator goes on with the run, the likeliest first.
+    /// Returns what the user can do with a run that has no coordinator, the most likely first.
     pub fn next(&self) -> Vec<Hint> {
         let state = self.state;
-        let Some(conclusion) = state.conclusion.as_ref().filter(|_| state.undo.is_none()) else {
+        let (Some(conclusion), None) = (&state.conclusion, &state.undo) else {
             return vec![self.resume()];
         };
-        let stuck = conclusion.step.as_ref().and_then(|id| state.step(id));
-        match (conclusion.finish, stuck) {
+        let stopped_at = conclusion.step.as_ref().and_then(|id| state.step(id));
+        match (conclusion.finish, stopped_at) {
             (Finish::Succeeded, _) => self.after_success(),
             (Finish::OverBudget, _) => vec![self.with_more_budget()],
-            (Finish::Failed | Finish::Unknown, Some((step, at))) => self.after_failure(step, at),
+            (Finish::Failed | Finish::Unknown, Some((step, step_state))) => {
+                self.after_failure(step, step_state)
+            }
             _ => {
                 let waiting = state.open_questions().filter(|question| question.blocks());
                 let mut hints: Vec<Hint> = waiting.flat_map(|q| self.answering(q)).collect();
@@ -102,14 +104,14 @@ impl<'a> Hints<'a> {
         let invocation = &self.state.invocation;
         let mut hints = Vec::new();
         if self.state.span().is_some_and(|(base, result)| base != result) {
-            hints.push(self.within_run("Review", "diff", &[]));
+            hints.push(self.with_run_flag("Review", "diff", &[]));
             if invocation.created || !invocation.typed_in.starts_with(&invocation.worktree) {
-                hints.push(self.on_run("Apply", "apply", &[]));
+                hints.push(self.with_run_argument("Apply", "apply", &[]));
             }
         }
         if invocation.created {
             let path = invocation.worktree.display().to_string();
-            // Its work is uncommitted, and the run's checkpoints keep it for `apply`.
+            // `--force` is safe: the work is uncommitted, but the checkpoints keep it for `apply`.
             let command = match invocation.runtime {
                 RuntimeKind::Local => command_line(["git", "worktree", "remove", "--force", &path]),
                 RuntimeKind::Orca => {
@@ -122,49 +124,45 @@ impl<'a> Hints<'a> {
         hints
     }
 
-    fn after_failure(&self, step: &Step, at: &StepState) -> Vec<Hint> {
-        let Phase::Failed(ruling) = &at.phase else { return vec![self.resume()] };
-        let gap = at.inputs.as_ref().and_then(|inputs| inputs.gaps.first());
-        let logs = self.within_run("Logs", "logs", &[step.id.as_str()]);
+    fn after_failure(&self, step: &Step, step_state: &StepState) -> Vec<Hint> {
+        let Phase::Failed(ruling) = &step_state.phase else { return vec![self.resume()] };
+        let gap = step_state.inputs.as_ref().and_then(|inputs| inputs.gaps.first());
+        let logs = self.with_run_flag("Logs", "logs", &[step.id.as_str()]);
         match (ruling.outcome, gap) {
             (Outcome::NoInput, Some(gap)) => vec![self.starting_at(&gap.producer)],
             (Outcome::NoInput | Outcome::Declined, _) => vec![self.resume()],
-            (Outcome::Rejected, _) if self.spent_its_rounds(step, at) => {
-                vec![self.on_run("Resume", "resume", &["--retries", "1"]), logs]
+            (Outcome::Rejected, _) if has_used_all_fix_rounds(step, step_state) => {
+                vec![self.with_run_argument("Resume", "resume", &["--retries", "1"]), logs]
             }
             _ => vec![self.resume(), logs],
         }
     }
 
-    fn spent_its_rounds(&self, step: &Step, at: &StepState) -> bool {
-        step.on_fail_goto.is_some() && at.jumps >= step.max_retries.saturating_add(at.extra_retries)
-    }
-
-    /// Each budget that is spent, raised to twice what was used.
+    /// Returns a resume that raises each spent budget to twice the amount used.
     fn with_more_budget(&self) -> Hint {
         let State { plan, spent, worked_ms, .. } = self.state;
         let (tokens, usd) = (spent.total(), spent.usd.unwrap_or(0.0));
-        let doubled = |used: f64| (used * 2.0).ceil().max(1.0).to_string();
-        let raises = [
-            (
-                plan.budget.tokens.is_some_and(|limit| tokens >= limit),
-                "--budget-tokens",
-                tokens as f64,
-            ),
-            (plan.budget.usd.is_some_and(|limit| usd >= limit), "--budget-usd", usd),
-            (
-                time_left(self.state).is_some_and(|left| left.is_zero()),
-                "--budget-minutes",
-                *worked_ms as f64 / 60_000.0,
-            ),
-        ];
-        let flags: Vec<String> = (raises.into_iter().filter(|(is_spent, ..)| *is_spent))
-            .flat_map(|(_, flag, used)| [flag.to_owned(), doubled(used)])
-            .collect();
-        self.on_run("Resume", "resume", &flags.iter().map(String::as_str).collect::<Vec<_>>())
+        let mut flags = Vec::new();
+        let mut raise = |flag: &str, used: f64| {
+            flags.extend([flag.to_owned(), (used * 2.0).ceil().max(1.0).to_string()]);
+        };
+        if plan.budget.tokens.is_some_and(|limit| tokens >= limit) {
+            raise("--budget-tokens", tokens as f64);
+        }
+        if plan.budget.usd.is_some_and(|limit| usd >= limit) {
+            raise("--budget-usd", usd);
+        }
+        if time_left(self.state).is_some_and(|left| left.is_zero()) {
+            raise("--budget-minutes", *worked_ms as f64 / 60_000.0);
+        }
+        self.with_run_argument(
+            "Resume",
+            "resume",
+            &flags.iter().map(String::as_str).collect::<Vec<_>>(),
+        )
     }
 
-    /// The run's own command line, starting at `step` in the same worktree.
+    /// Returns the run's own command line, changed to start at `step` in the same worktree.
     fn starting_at(&self, step: &StepId) -> Hint {
         let State { invocation, objective, .. } = self.state;
         let mut words = vec!["--from".to_owned(), step.to_string()];
@@ -173,32 +171,37 @@ impl<'a> Hints<'a> {
             words.extend(["--runtime", "local"].map(String::from));
         }
         words.push("--worktree".into());
-        words.push(match invocation.typed_in == invocation.worktree {
-            true => ".".into(),
-            false => format!("path:{}", invocation.worktree.display()),
-        });
-        if objective.len() > LONGEST_QUOTED || objective.contains(char::is_control) {
+        if invocation.typed_in == invocation.worktree {
+            words.push(".".into());
+        } else {
+            words.push(format!("path:{}", invocation.worktree.display()));
+        }
+        if objective.len() > MAX_QUOTED_OBJECTIVE || objective.contains(char::is_control) {
             let file = self.run.path.join("objective.md");
             words.extend(["--objective-file".into(), file.display().to_string()]);
         } else {
-            words.extend(objective.starts_with('-').then(|| "--".to_owned()));
+            if objective.starts_with('-') {
+                words.push("--".into());
+            }
             words.push(objective.to_string());
         }
-        flow("Run", words)
+        orca_flow("Run", words)
     }
 }
 
-/// The flags that a run was started with, but for those that pick its steps and its place.
+fn has_used_all_fix_rounds(step: &Step, step_state: &StepState) -> bool {
+    let max_rounds = step.max_retries.saturating_add(step_state.extra_retries);
+    step.on_fail_goto.is_some() && step_state.jumps >= max_rounds
+}
+
+/// Returns the flags that a run was started with, except those that choose its steps and worktree.
 pub fn flags(state: &State) -> Vec<String> {
     let overrides = &state.invocation.overrides;
-    let valued = (state.invocation.config.iter().map(|config| ["--config", config]))
-        .chain(overrides.agents.iter().map(|agent| ["--agent", agent]))
-        .chain(overrides.enable.iter().map(|step| ["--enable", step]));
-
-    valued
-        .flatten()
-        .chain(overrides.grill.map(|on| if on { "--grill-me" } else { "--no-grill-me" }))
-        .chain(overrides.manual.then_some("--manual"))
-        .map(str::to_owned)
-        .collect()
+    let mut flags = Vec::new();
+    flags.extend(state.invocation.config.iter().flat_map(|config| ["--config", config]));
+    flags.extend(overrides.agents.iter().flat_map(|agent| ["--agent", agent]));
+    flags.extend(overrides.enable.iter().flat_map(|step| ["--enable", step]));
+    flags.extend(overrides.grill.map(|on| if on { "--grill-me" } else { "--no-grill-me" }));
+    flags.extend(overrides.manual.then_some("--manual"));
+    flags.into_iter().map(str::to_owned).collect()
 }

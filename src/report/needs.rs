@@ -1,19 +1,19 @@
-//! What in a run is waiting for a person, or for a limit to reset.
+//! Finds what in a run is waiting for a person, or for a rate limit to reset.
 
 use serde::Serialize;
 
 use super::hints::{Hint, Hints};
 use super::words;
-use crate::engine::{Attempt, Question, State};
+use crate::engine::{Attempt, Question, State, UnitPhase};
 use crate::journal::{Event, Notice, Subject};
 use crate::model::UnitId;
 use crate::model::plan::StepId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum NeedKind {
     Gate,
-    /// A yes or a no about running something.
+    /// A question whether to run something, with yes or no as the answer.
     Confirm,
     Question,
     Dialog,
@@ -22,7 +22,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Need {
-    pub kind: Kind,
+    pub kind: NeedKind,
     pub step: Option<StepId>,
     pub headline: String,
     pub text: String,
@@ -31,8 +31,8 @@ pub struct Need {
 }
 
 impl Need {
-    /// The need that `event`, which `state` has just taken in, brings up.
-    pub fn raised<'a>(
+    /// Returns the need that `event` creates. `event` was just applied to `state`.
+    pub fn raised_by<'a>(
         state: &State,
         event: &Event,
         hints: impl FnOnce() -> Hints<'a>,
@@ -50,12 +50,11 @@ impl Need {
         }
     }
 
-    /// Every need that stands now.
     pub fn all(state: &State, hints: &Hints) -> Vec<Self> {
         let questions = state.open_questions().filter(|q| is_for_a_person(state, q));
-        let limits = state.each_step().flat_map(|(step, at)| {
-            at.units.iter().filter_map(|unit| match unit.phase {
-                crate::engine::UnitPhase::Waiting(until) => {
+        let limits = state.each_step().flat_map(|(step, step_state)| {
+            step_state.units.iter().filter_map(|unit| match unit.phase {
+                UnitPhase::Waiting(until) => {
                     Some(Self::of_limit(&UnitId { step: step.id.clone(), part: unit.part }, until))
                 }
                 _ => None,
@@ -69,9 +68,9 @@ impl Need {
 
     fn of_question(question: &Question, hints: &Hints) -> Self {
         let kind = match question.subject {
-            Subject::Gate(_) => Kind::Gate,
-            Subject::Repair(_) | Subject::Repeat(_) => Kind::Confirm,
-            Subject::Mail { .. } => Kind::Question,
+            Subject::Gate(_) => NeedKind::Gate,
+            Subject::Repair(_) | Subject::Repeat(_) => NeedKind::Confirm,
+            Subject::Mail { .. } => NeedKind::Question,
         };
         Self {
             options: question.options.clone(),
@@ -83,37 +82,31 @@ impl Need {
     fn of_dialog(attempt: &Attempt) -> Option<Self> {
         let (worker, dialog) = (words::worker(attempt.agent.as_ref()), attempt.dialog.as_ref()?);
         let text = format!("{worker} is parked on {dialog}; answer it in its tab");
-        Some(Self::new(Kind::Dialog, Some(&attempt.unit.step), text))
+        Some(Self::new(NeedKind::Dialog, Some(&attempt.unit.step), text))
     }
 
     fn of_limit(unit: &UnitId, until: i64) -> Self {
         let text = format!("The run tries again by itself at {}", words::time(until));
-        Self::new(Kind::Limit, Some(&unit.step), text)
+        Self::new(NeedKind::Limit, Some(&unit.step), text)
     }
 
-    fn new(kind: Kind, step: Option<&StepId>, text: String) -> Self {
+    fn new(kind: NeedKind, step: Option<&StepId>, text: String) -> Self {
         let what = match kind {
-            Kind::Gate => "waits for approval",
-            Kind::Confirm => "needs a decision",
-            Kind::Question => "has a question",
-            Kind::Dialog => "needs you",
-            Kind::Limit => "waits on a rate limit",
+            NeedKind::Gate => "waits for approval",
+            NeedKind::Confirm => "needs a decision",
+            NeedKind::Question => "has a question",
+            NeedKind::Dialog => "needs you",
+            NeedKind::Limit => "waits on a rate limit",
         };
         let headline = format!("{} {what}", step.map_or("A worker", StepId::as_str));
-        Self {
-            kind,
-            step: step.cloned(),
-            headline,
-            text,
-            options: Vec::new(),
-            commands: Vec::new(),
-        }
+        let step = step.cloned();
+        Self { kind, step, headline, text, options: Vec::new(), commands: Vec::new() }
     }
 }
 
-/// In auto-run the engine answers a worker's question itself, in the next record.
+/// In auto-run, the engine answers a worker's question itself in the next record.
 fn is_for_a_person(state: &State, question: &Question) -> bool {
     let step = question.step.as_ref().and_then(|id| state.step(id));
-    let attended = state.plan.manual || step.is_some_and(|(step, _)| step.interview);
-    question.blocks() && (attended || !question.is_mail())
+    let asks_a_person = state.plan.manual || step.is_some_and(|(step, _)| step.interview);
+    question.blocks() && (asks_a_person || !question.is_mail())
 }

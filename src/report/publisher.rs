@@ -1,30 +1,40 @@
-//! The view that writes files: it gathers what happens, and brings the artifacts folder up to date
-//! a few times a second at most.
+//! The view that writes files. It updates the artifacts folder a few times a second at most.
 
-use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
+use std::{io, mem, thread};
 
-use super::documents::{UsageFile, decisions, job_summary};
+use super::documents::{UsageFile, append_job_summary, decisions};
 use super::page::{Page, Presence};
+use super::reporter::Activity;
 use super::{Options, status};
 use crate::engine::State;
+use crate::git::DiffStat;
 use crate::journal::{Event, Record};
-use crate::model::AttemptId;
 use crate::platform;
-use crate::workspace::{Checkpoints, DiffStat, RunDir, Workspace};
+use crate::util::error::OkOrLog;
+use crate::util::files::write_atomic;
+use crate::workspace::{Checkpoints, RunDir, Workspace};
 
-/// How often the files of running steps are looked at.
-const TICK: Duration = Duration::from_millis(400);
-const SHORTEST_GAP: Duration = Duration::from_millis(200);
+/// The time between updates while no message arrives. Running steps may still change their files.
+const IDLE_INTERVAL: Duration = Duration::from_millis(400);
+/// The time between updates while messages arrive.
+const BUSY_INTERVAL: Duration = Duration::from_millis(200);
+/// The shortest time between two writes of `USAGE.md`, which no page follows.
+const USAGE_INTERVAL: Duration = Duration::from_secs(1);
+/// A file that grows with the run is rewritten for at most one part in this many of the time.
+const REWRITE_SHARE: u32 = 20;
+/// The same for copying new artifacts and diffs, and listing them in the index. Copies that are put
+/// off are still made before the exit, so a smaller share would only delay the exit.
+const COPY_SHARE: u32 = 4;
 
 pub enum Message {
     Record(Arc<Record>),
-    Activity(AttemptId, String),
+    Activity(Activity),
 }
 
-/// Keeps the views current until the inbox closes. Gives what the run has changed in the code.
+/// Keeps the files current until the inbox closes. Returns what the run has changed in the code.
 pub fn run(
     options: &Options,
     state: State,
@@ -33,59 +43,71 @@ pub fn run(
 ) -> Option<DiffStat> {
     let mut publisher = Publisher::new(&options.workspace, &options.run, state);
     let mut warn = Some(warn);
-    let mut check = |result: io::Result<()>| {
-        // A folder that has just been wiped comes back with a later update.
+    let mut warn_once = |result: io::Result<()>| {
+        // A folder that an agent has deleted is made again by a later update.
         if let Err(error) = result
             && error.kind() != io::ErrorKind::NotFound
             && let Some(warn) = warn.take()
         {
             let folder = options.workspace.artifacts_path();
-            warn(format!(
-                "cannot write the views in {}: {error}; the run goes on",
-                folder.display()
-            ));
+            let folder = folder.display();
+            warn(format!("cannot write the views in {folder}: {error}; the run goes on"));
         }
     };
-    check(publisher.update(Presence::Attended));
+    warn_once(publisher.update(Presence::Running));
     if options.open_page {
-        // The console names the page, for a machine that has no browser.
-        let _ = platform::open_in_browser(publisher.page.path());
+        // On a machine without a browser, the user still has the path that the console prints.
+        platform::open_in_browser(publisher.page.path()).ok_or_log();
     }
-    while publisher.gather(inbox) {
-        check(publisher.update(Presence::Attended));
+    while publisher.receive_until_due(inbox) {
+        warn_once(publisher.update(Presence::Running));
     }
-    check(publisher.conclude());
-    let changes = publisher.page.changes();
-    check(job_summary(&publisher.state, &options.run, changes));
+    warn_once(publisher.finish());
+    let changes = publisher.page.diffs.of_run();
+    warn_once(append_job_summary(&publisher.state, &options.run, changes));
     changes
 }
 
-/// Rewrites the views of a run that no coordinator attends, unless it is archived. The caller holds
-/// the lock.
+/// Rewrites the files of a run that has no coordinator, unless the run is archived. The caller
+/// holds the worktree's lock.
 pub fn refresh(workspace: &Workspace, run: &RunDir, state: State) -> io::Result<()> {
     if workspace.current_run().as_ref() != Some(run) {
         return Ok(());
     }
-    Publisher::new(workspace, run, state).conclude()
+    Publisher::new(workspace, run, state).finish()
 }
 
-/// Keeps a job that grows with the run from taking more than a twentieth of the time.
+/// Runs a task only when its output is out of date, and less often the longer it takes.
 #[derive(Default)]
-struct Pace {
-    is_done: bool,
+struct Throttle {
+    is_current: bool,
     not_before: Option<Instant>,
 }
 
-impl Pace {
-    fn run(&mut self, job: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-        let began = Instant::now();
-        if self.is_done || self.not_before.is_some_and(|time| began < time) {
+impl Throttle {
+    /// `interval` turns the time that the task took into the time until it may start again.
+    fn run(
+        &mut self,
+        interval: fn(Duration) -> Duration,
+        task: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        let start = Instant::now();
+        if self.is_current || self.not_before.is_some_and(|time| start < time) {
             return Ok(());
         }
-        let result = job();
-        (self.is_done, self.not_before) = (result.is_ok(), Some(began + began.elapsed() * 20));
+        let result = task();
+        self.is_current = result.is_ok();
+        self.not_before = Some(start + interval(start.elapsed()));
         result
     }
+}
+
+#[derive(Default)]
+struct Throttles {
+    status: Throttle,
+    copies: Throttle,
+    index: Throttle,
+    usage: Throttle,
 }
 
 struct Publisher<'a> {
@@ -95,98 +117,123 @@ struct Publisher<'a> {
     checkpoints: Option<Checkpoints>,
     page: Page,
     usage: UsageFile,
-    status_pace: Pace,
-    viewer_pace: Pace,
-    usage_pace: Pace,
-    /// When the views were found to be gone.
-    wiped: Option<Instant>,
+    throttles: Throttles,
+    /// Whether no step has started since the last update.
+    is_quiet: bool,
+    /// When the page's files were first found to be deleted.
+    deleted_since: Option<Instant>,
 }
 
 impl<'a> Publisher<'a> {
     fn new(workspace: &'a Workspace, run: &'a RunDir, state: State) -> Self {
         let folder = workspace.artifacts_path();
+        let mut throttles = Throttles::default();
+        // The run gets its section in `USAGE.md` when its first attempt ends.
+        throttles.usage.is_current = true;
         Self {
             workspace,
             run,
             state,
-            checkpoints: Checkpoints::open(workspace, run, []).ok(),
+            checkpoints: Checkpoints::open(workspace, run, []).ok_or_log(),
             usage: UsageFile::open(&folder),
             page: Page::new(folder),
-            status_pace: Pace::default(),
-            viewer_pace: Pace::default(),
-            usage_pace: Pace { is_done: true, ..Pace::default() },
-            wiped: None,
+            throttles,
+            is_quiet: false,
+            deleted_since: None,
         }
     }
 
-    /// Takes in messages until an update is due. False once there will be no more.
-    fn gather(&mut self, inbox: &Receiver<Message>) -> bool {
-        let began = Instant::now();
-        let mut due = began + TICK;
+    /// Applies messages until an update is due. Returns false when the inbox has closed.
+    fn receive_until_due(&mut self, inbox: &Receiver<Message>) -> bool {
+        let start = Instant::now();
+        let mut due = start + IDLE_INTERVAL;
         while let Some(left) = due.checked_duration_since(Instant::now()) {
             match inbox.recv_timeout(left) {
-                Ok(Message::Record(record)) => self.record(&record),
-                Ok(Message::Activity(attempt, line)) => self.page.activity(attempt, line),
+                Ok(Message::Record(record)) => self.apply(&record),
+                Ok(Message::Activity(new)) => self.page.add_activity(new.attempt, new.line),
                 Err(error) => return error == RecvTimeoutError::Timeout,
             }
-            due = began + SHORTEST_GAP;
+            due = start + BUSY_INTERVAL;
         }
         true
     }
 
-    fn record(&mut self, record: &Record) {
-        if self.state.apply(record).is_ok() {
-            self.status_pace.is_done = false;
-            // Spending is the one thing that is recorded often, and it changes no file.
-            self.viewer_pace.is_done &= matches!(record.event, Event::Spent { .. });
-            self.usage_pace.is_done &= !matches!(record.event, Event::Settled { .. });
+    fn apply(&mut self, record: &Record) {
+        if self.state.apply(record).ok_or_log().is_none() {
+            return;
         }
+        self.throttles.status.is_current = false;
+        match record.event {
+            // Spending is recorded often, and changes no artifact.
+            Event::Spent { .. } => return,
+            Event::Settled { .. } => self.throttles.usage.is_current = false,
+            Event::StepStarted { .. } => self.is_quiet = false,
+            _ => {}
+        }
+        self.throttles.copies.is_current = false;
     }
 
+    /// Writes the files that are out of date. One failure does not keep the others from being written.
     fn update(&mut self, presence: Presence) -> io::Result<()> {
-        if self.page.is_wiped() {
+        let is_running = presence == Presence::Running;
+        if self.page.is_deleted() {
             // `git clean` fails if files appear in a folder that it is removing.
-            let since = *self.wiped.get_or_insert_with(Instant::now);
-            if presence == Presence::Attended && since.elapsed() < TICK
-                || !self.workspace.root().is_dir()
-            {
+            let since = *self.deleted_since.get_or_insert_with(Instant::now);
+            let may_be_cleaning = is_running && since.elapsed() < IDLE_INTERVAL;
+            if may_be_cleaning || !self.workspace.root().is_dir() {
                 return Ok(());
             }
             self.workspace.prepare().map_err(io::Error::other)?;
-            (self.page, self.wiped) = (Page::new(self.workspace.artifacts_path()), None);
-            self.hurry();
+            self.page = Page::new(self.workspace.artifacts_path());
+            self.throttles = Throttles::default();
+            self.deleted_since = None;
         }
-        let Self { workspace, run, state, page, .. } = self;
-        let folder = workspace.artifacts_path();
-        let installed = page.install();
-        let edited = page.look_at_running_steps(state);
-        self.status_pace.is_done &= !matches!(edited, Ok(true));
-        let attended = presence == Presence::Attended;
-        let shown =
-            self.status_pace.run(|| page.set_status(&status(state, run, &folder, attended)));
-        let viewed = self.viewer_pace.run(|| {
-            let diffs = page.add_diffs(state, &workspace.git());
-            let kept = |digest: &str| Some(self.checkpoints.as_ref()?.blob_path(digest));
-            page.look_at_files(state, kept).and(diffs)
+        let Self { workspace, run, state, checkpoints, page, usage, throttles, .. } = self;
+        let mut results = vec![page.install()];
+
+        match page.artifacts.update_running(state) {
+            Ok(false) => {}
+            Ok(true) => {
+                // The status holds the checklists of running steps.
+                throttles.status.is_current = false;
+                throttles.index.is_current = false;
+            }
+            Err(error) => results.push(Err(error)),
+        }
+        let write_status =
+            || page.write_status(&status(state, run, &workspace.artifacts_path(), is_running));
+        results.push(throttles.status.run(|took| took * REWRITE_SHARE, write_status));
+
+        let blob_path = |digest: &str| Some(checkpoints.as_ref()?.blob_path(digest));
+        let copy = || {
+            throttles.index.is_current = false;
+            let diffs = page.diffs.update(state, &workspace.git());
+            page.copy_artifacts(state, blob_path).and(diffs)
+        };
+        results.push(throttles.copies.run(|took| took * COPY_SHARE, copy));
+        // While steps follow each other quickly, their placeholders would be replaced at once.
+        if mem::replace(&mut self.is_quiet, true) || !is_running {
+            results.push(page.kit_scripts.write_placeholders());
+        }
+        results.push(throttles.index.run(|took| took * COPY_SHARE, || page.write_index()));
+        results.push(page.write_pulse(state, presence));
+
+        let interval = |took| USAGE_INTERVAL.max(took * REWRITE_SHARE);
+        results.push(throttles.usage.run(interval, || usage.write(state, is_running)));
+        results.into_iter().collect()
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        self.throttles = Throttles::default();
+        self.page.artifacts.check_all_next_time();
+        let run = self.run;
+        // The journal is read while git computes the last diffs.
+        let (history, updated) = thread::scope(|scope| {
+            let history = scope.spawn(|| decisions::read_history(run));
+            let updated = self.update(Presence::Gone);
+            (history.join().unwrap_or_default(), updated)
         });
-        let counted = self.usage_pace.run(|| self.usage.write(state, attended));
-        installed
-            .and(page.announce(state, presence))
-            .and(edited)
-            .and(shown)
-            .and(viewed)
-            .and(counted)
-    }
-
-    /// Makes every job due now.
-    fn hurry(&mut self) {
-        (self.status_pace, self.viewer_pace, self.usage_pace) = Default::default();
-    }
-
-    fn conclude(&mut self) -> io::Result<()> {
-        self.hurry();
-        self.page.doubt_files();
-        let updated = self.update(Presence::Gone);
-        decisions(&self.state, self.run, &self.workspace.artifacts_path()).and(updated)
+        let path = self.workspace.artifacts_path().join("DECISIONS.md");
+        write_atomic(&path, decisions::text(&self.state, history)).and(updated)
     }
 }

@@ -1,6 +1,6 @@
-//! The object in `status.js`: the kit's shape, with keys of our own beside the kit's.
+//! The object in `status.js`. It has the Node kit's shape, with further keys beside the kit's keys.
 //!
-//! It is written again and again while a run grows, so it borrows from the state where it can.
+//! The object is rewritten many times during a run, so it borrows from the state where it can.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::hints::{Hint, Hints};
 use super::needs::Need;
-use super::tally::Tally;
+use super::step_summary::StepSummary;
 use super::tasks::{self, Task};
 use super::words;
 use crate::engine::status::{self, RunStatus, StepStatus};
@@ -21,7 +21,7 @@ use crate::util::term::one_line;
 use crate::workspace::RunDir;
 
 #[derive(Serialize)]
-pub struct Status<'a> {
+pub struct StatusObject<'a> {
     meta: Meta<'a>,
     overall: RunStatus,
     artifacts: Vec<String>,
@@ -45,7 +45,8 @@ struct Meta<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Flow<'a> {
-    standing: RunStatus,
+    #[serde(rename = "standing")]
+    run_status: RunStatus,
     reason: String,
     branch: Option<&'a str>,
     runtime: RuntimeKind,
@@ -56,13 +57,18 @@ struct Flow<'a> {
     attempts: Vec<AttemptRow<'a>>,
 }
 
-/// `artifacts` is the folder with the run's files. `attended` says whether a coordinator lives.
-pub fn status<'a>(state: &'a State, run: &RunDir, artifacts: &Path, attended: bool) -> Status<'a> {
-    let (standing, hints) = (RunStatus::of(state, attended), Hints::named(state, run));
-    let tallies = Tally::all(state);
-    let written = (tallies.iter().filter(|tally| tally.mark() == StepStatus::Succeeded))
-        .map(|tally| format!("{}/{}", state.plan.artifacts_dir, tally.step.writes));
-    Status {
+/// Returns the status object. `artifacts` is the folder that holds the run's files.
+pub fn status<'a>(
+    state: &'a State,
+    run: &RunDir,
+    artifacts: &Path,
+    has_coordinator: bool,
+) -> StatusObject<'a> {
+    let (run_status, hints) = (RunStatus::of(state, has_coordinator), Hints::named(state, run));
+    let summaries = StepSummary::all(state);
+    let written = (summaries.iter().filter(|summary| summary.status() == StepStatus::Succeeded))
+        .map(|summary| format!("{}/{}", state.plan.artifacts_dir, summary.step.writes));
+    StatusObject {
         meta: Meta {
             run_id: &state.run,
             objective: &state.objective,
@@ -72,20 +78,24 @@ pub fn status<'a>(state: &'a State, run: &RunDir, artifacts: &Path, attended: bo
             updated_at: state.now,
             usage: status::spent(state).map(Spending::from),
         },
-        overall: standing.overall(),
+        overall: run_status.overall(),
         artifacts: written.collect(),
         flow: Flow {
-            standing,
+            run_status,
             reason: status::reason(state),
             branch: state.invocation.branch.as_deref(),
             runtime: state.invocation.runtime,
             budget: &state.plan.budget,
             worked_ms: state.worked_ms,
             needs: Need::all(state, &hints),
-            next: if standing == RunStatus::Running { vec![hints.resume()] } else { hints.next() },
-            attempts: state.attempts.iter().map(|one| attempt(state, one)).collect(),
+            next: if run_status == RunStatus::Running {
+                vec![hints.resume()]
+            } else {
+                hints.next()
+            },
+            attempts: state.attempts.iter().map(|attempt| attempt_row(state, attempt)).collect(),
         },
-        steps: tallies.iter().map(|tally| step(state, tally, artifacts)).collect(),
+        steps: summaries.iter().map(|summary| step_row(state, summary, artifacts)).collect(),
     }
 }
 
@@ -134,40 +144,40 @@ struct StepRow<'a> {
     parts: Vec<PartRow<'a>>,
 }
 
-fn step<'a>(state: &State, tally: &Tally<'a>, artifacts: &Path) -> StepRow<'a> {
-    let Tally { step, at, ref attempts, .. } = *tally;
-    let (status, attempt) = (tally.mark(), tally.tries());
-    let this_round = attempts.iter().filter(|one| one.number == attempt);
-    let started_at = this_round.map(|attempt| attempt.started_at).min();
-    let ended_at = attempts.iter().filter_map(|attempt| attempt.ended_at).max();
-    let ended_at = ended_at.filter(|_| status != StepStatus::Running);
-    let parts = at.units.iter().filter(|unit| !unit.part.is_whole());
+fn step_row<'a>(state: &State, summary: &StepSummary<'a>, artifacts: &Path) -> StepRow<'a> {
+    let StepSummary { step, step_state, ref attempts, .. } = *summary;
+    let (status, attempt_count) = (summary.status(), summary.attempt_count());
+    let latest = attempts.iter().filter(|attempt| attempt.number == attempt_count);
+    let started_at = latest.map(|attempt| attempt.started_at).min();
+    let last_end = attempts.iter().filter_map(|attempt| attempt.ended_at).max();
+    let ended_at = if status == StepStatus::Running { None } else { last_end };
+    let parts = step_state.units.iter().filter(|unit| !unit.part.is_whole());
     StepRow {
         id: &step.id,
         title: &step.title,
-        agent: tally.workers(),
+        agent: summary.workers(),
         writes: &step.writes,
         progress: step.progress.as_deref(),
         parallel: step.parallel_with.as_ref(),
         status,
-        attempt,
+        attempt: attempt_count,
         started_at,
         ended_at,
-        duration_ms: ended_at.zip(started_at).map(|(ended, started)| ended - started),
-        note: Some(tally.note().to_owned()).filter(|note| !note.is_empty()),
+        duration_ms: ended_at.and_then(|ended_at| Some(ended_at - started_at?)),
+        note: Some(summary.note().to_owned()).filter(|note| !note.is_empty()),
         tasks: step.progress.as_ref().and_then(|file| tasks::read(&artifacts.join(file))),
-        usage: tally.usage().map(|spent| Spending { note: tally.usage_note(), ..spent.into() }),
+        usage: summary.usage().map(|spent| Spending { note: summary.usage_note(), ..spent.into() }),
         after: &step.after,
         disabled: step.selection == Selection::Disabled,
         gate: step.gate && state.plan.manual,
         on_fail_goto: step.on_fail_goto.as_ref(),
-        fix_rounds: at.jumps,
-        max_retries: step.max_retries.saturating_add(at.extra_retries),
-        parts: parts.map(|unit| part(tally, unit)).collect(),
+        fix_rounds: step_state.jumps,
+        max_retries: step.max_retries.saturating_add(step_state.extra_retries),
+        parts: parts.map(|unit| part_row(summary, unit)).collect(),
     }
 }
 
-/// One worker of a step that fans out.
+/// An item or a candidate of a step.
 #[derive(Serialize)]
 struct PartRow<'a> {
     name: Option<String>,
@@ -176,9 +186,9 @@ struct PartRow<'a> {
     note: &'a str,
 }
 
-fn part<'a>(tally: &Tally, unit: &'a Unit) -> PartRow<'a> {
+fn part_row<'a>(summary: &StepSummary, unit: &'a Unit) -> PartRow<'a> {
     let item = match unit.part {
-        Part::Item(number) => tally.at.items().get(number as usize - 1),
+        Part::Item(number) => summary.step_state.items().get(number as usize - 1),
         _ => None,
     };
     let (status, note) = match &unit.phase {
@@ -187,7 +197,7 @@ fn part<'a>(tally: &Tally, unit: &'a Unit) -> PartRow<'a> {
         }
         UnitPhase::Working(_) => (StepStatus::Running, ""),
         UnitPhase::Merging => (StepStatus::Running, "merging"),
-        UnitPhase::Done if tally.at.winner.map(Part::Candidate) == Some(unit.part) => {
+        UnitPhase::Done if summary.step_state.winner.map(Part::Candidate) == Some(unit.part) => {
             (StepStatus::Succeeded, "kept")
         }
         UnitPhase::Done => (StepStatus::Succeeded, ""),
@@ -217,7 +227,7 @@ struct AttemptRow<'a> {
     usage: Option<Spending>,
 }
 
-fn attempt<'a>(state: &State, attempt: &'a Attempt) -> AttemptRow<'a> {
+fn attempt_row<'a>(state: &State, attempt: &'a Attempt) -> AttemptRow<'a> {
     let ruling = attempt.ruling.as_ref();
     AttemptRow {
         id: attempt.id,
@@ -225,7 +235,7 @@ fn attempt<'a>(state: &State, attempt: &'a Attempt) -> AttemptRow<'a> {
         part: attempt.unit.part.name(),
         number: attempt.number,
         cause: words::cause(attempt.cause),
-        agent: words::staffing(attempt),
+        agent: words::worker_and_model(attempt),
         is_command: attempt.agent.is_none(),
         writes: state.role(&attempt.unit).map(Role::artifact),
         started_at: attempt.started_at,

@@ -1,4 +1,4 @@
-//! Numbers and the engine's terms, as every view words them.
+//! The words that all views use for the engine's terms.
 
 use crate::engine::{Attempt, Question, State, status};
 use crate::journal::{Answer, Cause, Notice, Outcome};
@@ -7,7 +7,7 @@ use crate::model::plan::AgentChoice;
 // REMOVE: use util::words
 pub use crate::util::words::{count, dollars, duration, list, noted, plural, time};
 
-/// Tokens, and their cost where it is known.
+/// Describes the tokens, and their cost if it is known.
 pub fn spending(usage: &Usage) -> String {
     let tokens = count(usage.total());
     match usage.usd {
@@ -16,29 +16,34 @@ pub fn spending(usage: &Usage) -> String {
     }
 }
 
-/// The run's spending, and what is missing from it; `None` if no agent has worked.
+/// Describes the run's spending and what is unknown about it. Returns `None` if no agent has
+/// worked.
 pub fn run_spending(state: &State) -> Option<String> {
     let by_agents = state.attempts.iter().filter(|attempt| attempt.agent.is_some()).count();
-    let known = spending(&state.spent);
+    if by_agents == 0 {
+        return None;
+    }
+    let mut known = spending(&state.spent);
     let unpriced =
         state.attempts.iter().filter_map(Attempt::usage).any(|u| u.usd.is_none() && u.total() > 0);
-    let known =
-        known + if unpriced && state.spent.usd.is_some() { " for some of them" } else { "" };
+    if unpriced && state.spent.usd.is_some() {
+        known += " for some of them";
+    }
     match status::unmetered(&state.attempts) {
-        _ if by_agents == 0 => None,
         0 => Some(known),
         unknown if unknown == by_agents => Some("unknown".into()),
         unknown => Some(format!("{known}; unknown for {}", plural(unknown, "attempt"))),
     }
 }
 
-/// An agent's program, or `command`. Arguments are left out: they may hold a key.
+/// Returns an agent's program, or `command`. The arguments are left out because they may hold a
+/// key.
 pub fn worker(agent: Option<&AgentChoice>) -> &str {
     agent.map_or("command", AgentChoice::program)
 }
 
-/// Who does an attempt, with the model if the config names one.
-pub fn staffing(attempt: &Attempt) -> String {
+/// Returns the attempt's worker, with the model if the config names a model.
+pub fn worker_and_model(attempt: &Attempt) -> String {
     let model = attempt.agent.as_ref().and_then(|agent| agent.model.as_deref());
     list([worker(attempt.agent.as_ref())].into_iter().chain(model))
 }
@@ -64,7 +69,7 @@ pub fn outcome(outcome: Outcome) -> &'static str {
     }
 }
 
-/// Why an attempt runs, unless it is simply its turn.
+/// Returns why an attempt runs, or `None` for an ordinary first attempt.
 pub fn cause(cause: Cause) -> Option<&'static str> {
     match cause {
         Cause::First => None,
@@ -78,16 +83,16 @@ pub fn cause(cause: Cause) -> Option<&'static str> {
 }
 
 pub fn answered(question: &Question, answer: &Answer) -> String {
-    let said = match (answer.automatic, question.is_mail(), answer.yes) {
-        (true, ..) => "answered automatically",
-        (_, true, _) => "answered",
-        (.., true) => "approved",
+    let verb = match answer {
+        Answer { automatic: true, .. } => "answered automatically",
+        _ if question.is_mail() => "answered",
+        Answer { yes: true, .. } => "approved",
         _ => "rejected",
     };
-    noted(said, &answer.text)
+    noted(verb, &answer.text)
 }
 
-/// The text of a notice that is a warning.
+/// Returns the text of a notice, if the notice is a warning.
 pub fn warning(state: &State, attempt: Option<&Attempt>, notice: &Notice) -> Option<String> {
     match (notice, attempt) {
         (Notice::Warning(text), None) => Some(text.clone()),

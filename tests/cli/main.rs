@@ -31,6 +31,7 @@ mod skills;
 mod snapshots;
 mod spinoff;
 mod status;
+mod unread_output;
 mod usage;
 mod workspace;
 

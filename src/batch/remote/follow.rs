@@ -1,77 +1,89 @@
-//! The near end: gives a far machine an order and follows it, through dropped links and closed tabs.
+//! The local side: sends a job to a remote machine and follows it, even if the link drops or the
+//! terminal is closed.
 
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::line::{Line, hang_up};
+use super::connection::{Connection, close_terminal};
 use super::message::{Report, Request};
 use super::{Error, Machine, RemoteRepo, Result};
 use crate::batch::job::{JobRequest, Pipeline, Progress, Revive, Trouble};
 use crate::orca::TerminalHandle;
+use crate::util::error::OkOrLog;
 use crate::workspace::Workspace;
 
-/// Each look starts Orca's CLI, so they thin out while nothing happens.
-const PAUSES: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(10));
-/// How long a link may be down before the run is left to itself.
-const OUTAGE: Duration = Duration::from_secs(15 * 60);
-/// The same before anything has begun, while a person waits.
-const CHECK_OUTAGE: Duration = Duration::from_secs(30);
-/// For the envoy to confirm a request that was typed in full.
-const RECEIPT: Duration = Duration::from_secs(120);
-/// Envoys in a row that may be cut off before they report on the run.
-const ENVOYS: u32 = 3;
+/// Each poll starts Orca's CLI, so the interval grows while nothing changes.
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(50);
+const MAX_POLL_INTERVAL: Duration = Duration::from_secs(10);
+/// How long the link may be down before orca-flow stops following the run.
+const MAX_OUTAGE: Duration = Duration::from_secs(15 * 60);
+/// The same limit for the check before a batch, during which a person waits.
+const MAX_CHECK_OUTAGE: Duration = Duration::from_secs(30);
+/// How long the remote server may take to confirm a request that was typed completely.
+const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(120);
+/// How many remote servers in a row may be disconnected before they report on the run.
+const MAX_SERVER_STARTS: u32 = 3;
 
 pub enum News {
     Progress(Box<Progress>),
-    /// The terminal that is open for the errand, and should be closed by whoever follows it next.
+    /// The terminal that is open for the job. The next process that follows the job must close it.
     Terminal(Option<TerminalHandle>),
 }
 
-/// What keeps these pipelines from starting at `commit` on `machine`. It leaves nothing there.
+/// Returns what keeps these pipelines from starting at `commit` on `machine`. The check leaves
+/// nothing behind on that machine.
 pub async fn check(
     machine: &Machine,
     here: &Workspace,
     (commit, pipelines): (String, Vec<Pipeline>),
     stop: &CancellationToken,
 ) -> Result<Vec<String>> {
-    let far = RemoteRepo::find(machine, here).await?;
-    let mut watch = Watch::new(stop, &drop, CHECK_OUTAGE);
-    let mut line = watch.insist(async || Line::open(&far, "orca-flow check").await).await?;
-    let (request, mut sent) = (Request::Check { commit, pipelines }, None);
+    let repo = RemoteRepo::find(machine, here).await?;
+    let mut follower = Follower::new(stop, &drop, MAX_CHECK_OUTAGE);
+    let mut connection = follower
+        .retry_while_down(async || Connection::open(&repo, "orca-flow check").await)
+        .await?;
+    let (request, mut sent_at) = (Request::Check { commit, pipelines }, None);
     let checked = stop.run_until_cancelled(async {
         loop {
-            match watch.insist(async || line.read().await).await? {
+            match follower.retry_while_down(async || connection.read().await).await? {
                 Some(Report::Checked(problems)) => return Ok(problems),
                 Some(Report::Ready { .. }) => {
-                    watch.insist(async || hand_over(&line, &request, &mut sent).await).await?;
+                    follower
+                        .retry_while_down(async || {
+                            send_once(&connection, &request, &mut sent_at).await
+                        })
+                        .await?;
                 }
                 _ => {}
             }
-            watch.rest(watch.changed).await;
+            follower.sleep(follower.changed_at).await;
         }
     });
     let problems = checked.await.unwrap_or(Ok(Vec::new()));
-    let _ = watch.insist(async || hang_up(&far, &line.terminal).await).await;
+    let close = async || close_terminal(&repo, &connection.terminal).await;
+    follower.retry_while_down(close).await.ok_or_log();
     problems
 }
 
-/// Like [`crate::batch::job::carry_out`], on another machine. `earlier` is the last [`News::Terminal`].
+/// Performs a job on a remote machine. `old_terminal` comes from the last [`News::Terminal`].
 pub async fn follow(
     machine: &Machine,
     here: &Workspace,
-    (order, earlier): (JobRequest, Option<TerminalHandle>),
+    (job, old_terminal): (JobRequest, Option<TerminalHandle>),
     stop: &CancellationToken,
-    tell: impl Fn(News),
+    send_news: impl Fn(News),
 ) -> Progress {
-    let mut watch = Watch::new(stop, &tell, OUTAGE);
+    let mut follower = Follower::new(stop, &send_news, MAX_OUTAGE);
     let followed = async {
-        let far = watch.insist(async || RemoteRepo::find(machine, here).await).await?;
-        watch.see_through(&far, order, earlier).await
+        let repo =
+            follower.retry_while_down(async || RemoteRepo::find(machine, here).await).await?;
+        follower.follow_job(&repo, job, old_terminal).await
     };
     followed.await.unwrap_or_else(|error| {
         let trouble = match error {
-            Error::Refused(why) => Trouble::Refused(why),
+            Error::NotSetUp(error) => Trouble::Refused(error.to_string()),
             error => Trouble::Unreachable(format!(
                 "{}. A run that has begun goes on there; the same command picks it up",
                 error.to_string().trim_end_matches('.')
@@ -81,116 +93,136 @@ pub async fn follow(
     })
 }
 
-/// Sends the request to an envoy that waits for one, unless that was done.
-async fn hand_over(line: &Line<'_>, request: &Request, sent: &mut Option<Instant>) -> Result {
-    match sent {
-        None => *sent = Some(line.send(request).await.map(|()| Instant::now())?),
-        Some(sent) if sent.elapsed() > RECEIPT => return Err(Error::CutOff),
+/// Sends the request unless it was already sent. Fails if the server takes too long to confirm it.
+async fn send_once(
+    connection: &Connection<'_>,
+    request: &Request,
+    sent_at: &mut Option<Instant>,
+) -> Result {
+    match sent_at {
+        None => *sent_at = Some(connection.send(request).await.map(|()| Instant::now())?),
+        Some(sent_at) if sent_at.elapsed() > CONFIRMATION_TIMEOUT => {
+            return Err(Error::Disconnected);
+        }
         Some(_) => {}
     }
     Ok(())
 }
 
-struct Watch<'a> {
+struct Follower<'a> {
     stop: &'a CancellationToken,
-    tell: &'a dyn Fn(News),
-    patience: Duration,
-    changed: Instant,
-    /// Since when the link has been down.
-    down: Option<Instant>,
-    /// The last that the present envoy has reported.
+    send_news: &'a dyn Fn(News),
+    max_outage: Duration,
+    changed_at: Instant,
+    down_since: Option<Instant>,
+    /// The last report of the current remote server.
     last: Option<Progress>,
 }
 
-impl<'a> Watch<'a> {
-    fn new(stop: &'a CancellationToken, tell: &'a dyn Fn(News), patience: Duration) -> Self {
-        Self { stop, tell, patience, changed: Instant::now(), down: None, last: None }
+impl<'a> Follower<'a> {
+    fn new(stop: &'a CancellationToken, send_news: &'a dyn Fn(News), max_outage: Duration) -> Self {
+        Self {
+            stop,
+            send_news,
+            max_outage,
+            changed_at: Instant::now(),
+            down_since: None,
+            last: None,
+        }
     }
 
-    async fn see_through(
+    async fn follow_job(
         &mut self,
-        far: &RemoteRepo,
-        mut order: JobRequest,
+        repo: &RemoteRepo,
+        mut job: JobRequest,
         mut open: Option<TerminalHandle>,
     ) -> Result<Progress> {
-        let (title, mut failures) = (order.id.to_string(), 0);
+        let (title, mut failures) = (job.id.to_string(), 0);
         loop {
             if let Some(terminal) = &open {
-                self.insist(async || hang_up(far, terminal).await).await?;
+                self.retry_while_down(async || close_terminal(repo, terminal).await).await?;
             }
-            let mut line = self.insist(async || Line::open(far, &title).await).await?;
-            open = Some(line.terminal.clone());
-            (self.tell)(News::Terminal(open.clone()));
-            let ended = self.converse(far, &mut line, &order).await;
+            let mut connection =
+                self.retry_while_down(async || Connection::open(repo, &title).await).await?;
+            open = Some(connection.terminal.clone());
+            (self.send_news)(News::Terminal(open.clone()));
+            let ended = self.exchange(repo, &mut connection, &job).await;
             failures += 1;
             if self.last.take().is_some_and(|last| last.run.is_some()) {
-                // From now on a run that has stopped was stopped on purpose.
-                (order.revive, failures) = (Revive::Crashed, 0);
+                // The run exists. If it is found stopped later, somebody stopped it on purpose.
+                job.revive = Revive::Crashed;
+                failures = 0;
             }
-            if !matches!(ended, Err(Error::CutOff)) || failures == ENVOYS {
-                if self.down.is_none() && hang_up(far, &line.terminal).await.is_ok() {
-                    (self.tell)(News::Terminal(None));
+            if !matches!(ended, Err(Error::Disconnected)) || failures == MAX_SERVER_STARTS {
+                if self.down_since.is_none()
+                    && close_terminal(repo, &connection.terminal).await.ok_or_log().is_some()
+                {
+                    (self.send_news)(News::Terminal(None));
                 }
                 return ended;
             }
         }
     }
 
-    async fn converse(
+    async fn exchange(
         &mut self,
-        far: &RemoteRepo,
-        line: &mut Line<'_>,
-        order: &JobRequest,
+        repo: &RemoteRepo,
+        connection: &mut Connection<'_>,
+        job: &JobRequest,
     ) -> Result<Progress> {
-        let (request, mut sent, mut stopping) =
-            (Request::JobRequest(order.clone().into()), None, false);
-        self.changed = Instant::now();
+        let request = Request::JobRequest(job.clone().into());
+        let (mut sent_at, mut is_stop_sent) = (None, false);
+        self.changed_at = Instant::now();
         loop {
-            match self.insist(async || line.read().await).await? {
-                Some(Report::Over(progress)) => return Ok(far.with_directions(progress)),
-                // An order that is called off before it was given must not start a run.
+            match self.retry_while_down(async || connection.read().await).await? {
+                Some(Report::Over(progress)) => return Ok(repo.with_remote_hints(progress)),
+                // A job that is cancelled before it was sent must not start a run.
                 Some(Report::Ready { .. })
-                    if self.stop.is_cancelled() && sent.is_none() && order.start.is_some() =>
+                    if self.stop.is_cancelled() && sent_at.is_none() && job.start.is_some() =>
                 {
                     return Ok(Progress::default());
                 }
                 Some(Report::Ready { .. }) => {
-                    self.insist(async || hand_over(line, &request, &mut sent).await).await?;
+                    self.retry_while_down(async || {
+                        send_once(connection, &request, &mut sent_at).await
+                    })
+                    .await?;
                 }
                 Some(Report::Working(progress)) if self.last.as_ref() != Some(&progress) => {
-                    (self.changed, self.last) = (Instant::now(), Some(progress.clone()));
-                    (self.tell)(News::Progress(far.with_directions(progress).into()));
+                    self.changed_at = Instant::now();
+                    self.last = Some(progress.clone());
+                    (self.send_news)(News::Progress(repo.with_remote_hints(progress).into()));
                 }
                 _ => {}
             }
-            if self.stop.is_cancelled() && sent.is_some() && !stopping {
-                self.insist(async || line.send(&Request::Stop).await).await?;
-                (stopping, self.changed) = (true, Instant::now());
+            if self.stop.is_cancelled() && sent_at.is_some() && !is_stop_sent {
+                self.retry_while_down(async || connection.send(&Request::Stop).await).await?;
+                is_stop_sent = true;
+                self.changed_at = Instant::now();
             }
-            self.rest(self.changed).await;
+            self.sleep(self.changed_at).await;
         }
     }
 
-    /// Repeats a call while the link is down, until that has lasted too long or we are told to stop.
-    async fn insist<T>(&mut self, mut call: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+    /// Repeats a call while the link is down, until the outage is too long or the job is cancelled.
+    async fn retry_while_down<T>(&mut self, mut call: impl AsyncFnMut() -> Result<T>) -> Result<T> {
         loop {
             match call().await {
                 Err(Error::Orca(error)) if error.is_transient() => {
-                    let since = *self.down.get_or_insert_with(|| {
+                    let since = *self.down_since.get_or_insert_with(|| {
                         let trouble = Trouble::Unreachable("the link is down; trying again".into());
-                        (self.tell)(News::Progress(
-                            Progress { run: None, trouble: Some(trouble) }.into(),
-                        ));
+                        let progress = Progress { run: None, trouble: Some(trouble) };
+                        (self.send_news)(News::Progress(progress.into()));
                         Instant::now()
                     });
-                    if self.stop.is_cancelled() || since.elapsed() > self.patience {
+                    if self.stop.is_cancelled() || since.elapsed() > self.max_outage {
                         return Err(error.into());
                     }
-                    self.rest(since).await;
+                    self.sleep(since).await;
                 }
                 done => {
-                    if self.down.take().is_some() {
-                        (self.tell)(News::Progress(Box::default()));
+                    if self.down_since.take().is_some() {
+                        (self.send_news)(News::Progress(Box::default()));
                     }
                     return done;
                 }
@@ -198,8 +230,8 @@ impl<'a> Watch<'a> {
         }
     }
 
-    async fn rest(&self, quiet_since: Instant) {
-        let pause = (quiet_since.elapsed() / 4).clamp(PAUSES.0, PAUSES.1);
+    async fn sleep(&self, quiet_since: Instant) {
+        let pause = (quiet_since.elapsed() / 4).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL);
         tokio::select! {
             () = tokio::time::sleep(pause) => {}
             () = self.stop.cancelled(), if !self.stop.is_cancelled() => {}

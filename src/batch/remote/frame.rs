@@ -1,8 +1,8 @@
-//! A value as lines that pass through any terminal unharmed, and back.
+//! Encodes a value as a frame: lines that pass through any terminal unchanged.
 //!
-//! The lines are short, because terminals wrap long ones and drop what exceeds their input limit.
-//! They begin with `#`, so a shell that gets them runs nothing. A line may come twice, or among
-//! other text; gzip's checksum turns away a parcel that was damaged.
+//! The lines are short, because terminals wrap long lines and drop what exceeds their input limit.
+//! They begin with `#`, so a shell that gets them runs nothing. A line may arrive twice, or among
+//! other text. The checksum of gzip rejects a damaged frame.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -28,7 +28,7 @@ pub trait TerminalFrame: Serialize + DeserializeOwned {
         packed
     }
 
-    /// `<mark><tag>:<line>:<lines>:<data>`, where the tag tells one parcel from the next.
+    /// Returns lines of the form `<mark><tag>:<line>:<lines>:<data>`. The tag identifies the frame.
     fn in_lines(packed: &[u8]) -> Vec<String> {
         let digest = crate::util::files::digest(packed).unwrap_or_default();
         let (tag, text) = (digest.get(..6).unwrap_or_default(), STANDARD.encode(packed));
@@ -40,7 +40,7 @@ pub trait TerminalFrame: Serialize + DeserializeOwned {
     }
 }
 
-/// The lines so far of the latest parcel.
+/// Collects the lines of the latest frame.
 #[derive(Default)]
 pub struct Assembly {
     tag: String,
@@ -48,11 +48,12 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    /// The value, if this line completes one. `open` takes off its seal, if it has one.
+    /// Adds a line, and returns the value if the frame is complete. Pass `Some` as `decrypt` for a
+    /// frame that is not encrypted.
     pub fn take<P: TerminalFrame>(
         &mut self,
         line: &str,
-        open: impl FnOnce(Vec<u8>) -> Option<Vec<u8>>,
+        decrypt: impl FnOnce(Vec<u8>) -> Option<Vec<u8>>,
     ) -> Option<P> {
         let fields: Vec<&str> = line.trim().rsplit_once(P::MARK)?.1.split(':').collect();
         let [tag, index, count, data] = fields[..] else { return None };
@@ -60,7 +61,7 @@ impl Assembly {
         if self.tag != tag {
             *self = Self { tag: tag.into(), pieces: BTreeMap::new() };
         }
-        // A line that was cut short gives way to its repetition.
+        // If a line was cut short, its repetition replaces it.
         let piece = self.pieces.entry(index).or_default();
         if data.len() >= piece.len() {
             *piece = data.into();
@@ -70,7 +71,7 @@ impl Assembly {
         }
         let packed = STANDARD.decode(self.pieces.values().map(String::as_str).collect::<String>());
         let mut json = Vec::new();
-        GzDecoder::new(&open(packed.ok()?)?[..]).take(MAX_BYTES).read_to_end(&mut json).ok()?;
+        GzDecoder::new(&decrypt(packed.ok()?)?[..]).take(MAX_BYTES).read_to_end(&mut json).ok()?;
         self.pieces.clear();
         serde_json::from_slice(&json).ok()
     }
@@ -92,7 +93,7 @@ mod tests {
     }
 
     #[test]
-    fn a_parcel_with_a_changed_letter_is_turned_away() {
+    fn a_frame_with_a_changed_letter_is_rejected() {
         let mut lines = String::in_lines(&"Build a login page, ".repeat(9).packed());
         let last = lines[0].pop().unwrap();
         lines[0].push(if last == 'A' { 'B' } else { 'A' });
@@ -106,10 +107,10 @@ mod tests {
         fn any_text_arrives_through_noise_and_lines_cut_short(text in "(?s).{0,400}", noise in ".*", cut in 0..70usize) {
             let lines = String::in_lines(&text.packed());
             prop_assert!(lines.iter().all(|line| line.len() < 80 && line.is_ascii()));
-            let spoiled = lines.into_iter().flat_map(|line| {
+            let noisy = lines.into_iter().flat_map(|line| {
                 [noise.clone(), line[..cut.min(line.len() - 1)].to_owned(), format!("$ {line}\r")]
             });
-            prop_assert_eq!(received(spoiled), [text]);
+            prop_assert_eq!(received(noisy), [text]);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which machine is meant, and where it keeps this repository.
+//! Names a machine, and finds its clone of this repository.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result};
 use crate::orca::{self, Client, Code, Repo, same_remote};
+use crate::util::error::UserError;
 use crate::util::term::one_line;
 use crate::workspace::Workspace;
 
 const HERE: &str = "local";
-/// Stands for the machine of the pairing code in the environment.
+/// The name for the machine of the pairing code in the environment.
 const PAIRED: &str = "paired";
 /// A pairing code without its `orca://` is longer than any name.
 const LONGEST_NAME: usize = 64;
 
-/// A machine by its name in Orca. It is never a pairing code, so it may be shown and saved.
+/// The name of a machine in Orca. It is never a pairing code, so it may be shown and saved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Machine(String);
 
@@ -30,8 +30,8 @@ impl Machine {
         self.0 == HERE
     }
 
-    /// The error is a problem and its fix, and does not repeat `name`.
-    pub fn named(name: &str) -> std::result::Result<Self, (&'static str, &'static str)> {
+    /// The error is a problem and its fix. It does not repeat `name`, which may be a secret.
+    pub fn named(name: &str) -> Result<Self, (&'static str, &'static str)> {
         let name = name.trim();
         if name.to_lowercase().contains("orca://") || name.len() > LONGEST_NAME {
             return Err((
@@ -46,12 +46,12 @@ impl Machine {
         Ok(Self(name.into()))
     }
 
-    /// The machine of the pairing code in the environment, if there is one.
+    /// Returns the machine of the pairing code in the environment, if there is a code.
     pub fn paired() -> Option<Self> {
         pairing_code().map(|_| Self(PAIRED.into()))
     }
 
-    /// Its Orca, through the CLI of this machine's.
+    /// Returns a client that reaches this machine's Orca through the local CLI.
     pub fn reach(&self, local: Client) -> Client {
         match pairing_code() {
             _ if self.is_here() => local,
@@ -61,7 +61,7 @@ impl Machine {
     }
 }
 
-/// Orca takes an empty one to mean this machine.
+/// Skips an empty code, which Orca takes to mean the local machine.
 fn pairing_code() -> Option<String> {
     let mut codes = crate::orca::CODE_VARIABLES.iter().flat_map(std::env::var);
     codes.find(|code| !code.trim().is_empty())
@@ -80,42 +80,35 @@ pub struct RemoteRepo {
     pub(super) remote: Option<SharedRemote>,
 }
 
-/// A remote that both clones have, by what each calls it.
+/// A git remote that both clones have, with its name in each clone.
 pub(super) struct SharedRemote {
     pub here: String,
     pub there: String,
 }
 
 impl RemoteRepo {
-    pub async fn find(machine: &Machine, here: &Workspace) -> Result<Self> {
-        let missing = "other machines are reached through Orca's CLI, which was not found; \
-                       put it on PATH or in ORCA_CLI_COMMAND";
-        let local = Client::new(orca::find()?.ok_or_else(|| Error::Refused(missing.into()))?);
-        // Callers wait for a link that is down in their own way.
-        let orca = machine.reach(local).with_patience(Duration::ZERO);
+    pub async fn find(machine: &Machine, here: &Workspace) -> super::Result<Self> {
+        let cli = orca::find_cli().await?.ok_or_else(|| {
+            UserError::new("other machines are reached through Orca's CLI, which was not found")
+                .hint("put it on PATH or in ORCA_CLI_COMMAND")
+        })?;
+        // The client does not retry, because the callers handle an outage themselves.
+        let orca = machine.reach(Client::new(cli)).with_patience(Duration::ZERO);
         let repos = match orca.repo_list().await {
             Err(error) if error.code() == Some(Code::InvalidArgument) => {
-                let fix = match machine.0 == PAIRED {
-                    true => "Put the whole pairing code in ORCA_PAIRING_CODE",
-                    false => "`orca environment list` shows the paired machines",
+                let fix = if machine.0 == PAIRED {
+                    "Put the whole pairing code in ORCA_PAIRING_CODE"
+                } else {
+                    "`orca environment list` shows the paired machines"
                 };
-                return Err(Error::Refused(format!("{error} {fix}")));
+                return Err(UserError::new(format!("{error} {fix}")).into());
             }
             repos => repos?,
         };
-        let remotes = remotes(here);
-        let repo = clone_of(here, &remotes, repos)?;
+        let remotes = here.git().remote_urls();
+        let repo = find_clone(here, &remotes, repos)?;
         Ok(Self { remote: shared_remote(&remotes, &repo), path: repo.path, orca })
     }
-}
-
-/// Each remote's name and address.
-fn remotes(here: &Workspace) -> Vec<(String, String)> {
-    let listed = here.git().run(&["config", "--get-regexp", r"^remote\..*\.url$"]);
-    let listed = listed.unwrap_or_default();
-    let remotes =
-        listed.lines().filter_map(|line| line.strip_prefix("remote.")?.split_once(".url "));
-    remotes.map(|(name, url)| (name.into(), url.into())).collect()
 }
 
 fn shared_remote(remotes: &[(String, String)], repo: &Repo) -> Option<SharedRemote> {
@@ -124,30 +117,35 @@ fn shared_remote(remotes: &[(String, String)], repo: &Repo) -> Option<SharedRemo
     Some(SharedRemote { here: here.clone(), there: repo.remote_name().unwrap_or("origin").into() })
 }
 
-/// By its remote; by its folder's name where the remotes cannot tell.
-fn clone_of(here: &Workspace, remotes: &[(String, String)], mut repos: Vec<Repo>) -> Result<Repo> {
+/// Finds the clone by its git remote, or by its folder's name if the remotes do not decide.
+fn find_clone(
+    here: &Workspace,
+    remotes: &[(String, String)],
+    mut repos: Vec<Repo>,
+) -> Result<Repo, UserError> {
     let name = here.main_checkout().file_name().unwrap_or_default().to_string_lossy();
-    let likeness = |repo: &Repo| {
+    let score = |repo: &Repo| {
         // The path may come from another operating system.
-        let is_namesake = repo.path.to_string_lossy().rsplit(['/', '\\']).next() == Some(&name);
-        match repo.remote_url().filter(|_| !remotes.is_empty()) {
-            Some(_) if shared_remote(remotes, repo).is_some() => 2 + u8::from(is_namesake),
-            Some(_) => 0,
-            None => u8::from(is_namesake),
+        let has_same_name = repo.path.to_string_lossy().rsplit(['/', '\\']).next() == Some(&name);
+        if remotes.is_empty() || repo.remote_url().is_none() {
+            u8::from(has_same_name)
+        } else if shared_remote(remotes, repo).is_some() {
+            2 + u8::from(has_same_name)
+        } else {
+            0
         }
     };
-    let best = repos.iter().map(likeness).max().unwrap_or(0).max(1);
-    repos.retain(|repo| likeness(repo) == best);
+    let best = repos.iter().map(score).max().unwrap_or(0).max(1);
+    repos.retain(|repo| score(repo) == best);
     let paths: Vec<_> = repos.iter().map(|repo| repo.path.to_string_lossy()).collect();
     match paths.len() {
         1 => Ok(repos.remove(0)),
-        0 => Err(Error::Refused(format!(
-            "its Orca has no clone of {name}; clone the repository there, \
-             and add it with `orca repo add --path FOLDER`"
-        ))),
-        _ => Err(Error::Refused(format!(
-            "its Orca has several clones of {name} ({}); keep one in a folder of that name",
-            one_line(&paths.join(", "), 400)
-        ))),
+        0 => Err(UserError::new(format!("its Orca has no clone of {name}"))
+            .hint("clone the repository there, and add it with `orca repo add --path FOLDER`")),
+        _ => {
+            let paths = one_line(&paths.join(", "), 400);
+            let problem = format!("its Orca has several clones of {name} ({paths})");
+            Err(UserError::new(problem).hint("keep one in a folder of that name"))
+        }
     }
 }

@@ -1,17 +1,18 @@
-//! What is said to an envoy, and what it answers.
+//! The requests to a remote server, and its reports.
 
 use serde::{Deserialize, Serialize};
 
+use super::encryption::PublicKey;
 use super::frame::TerminalFrame;
-use super::seal::PublicKey;
 use crate::batch::job::{JobRequest, Pipeline, Progress};
 
-/// It goes up with any change to these types, or to those in them, that an older side would misread.
+/// Must be raised for any change to these types, or to the types in them, that an older version
+/// would misread.
 pub const PROTOCOL: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Whether runs of these could start from this commit.
+    /// Asks whether runs of these pipelines could start from this commit.
     Check {
         commit: String,
         pipelines: Vec<Pipeline>,
@@ -23,15 +24,15 @@ pub enum Request {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Report {
-    /// The first word, whose shape never changes.
+    /// The first report. Its shape never changes, so that any version can read it.
     Ready {
         protocol: u32,
         version: String,
-        /// Requests are sealed for it.
+        /// Requests are encrypted for this key.
         key: PublicKey,
     },
     Working(Progress),
-    /// What stands in the way.
+    /// The problems that the check found.
     Checked(Vec<String>),
     Over(Progress),
 }

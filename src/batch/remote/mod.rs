@@ -1,32 +1,37 @@
-//! Errands on other machines, through Orca's paired runtimes.
+//! Runs jobs on remote machines, through Orca's paired runtimes.
 //!
-//! All that Orca offers there is a terminal. The envoy, which is orca-flow itself, is started in
-//! one; requests are typed to it, and its reports are read back. The run does not depend on the
-//! envoy, so a new one can take over at any time.
+//! Orca offers only a terminal on a remote machine. The remote server, which is the hidden `envoy`
+//! command of orca-flow, is started in such a terminal. Requests are typed into the terminal, and
+//! reports are read back from it. A run does not depend on its server, so a new server can take
+//! over at any time.
 
-mod directions;
+mod connection;
+mod encryption;
 mod follow;
 mod frame;
-mod line;
+mod hints;
 mod machine;
 mod message;
-mod seal;
 pub mod server;
 
+// REMOVE: use encryption
+use encryption as seal;
 pub use follow::{News, check, follow};
 pub use machine::{Machine, RemoteRepo};
+
+use crate::util::error::UserError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Orca(#[from] crate::orca::Error),
-    /// The text says why, and what to do.
-    #[error("{0}")]
-    Refused(String),
+    /// The remote machine is not set up for the job, so a retry cannot succeed.
+    #[error(transparent)]
+    NotSetUp(#[from] UserError),
     #[error("orca-flow's terminal there was closed, or stopped answering")]
-    CutOff,
+    Disconnected,
     #[error("the request cannot be encrypted: {0}")]
-    Seal(#[from] rustls::Error),
+    Encryption(#[from] rustls::Error),
 }
 
 pub type Result<T = ()> = std::result::Result<T, Error>;

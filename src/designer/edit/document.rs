@@ -12,9 +12,9 @@ use super::style::{self, Style};
 use crate::config::syntax::{self, Kind, Node};
 use crate::config::{JsonPath, Key};
 
-/// Stands in for a tab inside a string, which JSON5 allows and the tree's parser does not.
-/// Unicode reserves this noncharacter for such use inside a program.
-const TAB: &str = "\u{fdd0}";
+/// Replaces a tab inside a string, which JSON5 allows but the tree's parser rejects. Unicode
+/// reserves this noncharacter for such use inside a program.
+const TAB_PLACEHOLDER: &str = "\u{fdd0}";
 
 pub struct Document {
     root: CstRootNode,
@@ -23,6 +23,9 @@ pub struct Document {
 
 impl Document {
     pub fn new(text: &str, tree: &Node) -> Result<Self, Error> {
+        if text.contains(TAB_PLACEHOLDER) {
+            return Err(Error::Syntax);
+        }
         let mut strings = Vec::new();
         tree.visit(&mut |node| match &node.kind {
             Kind::String(_) => strings.push(node.span.clone()),
@@ -30,19 +33,22 @@ impl Document {
             _ => {}
         });
         strings.sort_by_key(|span| span.start);
-        let (mut masked, mut done) = (String::new(), 0);
+        let (mut masked, mut copied_to) = (String::new(), 0);
         for span in strings {
-            masked.extend([&text[done..span.start], &text[span.clone()].replace('\t', TAB)]);
-            done = span.end;
+            masked.extend([
+                &text[copied_to..span.start],
+                &text[span.clone()].replace('\t', TAB_PLACEHOLDER),
+            ]);
+            copied_to = span.end;
         }
-        masked.push_str(&text[done..]);
-        let root = CstRootNode::parse(&masked, &ParseOptions::default()).ok();
-        let root = root.filter(|_| !text.contains(TAB)).ok_or(Error::Syntax)?;
+        masked.push_str(&text[copied_to..]);
+        let root =
+            CstRootNode::parse(&masked, &ParseOptions::default()).map_err(|_| Error::Syntax)?;
         Ok(Self { root, style: Style::of(text, tree) })
     }
 
     pub fn text(&self) -> String {
-        self.root.to_string().replace(TAB, "\t")
+        self.root.to_string().replace(TAB_PLACEHOLDER, "\t")
     }
 
     pub fn set(&self, path: &JsonPath, value: &Value) -> Result<(), Error> {
@@ -52,14 +58,14 @@ impl Document {
                 node = next;
                 continue;
             }
-            // The rest of the way is new.
+            // The rest of the path does not exist yet.
             let wrap = |inner: Value, key: &Key| match key {
                 Key::Name(name) => Ok(Map::from_iter([(name.clone(), inner)]).into()),
-                Key::Index(_) => Err(Error::NoSuchPlace),
+                Key::Index(_) => Err(Error::NoSuchPath),
             };
             let inner = path.0[depth + 1..].iter().rev().try_fold(value.clone(), wrap)?;
             match (node.as_object(), key) {
-                (Some(object), Key::Name(name)) => self.add(&object, name, &inner),
+                (Some(object), Key::Name(name)) => self.add_field(&object, name, &inner),
                 _ => self.replace(&node, &wrap(inner, key)?),
             }
             return Ok(());
@@ -70,18 +76,18 @@ impl Document {
 
     pub fn insert(&self, path: &JsonPath, value: &Value) -> Result<(), Error> {
         let Some((Key::Index(index), parent)) = path.0.split_last() else {
-            return Err(Error::NoSuchPlace);
+            return Err(Error::NoSuchPath);
         };
         match self.find(parent).ok().and_then(|node| node.as_array()) {
-            Some(list) => self.put(&list, (*index).min(list.elements().len()), value),
+            Some(list) => self.insert_item(&list, (*index).min(list.elements().len()), value),
             None => self.set(&JsonPath(parent.into()), &vec![value.clone()].into())?,
         }
         Ok(())
     }
 
-    /// What is not there needs no removing.
+    /// Does nothing if `path` does not exist.
     pub fn remove(&self, path: &JsonPath) -> Result<(), Error> {
-        let (key, parent) = path.0.split_last().ok_or(Error::NoSuchPlace)?;
+        let (key, parent) = path.0.split_last().ok_or(Error::NoSuchPath)?;
         let Ok(parent) = self.find(parent) else { return Ok(()) };
         match (key, child(&parent, key)) {
             (Key::Name(name), _) => {
@@ -94,13 +100,14 @@ impl Document {
 
     pub fn move_to(&self, path: &JsonPath, to: usize) -> Result<(), Error> {
         let Some((Key::Index(from), parent)) = path.0.split_last() else {
-            return Err(Error::NoSuchPlace);
+            return Err(Error::NoSuchPath);
         };
-        let list = self.find(parent)?.as_array().ok_or(Error::NoSuchPlace)?;
+        let list = self.find(parent)?.as_array().ok_or(Error::NoSuchPath)?;
         if to.max(*from) >= list.elements().len() {
-            return Err(Error::NoSuchPlace);
+            return Err(Error::NoSuchPath);
         }
-        // The others keep their order, and this one goes just before or after the one at `to`.
+        // The other items keep their order. The moved item goes just before or after the item at
+        // `to`.
         list.sort_elements().by_key(|item| match item.element_index().unwrap_or_default() {
             index if index == *from => (to, if to > *from { 1 } else { -1 }),
             index => (index, 0),
@@ -110,33 +117,33 @@ impl Document {
 
     pub fn rename_key(&self, path: &JsonPath, to: &str) -> Result<(), Error> {
         let Some((Key::Name(name), parent)) = path.0.split_last() else {
-            return Err(Error::NoSuchPlace);
+            return Err(Error::NoSuchPath);
         };
         let parent = self.find(parent)?;
         if name != to && property(&parent, to).is_some() {
             return Err(Error::Taken(to.into()));
         }
-        style::rename(&property(&parent, name).ok_or(Error::NoSuchPlace)?, to);
+        style::rename(&property(&parent, name).ok_or(Error::NoSuchPath)?, to);
         Ok(())
     }
 
-    /// Of the list at `keys`, if there is one.
+    /// Returns the length of the list at `keys`, if there is a list.
     pub fn length(&self, keys: &[Key]) -> Option<usize> {
         Some(self.find(keys).ok()?.as_array()?.elements().len())
     }
 
     fn find(&self, keys: &[Key]) -> Result<CstNode, Error> {
         let top = self.root.value().ok_or(Error::Syntax)?;
-        keys.iter().try_fold(top, |node, key| child(&node, key)).ok_or(Error::NoSuchPlace)
+        keys.iter().try_fold(top, |node, key| child(&node, key)).ok_or(Error::NoSuchPath)
     }
 
-    /// Makes `node` mean `value` with the least rewriting.
+    /// Gives `node` this value, and rewrites as little text as possible.
     fn merge(&self, node: &CstNode, value: &Value) {
-        if means(node, value) {
+        if has_value(node, value) {
             return;
         }
         match (value, node.as_string_lit(), node.as_array(), node.as_object()) {
-            (Value::String(text), Some(string), ..) => style::retext(&string, text),
+            (Value::String(text), Some(string), ..) => style::set_text(&string, text),
             (Value::Array(items), _, Some(list), _) => self.merge_list(&list, items),
             (Value::Object(map), .., Some(object)) => self.merge_object(&object, map),
             _ => self.replace(node, value),
@@ -145,7 +152,7 @@ impl Document {
 
     fn merge_list(&self, list: &CstArray, items: &[Value]) {
         let old = list.elements();
-        let same = |(node, item): &(&CstNode, &Value)| means(node, item);
+        let same = |(node, item): &(&CstNode, &Value)| has_value(node, item);
         let head = old.iter().zip(items).take_while(same).count();
         let tail =
             old[head..].iter().rev().zip(items[head..].iter().rev()).take_while(same).count();
@@ -153,7 +160,7 @@ impl Document {
         old.iter().zip(new).for_each(|(node, item)| self.merge(node, item));
         old.iter().skip(new.len()).cloned().for_each(remove_item);
         for (offset, item) in new.iter().enumerate().skip(old.len()) {
-            self.put(list, head + offset, item);
+            self.insert_item(list, head + offset, item);
         }
     }
 
@@ -167,23 +174,23 @@ impl Document {
             }
         }
         for (name, value) in map.iter().filter(|(name, _)| object.get(name).is_none()) {
-            self.add(object, name, value);
+            self.add_field(object, name, value);
         }
     }
 
-    fn add(&self, object: &CstObject, name: &str, value: &Value) {
+    fn add_field(&self, object: &CstObject, name: &str, value: &Value) {
         let properties = object.properties();
         let mut head = object.children().into_iter().take_while(|c| c.as_object_prop().is_none());
         if !head.any(|trivia| trivia.is_newline())
             && let Some(last) = properties.last().and_then(CstObjectProp::value)
         {
-            // The tree's own insert would spread this object over many lines. A number is written
-            // as it is given, so it can carry the new field in behind the last one.
+            // The tree's own insert would spread this object over several lines. The tree writes a
+            // number exactly as given, so the last value and the new field are passed as a number.
             let joined = format!("{last}, {}", self.style.inline_field(name, value));
             replace_node(&last, CstInputValue::Number(joined));
             return;
         }
-        // A long last field stays last, so that short ones are not lost below it.
+        // A long last field stays last, so that short fields are not overlooked below it.
         let names: Vec<_> = properties.iter().flat_map(CstObjectProp::decoded_name).collect();
         let mut index = names.len();
         if let [rest @ .., last] = &names[..]
@@ -194,7 +201,7 @@ impl Document {
         self.style.apply_to_property(&object.insert(index, name, style::input(value)));
     }
 
-    fn put(&self, list: &CstArray, index: usize, value: &Value) {
+    fn insert_item(&self, list: &CstArray, index: usize, value: &Value) {
         self.style.apply(&list.insert(index, style::input(value)));
     }
 
@@ -226,14 +233,15 @@ fn child(node: &CstNode, key: &Key) -> Option<CstNode> {
     }
 }
 
-fn means(node: &CstNode, value: &Value) -> bool {
-    syntax::parse(&node.to_string().replace(TAB, "\t")).is_ok_and(|tree| tree.to_value() == *value)
+fn has_value(node: &CstNode, value: &Value) -> bool {
+    syntax::parse(&node.to_string().replace(TAB_PLACEHOLDER, "\t"))
+        .is_ok_and(|tree| tree.to_value() == *value)
 }
 
-/// The comments directly above an entry of a list are about it, and would mislead above the next.
+/// Also removes the comments directly above the item, which would seem to describe the next item.
 fn remove_with_comments(item: CstNode) {
     let mut above: Vec<CstNode> = item.previous_siblings().take_while(CstNode::is_trivia).collect();
-    // What follows the entry before this one on its line belongs to that entry.
+    // A comment on the line of the previous item belongs to that item.
     above.truncate(above.iter().rposition(CstNode::is_newline).map_or(0, |at| at + 1));
     let mut lines = above.split(CstNode::is_newline);
     let own_line = lines.next().map_or(0, <[_]>::len);
@@ -241,7 +249,7 @@ fn remove_with_comments(item: CstNode) {
     let length: usize = comment_lines.map(|line| line.len() + 1).sum();
     for trivia in &above[own_line..own_line + length] {
         match trivia.as_comment() {
-            // Removing a comment would also take the line end that we leave.
+            // Removing the comment's node would also remove a line end that must stay.
             Some(comment) => comment.set_raw_value(String::new()),
             None => trivia.clone().remove(),
         }
@@ -249,7 +257,7 @@ fn remove_with_comments(item: CstNode) {
     remove_item(item);
 }
 
-/// Removes an entry of a list, and the space that would be left after the bracket.
+/// Removes an item of a list, and any space that would be left after the opening bracket.
 fn remove_item(item: CstNode) {
     let bracket = item.previous_sibling().filter(|before| before.token_char() == Some('['));
     item.remove();

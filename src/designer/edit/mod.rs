@@ -15,7 +15,7 @@ use document::Document;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
 pub enum Edit {
-    /// Makes the objects on the way, and rewrites only the parts of the value that differ.
+    /// Creates missing objects on the path, and rewrites only the parts of the value that differ.
     Set { path: JsonPath, value: Value },
     /// Puts a value into a list, at the index that ends `path`.
     Insert { path: JsonPath, value: Value },
@@ -32,14 +32,14 @@ pub enum Error {
     #[error("the config has a syntax error; correct it in the Source tab first")]
     Syntax,
     #[error("the config has no such place")]
-    NoSuchPlace,
+    NoSuchPath,
     #[error("the name `{0}` is taken")]
     Taken(String),
     #[error("a name cannot be empty or begin with //")]
     BadName,
 }
 
-/// `text` after `edit`.
+/// Returns `text` with the edit applied.
 pub fn apply(text: &str, edit: &Edit) -> Result<String, Error> {
     let tree = syntax::parse(text).map_err(|_| Error::Syntax)?;
     let document = Document::new(text, &tree)?;
@@ -48,7 +48,7 @@ pub fn apply(text: &str, edit: &Edit) -> Result<String, Error> {
         Edit::Insert { path, value } => document.insert(path, value)?,
         Edit::Move { path, to } => document.move_to(path, *to)?,
         Edit::Remove { path } => {
-            forget(&document, &tree.to_value(), path)?;
+            remove_references(&document, &tree.to_value(), path)?;
             document.remove(path)?;
         }
         Edit::Rename { path, to } => rename(&document, &tree.to_value(), path, to)?,
@@ -56,17 +56,17 @@ pub fn apply(text: &str, edit: &Edit) -> Result<String, Error> {
     Ok(document.text())
 }
 
-/// Removes the references to what is at `path`.
-fn forget(document: &Document, config: &Value, path: &JsonPath) -> Result<(), Error> {
-    // From the end, so that the indices of the others still hold.
-    for mut place in references::to(config, path).into_iter().rev() {
-        // A list goes with its last entry: an empty `after` would start its step at once.
-        if let [list @ .., Key::Index(_)] = &place.0[..]
+fn remove_references(document: &Document, config: &Value, path: &JsonPath) -> Result<(), Error> {
+    // The last reference goes first, so that the indices of the others stay valid.
+    for mut reference in references::to(config, path).into_iter().rev() {
+        // A list is removed with its last item, because an empty `after` would start its step at
+        // once.
+        if let [list @ .., Key::Index(_)] = &reference.0[..]
             && document.length(list) == Some(1)
         {
-            place.0.pop();
+            reference.0.pop();
         }
-        document.remove(&place)?;
+        document.remove(&reference)?;
     }
     Ok(())
 }
@@ -77,15 +77,15 @@ fn rename(document: &Document, config: &Value, path: &JsonPath, to: &str) -> Res
     }
     match path.0.last() {
         Some(Key::Index(index)) => {
-            if references::step_ids(config)
-                .enumerate()
-                .any(|(at, id)| at != *index && id == Some(to))
-            {
+            let mut ids = references::step_ids(config).enumerate();
+            if ids.any(|(other, id)| other != *index && id == Some(to)) {
                 return Err(Error::Taken(to.into()));
             }
             document.set(&path.join("id"), &to.into())?;
         }
         _ => document.rename_key(path, to)?,
     }
-    references::to(config, path).iter().try_for_each(|place| document.set(place, &to.into()))
+    references::to(config, path)
+        .iter()
+        .try_for_each(|reference| document.set(reference, &to.into()))
 }

@@ -1,4 +1,4 @@
-//! Writes new keys and strings in the manner of the file that they join.
+//! Writes new keys and strings in the quoting style of the file.
 
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObjectProp, CstStringLit};
 use serde_json::Value;
@@ -10,16 +10,16 @@ const LONG_LIST: usize = 80;
 
 pub struct Style {
     bare_keys: bool,
-    single_quotes: bool,
+    quotes: Quotes,
 }
 
 impl Style {
-    /// The manner of the majority.
+    /// Returns the style that most of the file uses.
     pub fn of(text: &str, tree: &Node) -> Self {
-        let (mut bare, mut single) = (0, 0);
+        let (mut bare, mut single_quotes) = (0, 0);
         let vote = |yes: bool| if yes { 1 } else { -1 };
         tree.visit(&mut |node| match &node.kind {
-            Kind::String(_) => single += vote(text[node.span.start..].starts_with('\'')),
+            Kind::String(_) => single_quotes += vote(text[node.span.start..].starts_with('\'')),
             Kind::Object(members) => {
                 let keys = members.iter().filter(|member| !is_comment(&member.key));
                 bare += keys
@@ -28,13 +28,14 @@ impl Style {
             }
             _ => {}
         });
-        Self { bare_keys: bare > 0, single_quotes: single > 0 }
+        let quotes = if single_quotes > 0 { Quotes::Single } else { Quotes::Double };
+        Self { bare_keys: bare > 0, quotes }
     }
 
-    /// Restyles a value that was just put in.
+    /// Restyles a value that was just inserted.
     pub fn apply(&self, node: &CstNode) {
         if let Some(string) = node.as_string_lit() {
-            rewrite(&string, &string.decoded_value().unwrap_or_default(), self.single_quotes);
+            string.set_raw_value(self.quotes.around(&string.decoded_value().unwrap_or_default()));
         } else if let Some(object) = node.as_object() {
             object.properties().iter().for_each(|property| self.apply_to_property(property));
         } else if let Some(list) = node.as_array() {
@@ -45,14 +46,14 @@ impl Style {
         }
     }
 
-    /// `name: value` on one line.
+    /// Returns `name: value` on one line.
     pub fn inline_field(&self, name: &str, value: &Value) -> String {
         format!("{}: {}", self.key(name), self.inline(value))
     }
 
     fn inline(&self, value: &Value) -> String {
         match value {
-            Value::String(text) => spell(text, self.single_quotes),
+            Value::String(text) => self.quotes.around(text),
             Value::Array(items) => {
                 let items: Vec<_> = items.iter().map(|item| self.inline(item)).collect();
                 format!("[{}]", items.join(", "))
@@ -66,7 +67,11 @@ impl Style {
     }
 
     fn key(&self, name: &str) -> String {
-        spell_key(name, self.bare_keys, self.single_quotes && self.bare_keys)
+        if self.bare_keys && is_bare_key(name) {
+            return name.into();
+        }
+        let quotes = if self.bare_keys { self.quotes } else { Quotes::Double };
+        quotes.around(name)
     }
 
     pub fn apply_to_property(&self, property: &CstObjectProp) {
@@ -78,41 +83,51 @@ impl Style {
     }
 }
 
-/// Gives a key a new name, and keeps its manner where the name allows.
+/// Renames a key, and keeps its quoting style if the new name allows that.
 pub fn rename(property: &CstObjectProp, name: &str) {
     let Some(key) = property.name() else { return };
     if let Some(word) = key.as_word_lit() {
-        word.set_raw_value(spell_key(name, true, false));
+        word.set_raw_value(if is_bare_key(name) {
+            name.into()
+        } else {
+            Quotes::Double.around(name)
+        });
     } else if let Some(string) = key.as_string_lit() {
-        retext(&string, name);
+        set_text(&string, name);
     }
 }
 
-/// Gives a string a new text within the quotes that it has.
-pub fn retext(string: &CstStringLit, text: &str) {
-    rewrite(string, text, string.raw_value().starts_with('\''));
+/// Changes the text of a string, and keeps its kind of quotes.
+pub fn set_text(string: &CstStringLit, text: &str) {
+    let quotes = if string.raw_value().starts_with('\'') { Quotes::Single } else { Quotes::Double };
+    string.set_raw_value(quotes.around(text));
 }
 
-fn rewrite(string: &CstStringLit, text: &str, single: bool) {
-    string.set_raw_value(spell(text, single));
+fn is_bare_key(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-fn spell_key(name: &str, bare: bool, single: bool) -> String {
-    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if bare && is_word { name.into() } else { spell(name, single) }
+#[derive(Clone, Copy)]
+enum Quotes {
+    Single,
+    Double,
 }
 
-fn spell(text: &str, single: bool) -> String {
-    if !single {
-        return Value::from(text).to_string();
+impl Quotes {
+    fn around(self, text: &str) -> String {
+        // JSON's escapes are also valid between single quotes.
+        let escaped = |piece: &str| {
+            let json = Value::from(piece).to_string();
+            json[1..json.len() - 1].replace('\'', "\\'")
+        };
+        match self {
+            Self::Single => {
+                format!("'{}'", text.split('"').map(escaped).collect::<Vec<_>>().join("\""))
+            }
+            Self::Double => Value::from(text).to_string(),
+        }
     }
-    // Between the quotes of either kind, JSON's escapes hold.
-    let escaped = |piece: &str| {
-        let json = Value::from(piece).to_string();
-        json[1..json.len() - 1].replace('\'', "\\'")
-    };
-    format!("'{}'", text.split('"').map(escaped).collect::<Vec<_>>().join("\""))
 }
 
 pub fn input(value: &Value) -> CstInputValue {

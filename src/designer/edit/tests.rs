@@ -35,9 +35,9 @@ fn edited(text: &str, edit: Value) -> Result<String, Error> {
     apply(text, &serde_json::from_value(edit).unwrap())
 }
 
-/// The edit must amount to these replacements, with either kind of line end.
+/// Asserts that the edit makes exactly these replacements, with either kind of line end.
 #[track_caller]
-fn changes(edit: Value, replacements: &[(&str, &str)]) {
+fn assert_changes(edit: Value, replacements: &[(&str, &str)]) {
     let expected = replacements.iter().fold(COMMENTED.to_owned(), |text, (old, new)| {
         assert!(text.contains(old), "{old}");
         text.replace(old, new)
@@ -51,51 +51,54 @@ fn changes(edit: Value, replacements: &[(&str, &str)]) {
 #[test]
 fn a_string_keeps_its_quotes() {
     let edit = json!({ "op": "set", "path": ["pipeline", 0, "run"], "value": "it's \"x\\\"" });
-    changes(edit, &[("run: 'p'", r#"run: 'it\'s "x\\"'"#)]);
+    assert_changes(edit, &[("run: 'p'", r#"run: 'it\'s "x\\"'"#)]);
 }
 
 #[test]
 fn a_new_field_follows_the_files_style_and_stands_above_the_spec() {
     let edit = json!({ "op": "set", "path": ["pipeline", 1, "writes"], "value": "C.md" });
-    changes(edit, &[("      spec:", "      writes: 'C.md',\n      spec:")]);
+    assert_changes(edit, &[("      spec:", "      writes: 'C.md',\n      spec:")]);
 }
 
 #[test]
 fn a_step_on_one_line_stays_on_one_line() {
     let edit = json!({ "op": "set", "path": ["pipeline", 0, "pick", "run"], "value": ["a", "b"] });
-    changes(edit, &[("0x10 }", "0x10, pick: { run: ['a', 'b'] } }")]);
-    changes(json!({ "op": "remove", "path": ["pipeline", 0, "run"] }), &[("run: 'p', ", "")]);
+    assert_changes(edit, &[("0x10 }", "0x10, pick: { run: ['a', 'b'] } }")]);
+    assert_changes(
+        json!({ "op": "remove", "path": ["pipeline", 0, "run"] }),
+        &[("run: 'p', ", "")],
+    );
 }
 
 #[test]
 fn only_the_changed_lines_of_a_spec_are_rewritten() {
     let edit =
         json!({ "op": "set", "path": ["pipeline", 1, "spec"], "value": ["Zero.", "One.", "Two."] });
-    changes(edit, &[("        'One.',", "        'Zero.',\n        'One.',")]);
+    assert_changes(edit, &[("        'One.',", "        'Zero.',\n        'One.',")]);
 }
 
 #[test]
 fn a_moved_step_takes_its_comments_along() {
     let plan = "    // About plan.\n    { id: 'plan', run: 'p', owner: 0x10 }, // After plan.\n";
     let edit = json!({ "op": "move", "path": ["pipeline", 0], "to": 1 });
-    changes(edit, &[(plan, ""), ("    /* About test", &format!("{plan}    /* About test"))]);
+    assert_changes(edit, &[(plan, ""), ("    /* About test", &format!("{plan}    /* About test"))]);
 }
 
 #[test]
 fn a_removed_step_takes_its_comments_and_the_references_to_it() {
     let plan = "    // About plan.\n    { id: 'plan', run: 'p', owner: 0x10 }, // After plan.\n";
     let edit = json!({ "op": "remove", "path": ["pipeline", 0] });
-    changes(edit, &[(plan, ""), ("      reads: ['plan'],\n", ""), ("\"plan\", ", "")]);
+    assert_changes(edit, &[(plan, ""), ("      reads: ['plan'],\n", ""), ("\"plan\", ", "")]);
     let test = &COMMENTED[COMMENTED.find("    /* About test").unwrap()..COMMENTED.len() - 7];
-    changes(json!({ "op": "remove", "path": ["pipeline", 2] }), &[(test, "")]);
+    assert_changes(json!({ "op": "remove", "path": ["pipeline", 2] }), &[(test, "")]);
 }
 
 #[test]
 fn renaming_updates_what_refers_to_the_name() {
     let step = json!({ "op": "rename", "path": ["pipeline", 1], "to": "build" });
-    changes(step, &[("'code'", "'build'"), ("\"code\"", "\"build\"")]);
+    assert_changes(step, &[("'code'", "'build'"), ("\"code\"", "\"build\"")]);
     let skill = json!({ "op": "rename", "path": ["skills", "style"], "to": "tone" });
-    changes(skill, &[("style", "tone")]);
+    assert_changes(skill, &[("style", "tone")]);
 }
 
 #[test]
@@ -122,25 +125,26 @@ fn any_edit() -> impl Strategy<Value = Value> {
         text.prop_map(|text| json!({ "run": text, "my key": [1, {}] })),
     ];
     (0..4, 0..3usize, 0..3usize, "title|spec|reads|pick|run", value).prop_map(
-        |(op, at, to, field, value)| match op {
-            0 => json!({ "op": "set", "path": ["pipeline", at, field], "value": value }),
-            1 => json!({ "op": "remove", "path": ["pipeline", at, field] }),
-            2 => json!({ "op": "move", "path": ["pipeline", at], "to": to }),
-            _ => json!({ "op": "insert", "path": ["pipeline", at], "value": { "title": value } }),
+        |(op, index, to, field, value)| match op {
+            0 => json!({ "op": "set", "path": ["pipeline", index, field], "value": value }),
+            1 => json!({ "op": "remove", "path": ["pipeline", index, field] }),
+            2 => json!({ "op": "move", "path": ["pipeline", index], "to": to }),
+            _ => {
+                json!({ "op": "insert", "path": ["pipeline", index], "value": { "title": value } })
+            }
         },
     )
 }
 
-/// The same edit on plain data.
-fn model(steps: &mut Vec<Value>, edit: &Value) {
-    let at = edit["path"][1].as_u64().unwrap() as usize;
+fn apply_to_data(steps: &mut Vec<Value>, edit: &Value) {
+    let index = edit["path"][1].as_u64().unwrap() as usize;
     let field = edit["path"][2].as_str().unwrap_or_default();
     match serde_json::from_value(edit.clone()).unwrap() {
-        Edit::Set { value, .. } => steps[at][field] = value,
-        Edit::Insert { value, .. } => steps.insert(at, value),
-        Edit::Remove { .. } => drop(steps[at].as_object_mut().unwrap().remove(field)),
+        Edit::Set { value, .. } => steps[index][field] = value,
+        Edit::Insert { value, .. } => steps.insert(index, value),
+        Edit::Remove { .. } => drop(steps[index].as_object_mut().unwrap().remove(field)),
         Edit::Move { to, .. } => {
-            let step = steps.remove(at);
+            let step = steps.remove(index);
             steps.insert(to, step);
         }
         Edit::Rename { .. } => unreachable!("not generated"),
@@ -163,7 +167,7 @@ proptest! {
         text = text.replace('\n', if crlf { "\r\n" } else { "\n" });
         let mut expected = syntax::parse(&text).unwrap().to_value();
         for edit in edits {
-            model(expected["pipeline"].as_array_mut().unwrap(), &edit);
+            apply_to_data(expected["pipeline"].as_array_mut().unwrap(), &edit);
             text = edited(&text, edit).unwrap();
             prop_assert_eq!(&syntax::parse(&text).unwrap().to_value(), &expected, "{}", text);
         }

@@ -1,11 +1,10 @@
-//! The lines that a terminal redraws: one for each worker, and the run's totals.
+//! The lines that are redrawn in a terminal: one for each worker, and one for the run's totals.
 
 use std::collections::HashMap;
 
 use console::style;
 
-use crate::engine::State;
-use crate::engine::status;
+use crate::engine::{State, status};
 use crate::model::AttemptId;
 use crate::report::words;
 use crate::util::term::one_line;
@@ -22,13 +21,13 @@ pub fn lines(state: &State, activity: &HashMap<AttemptId, String>) -> Vec<String
     };
     let spinner = style(SPINNER[(now / 500).rem_euclid(4) as usize]).cyan();
     let workers = working.iter().map(|(name, attempt)| {
-        let doing = match &attempt.dialog {
+        let latest = match &attempt.dialog {
             Some(dialog) => style(format!("parked on {}", one_line(dialog, 100))).yellow(),
             None => style(activity.get(&attempt.id).cloned().unwrap_or_default()).dim(),
         };
-        let who = one_line(words::worker(attempt.agent.as_ref()), 20);
+        let worker = one_line(words::worker(attempt.agent.as_ref()), 20);
         let took = words::duration(status::took(attempt, now));
-        format!("{spinner} {:width$}  {who:8} {took:>7}  {doing}", style(name).bold())
+        format!("{spinner} {:width$}  {worker:8} {took:>7}  {latest}", style(name).bold())
     });
     let (passed, steps) = status::progress(state);
     let mut totals = format!("  {passed} of {}", words::plural(steps, "step"));

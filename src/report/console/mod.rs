@@ -17,25 +17,26 @@ use super::Options;
 use super::events;
 use super::hints::Hints;
 use super::needs::Need;
-use super::notify::{self, Courier};
+use super::notify::{Notification, Notifier};
+use super::reporter::Activity;
 use crate::engine::State;
+use crate::git::DiffStat;
 use crate::journal::{Event, Record};
 use crate::model::AttemptId;
-use crate::workspace::DiffStat;
 
-/// How often live lines are drawn while nothing happens.
-const TICK: Duration = Duration::from_millis(500);
+/// How often the live lines are redrawn while no message arrives.
+const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
 
 pub enum Message {
     Record(Arc<Record>),
-    Activity(AttemptId, String),
-    /// Another view's trouble.
+    Activity(Activity),
+    /// A problem of the publisher or of the notifier.
     Warning(String),
-    /// The terminal is wanted; dropping the sender says that it is free.
-    Lend(Sender<()>),
-    GiveBack,
-    /// With what the run has changed in the code.
-    Finish(Option<DiffStat>),
+    /// Asks for the terminal. The console drops the sender when it has stopped printing.
+    Pause(Sender<()>),
+    Resume,
+    /// The receiver gets what the run has changed in the code, once the final files are written.
+    Finish(Receiver<Option<DiffStat>>),
 }
 
 struct Console<'a> {
@@ -43,10 +44,10 @@ struct Console<'a> {
     state: State,
     screen: Screen,
     activity: HashMap<AttemptId, String>,
-    courier: Option<Courier>,
+    notifier: Option<Notifier>,
 }
 
-/// Shows the run until it is told to finish.
+/// Shows the run until [`Message::Finish`] arrives.
 pub fn run(
     options: &Options,
     state: State,
@@ -54,38 +55,42 @@ pub fn run(
     warn: impl FnOnce(String) + Send + 'static,
 ) {
     let screen = Screen::new(options.json);
-    let courier = options.notify.as_ref().map(|config| Courier::start(config, warn));
-    let mut console = Console { options, state, screen, activity: HashMap::new(), courier };
+    let notifier = options.notify.as_ref().map(|config| Notifier::start(config, warn));
+    let mut console = Console { options, state, screen, activity: HashMap::new(), notifier };
     console.begin();
     loop {
         console.screen.show(|| live::lines(&console.state, &console.activity));
-        let patience = if console.screen.is_live() { TICK } else { Duration::MAX };
-        let first = match inbox.recv_timeout(patience) {
+        let timeout = if console.screen.is_live() { REDRAW_INTERVAL } else { Duration::MAX };
+        let first = match inbox.recv_timeout(timeout) {
             Err(RecvTimeoutError::Disconnected) => return console.screen.close(),
             first => first.ok(),
         };
         for message in first.into_iter().chain(inbox.try_iter()) {
             match message {
                 Message::Record(record) => console.record(&record),
-                Message::Activity(attempt, line) => console.activity(attempt, line),
-                Message::Warning(text) => console.screen.push(Line::new(Tone::Warning, text)),
-                Message::Lend(_free) => console.screen.lend(),
-                Message::GiveBack => console.screen.give_back(),
-                Message::Finish(changes) => return console.finish(changes, inbox),
+                Message::Activity(activity) => console.activity(activity),
+                Message::Warning(text) => console.screen.extend([Line::new(Tone::Warning, text)]),
+                Message::Pause(_done) => console.screen.pause(),
+                Message::Resume => console.screen.resume(),
+                Message::Finish(changes) => return console.finish(&changes, inbox),
             }
         }
     }
 }
 
+fn show_need(screen: &mut Screen, state: &State, need: &Need) {
+    screen.event(|| Some(events::attention(state, need)));
+    screen.extend(narrate::need(need));
+}
+
 impl Console<'_> {
     fn begin(&mut self) {
         let Self { options, state, screen, .. } = self;
-        screen.event(|| Some(events::began(state, options)));
+        screen.event(|| Some(events::run_started(state, options)));
         screen.extend(summary::opening(state, options));
         if state.resumes > 0 {
             for need in Need::all(state, &Hints::here(state, &options.run)) {
-                screen.event(|| Some(events::needed(state, &need)));
-                screen.extend(narrate::need(&need));
+                show_need(screen, state, &need);
             }
         }
     }
@@ -98,49 +103,50 @@ impl Console<'_> {
         if let Event::Settled { attempt, .. } = &record.event {
             activity.remove(attempt);
         }
-        screen.event(|| events::of(state, &record.event));
-        match Need::raised(state, &record.event, || Hints::here(state, &options.run)) {
-            Some(need) => {
-                screen.event(|| Some(events::needed(state, &need)));
-                screen.extend(narrate::need(&need));
-            }
+        screen.event(|| events::of_record(state, &record.event));
+        match Need::raised_by(state, &record.event, || Hints::here(state, &options.run)) {
+            Some(need) => show_need(screen, state, &need),
             None => screen.extend(narrate::line(state, &record.event)),
         }
         self.notify(&record.event);
     }
 
     fn notify(&self, event: &Event) {
-        let Self { options, state, courier: Some(courier), .. } = self else { return };
+        let Self { options, state, notifier: Some(notifier), .. } = self else { return };
         if let Event::Settled { attempt, ruling, .. } = event {
-            courier.send(notify::Message::settled(state, state.attempt(*attempt), ruling));
-        } else if let Some(need) = Need::raised(state, event, || Hints::named(state, &options.run))
+            notifier.send(Notification::settled(state, state.attempt(*attempt), ruling));
+        } else if let Some(need) =
+            Need::raised_by(state, event, || Hints::named(state, &options.run))
         {
-            courier.send(notify::Message::needed(state, &need));
+            notifier.send(Notification::attention(state, &need));
         }
     }
 
-    fn activity(&mut self, attempt: AttemptId, line: String) {
+    fn activity(&mut self, Activity { attempt, line, .. }: Activity) {
         if self.state.open.contains(&attempt) {
             self.screen.event(|| Some(events::activity(&self.state, attempt, &line)));
             self.activity.insert(attempt, line);
         }
     }
 
-    fn finish(self, changes: Option<DiffStat>, inbox: &Receiver<Message>) {
-        let Self { options, state, mut screen, courier, .. } = self;
-        if let Some(courier) = &courier {
-            courier.send(notify::Message::ended(&state, Hints::named(&state, &options.run).next()));
-        }
+    fn finish(self, changes: &Receiver<Option<DiffStat>>, inbox: &Receiver<Message>) {
+        let Self { options, state, mut screen, notifier, .. } = self;
+        // These two start git, so they run while the publisher is still writing.
         let next = Hints::here(&state, &options.run).next();
-        screen.event(|| Some(events::ended(&state, changes, &next)));
-        screen.extend(summary::closing(&state, options, changes, &next));
+        let branch = options.workspace.branch();
+        let changes = changes.recv().ok().flatten();
+        if let Some(notifier) = &notifier {
+            notifier.send(Notification::ended(&state, Hints::named(&state, &options.run).next()));
+        }
+        screen.event(|| Some(events::run_ended(&state, changes, &next)));
+        screen.extend(summary::closing(&state, branch, changes, &next));
         screen.close();
-        let late = courier.and_then(Courier::finish);
-        let warned = inbox.try_iter().find_map(|message| match message {
+        let undelivered = notifier.and_then(Notifier::finish);
+        let queued_warning = inbox.try_iter().find_map(|message| match message {
             Message::Warning(text) => Some(text),
             _ => None,
         });
-        screen.extend(warned.or(late).map(|text| Line::new(Tone::Warning, text)));
+        screen.extend(queued_warning.or(undelivered).map(|text| Line::new(Tone::Warning, text)));
         screen.close();
     }
 }

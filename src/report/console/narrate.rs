@@ -1,15 +1,14 @@
-//! What the console says about each record.
+//! The console's line for each record.
 
 use super::screen::{Line, Tone};
-use crate::engine::status;
-use crate::engine::{Attempt, State};
+use crate::engine::{Attempt, State, status};
 use crate::journal::{Event, NudgeReason, Outcome, Ruling, Stop, Then};
 use crate::model::plan::StepId;
 use crate::model::{Part, UnitId};
 use crate::report::needs::Need;
 use crate::report::words;
 
-/// The line about `event`, which `state` has just taken in.
+/// Returns the line for `event`, which was just applied to `state`.
 pub fn line(state: &State, event: &Event) -> Option<Line> {
     let unit = |id| &state.attempt(id).unit;
     let (tone, text) = match event {
@@ -18,7 +17,7 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
             settled(state, state.attempt(*attempt), ruling, *then)
         }
         Event::StepEnded { step, ruling } => ended(state, step, ruling)?,
-        Event::GaveUp { unit, ruling } if !unit.part.is_whole() => ruled(unit, ruling),
+        Event::GaveUp { unit, ruling } if !unit.part.is_whole() => outcome_line(unit, ruling),
         Event::FixRound { jumps, .. } => {
             let (from, to) = (words::list(jumps.iter().map(|jump| &jump.from)), &jumps.first()?.to);
             let round = state.step(to)?.1.rounds;
@@ -47,14 +46,13 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
             (Tone::Again, format!("{unit} conflicts in {files}"))
         }
         Event::Asked { text, .. } => {
-            let who = state.questions.last()?.step.as_ref().map_or("a worker", StepId::as_str);
-            (Tone::Plain, format!("{who} says: {text}"))
+            let asker = state.questions.last()?.step.as_ref().map_or("a worker", StepId::as_str);
+            (Tone::Plain, format!("{asker} says: {text}"))
         }
         Event::Answered { question, answer } => {
             let question = state.question(*question);
-
-            let who = question.step.as_ref().map_or("a worker", StepId::as_str);
-            (Tone::Plain, format!("{who} {}", words::answered(question, answer)))
+            let asker = question.step.as_ref().map_or("a worker", StepId::as_str);
+            (Tone::Plain, format!("{asker} {}", words::answered(question, answer)))
         }
         Event::Stopping(Stop::Interrupted) => (Tone::Plain, "stopping the workers".into()),
         Event::Stopping(Stop::Budget(spent)) => (Tone::Plain, format!("stopping: {spent}")),
@@ -78,37 +76,38 @@ pub fn need(need: &Need) -> Vec<Line> {
 fn started(attempt: &Attempt) -> String {
     let again = (attempt.number > 1).then(|| format!("attempt {}", attempt.number));
     let cause = words::cause(attempt.cause).map(str::to_owned);
-    let about = words::list([words::staffing(attempt)].into_iter().chain(again).chain(cause));
+    let about =
+        words::list([words::worker_and_model(attempt)].into_iter().chain(again).chain(cause));
     format!("{} started ({about})", attempt.unit)
 }
 
 fn settled(state: &State, attempt: &Attempt, ruling: &Ruling, then: Then) -> (Tone, String) {
     let took = words::duration(status::took(attempt, state.now));
-    let (tone, link) = match (ruling.outcome, then) {
+    let (tone, preposition) = match (ruling.outcome, then) {
         (Outcome::Passed, _) => (Tone::Good, "in"),
         (Outcome::Stopped, _) => (Tone::Plain, "after"),
         (outcome, _) if outcome.pauses() => (Tone::Attention, "after"),
         (_, Then::Again(_)) => (Tone::Again, "after"),
         _ => (Tone::Bad, "after"),
     };
-    // An agent in a tab reports from inside its turn, before its last tokens are counted.
+    // An agent in a tab reports during its turn, before its last tokens are counted.
     let bound = if attempt.live { "at least " } else { "" };
     let spent = attempt.usage().map(|usage| format!(" ({bound}{})", words::spending(&usage)));
     let (unit, outcome) = (&attempt.unit, words::outcome(ruling.outcome));
-    let text = format!("{unit} {outcome} {link} {took}{}", spent.unwrap_or_default());
+    let text = format!("{unit} {outcome} {preposition} {took}{}", spent.unwrap_or_default());
     (tone, words::noted(text, &ruling.note))
 }
 
-/// A step's end, unless its one worker's line has said it all.
+/// Returns the line for the end of a step, unless the line of its only unit has said the same.
 fn ended(state: &State, step: &StepId, ruling: &Ruling) -> Option<(Tone, String)> {
     let whole = UnitId::whole(step.clone());
     let is_single = state.step(step)?.1.unit(Part::Whole).is_some();
     let last = state.latest_attempt(&whole).and_then(|attempt| attempt.ruling.as_ref());
-    let is_told = is_single && (ruling.outcome == Outcome::Passed || last == Some(ruling));
-    (!is_told).then(|| ruled(&whole, ruling))
+    let is_already_shown = is_single && (ruling.outcome == Outcome::Passed || last == Some(ruling));
+    if is_already_shown { None } else { Some(outcome_line(&whole, ruling)) }
 }
 
-fn ruled(unit: &UnitId, ruling: &Ruling) -> (Tone, String) {
+fn outcome_line(unit: &UnitId, ruling: &Ruling) -> (Tone, String) {
     let tone = if ruling.outcome == Outcome::Passed { Tone::Good } else { Tone::Bad };
     (tone, words::noted(format!("{unit} {}", words::outcome(ruling.outcome)), &ruling.note))
 }

@@ -1,4 +1,4 @@
-//! Owns the two output streams: lines that stay, live lines under them, and lending the terminal.
+//! Writes to stdout and stderr: permanent lines, and below them the live lines, which are redrawn.
 
 use console::{Style, Term};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -9,14 +9,14 @@ use crate::util::term;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
-    /// A start, which a live line shows on a terminal.
+    /// The start of an attempt. A terminal shows a live line in its place.
     Start,
     Good,
     Bad,
     Again,
     Attention,
     Warning,
-    /// It belongs to the line above.
+    /// A line that belongs to the line above.
     Detail,
 }
 
@@ -30,12 +30,12 @@ impl Line {
         Self { tone, text: term::plain(text.as_ref()) }
     }
 
-    /// A labelled value under the line above.
+    /// Returns a labelled value for printing below another line.
     pub fn detail(label: &str, value: impl std::fmt::Display) -> Self {
         Self::new(Tone::Detail, format!("{:<11}{value}", format!("{label}:")))
     }
 
-    /// Every row has the prefix, so that an agent's text cannot pass for a CI system's command.
+    /// Every row has a prefix, so that a CI system cannot take an agent's text for a command.
     fn plain(&self) -> String {
         let lead = match self.tone {
             Tone::Warning => "[orca-flow] warning: ",
@@ -61,46 +61,44 @@ impl Line {
 
 pub struct Screen {
     json: bool,
-    /// Where lines go, if that is a terminal that can redraw.
+    /// The stream for the lines, if it is a terminal that can redraw.
     terminal: Option<Term>,
     live: Option<ProgressBar>,
-    due: Vec<Line>,
-    loans: u32,
+    queued: Vec<Line>,
+    pauses: u32,
 }
 
 impl Screen {
     pub fn new(json: bool) -> Self {
         let stream = if json { Term::buffered_stderr() } else { Term::buffered_stdout() };
         let terminal = Some(stream).filter(|stream| stream.is_term() && !console::is_dumb());
-        Self { json, terminal, live: None, due: Vec::new(), loans: 0 }
+        Self { json, terminal, live: None, queued: Vec::new(), pauses: 0 }
     }
 
-    /// Whether live lines are up, whose times move.
+    /// Returns whether live lines are shown. Their times need redrawing.
     pub fn is_live(&self) -> bool {
         self.live.is_some()
     }
 
-    pub fn push(&mut self, line: Line) {
-        self.due.push(line);
-    }
-
     pub fn extend(&mut self, lines: impl IntoIterator<Item = Line>) {
-        self.due.extend(lines);
+        self.queued.extend(lines);
     }
 
-    /// Prints an event if events are wanted. A script does not wait for the terminal.
+    /// Prints a JSON event under `--json`, even during a pause, because a script is reading.
     pub fn event(&mut self, event: impl FnOnce() -> Option<Value>) {
-        if let Some(event) = self.json.then(event).flatten() {
+        if self.json
+            && let Some(event) = event()
+        {
             self.above_live(|| outln!("{event}"));
         }
     }
 
-    /// Prints what is due, and under it the live lines.
+    /// Prints the queued lines, and below them the live lines.
     pub fn show(&mut self, live: impl FnOnce() -> Vec<String>) {
-        if self.loans > 0 {
+        if self.pauses > 0 {
             return;
         }
-        self.print_due();
+        self.print_queued();
         let Some(terminal) = &self.terminal else { return };
         let mut rows = live();
         if rows.is_empty() {
@@ -121,21 +119,21 @@ impl Screen {
         bar.set_message(rows.join("\n"));
     }
 
-    pub fn lend(&mut self) {
-        if self.loans == 0 {
+    pub fn pause(&mut self) {
+        if self.pauses == 0 {
             self.close();
         }
-        self.loans += 1;
+        self.pauses += 1;
     }
 
-    pub fn give_back(&mut self) {
-        self.loans = self.loans.saturating_sub(1);
+    pub fn resume(&mut self) {
+        self.pauses = self.pauses.saturating_sub(1);
     }
 
-    /// Leaves only the lines that stay.
+    /// Removes the live lines, and prints the queued lines.
     pub fn close(&mut self) {
         self.clear_live();
-        self.print_due();
+        self.print_queued();
     }
 
     fn clear_live(&mut self) {
@@ -151,10 +149,10 @@ impl Screen {
         }
     }
 
-    fn print_due(&mut self) {
-        let due = std::mem::take(&mut self.due);
-        if !due.is_empty() {
-            self.above_live(|| due.iter().for_each(|line| self.print(line)));
+    fn print_queued(&mut self) {
+        let queued = std::mem::take(&mut self.queued);
+        if !queued.is_empty() {
+            self.above_live(|| queued.iter().for_each(|line| self.print(line)));
         }
     }
 

@@ -3,10 +3,10 @@
 use super::screen::{Line, Tone};
 use crate::engine::State;
 use crate::engine::status::{self, RunStatus};
+use crate::git::DiffStat;
 use crate::report::hints::Hint;
 use crate::report::{Options, words};
 use crate::util::term::one_line;
-use crate::workspace::DiffStat;
 
 pub fn opening(state: &State, options: &Options) -> Vec<Line> {
     let verb = if state.resumes > 0 { "Resuming run" } else { "Run" };
@@ -21,18 +21,18 @@ pub fn opening(state: &State, options: &Options) -> Vec<Line> {
 
 pub fn closing(
     state: &State,
-    options: &Options,
+    branch: Option<String>,
     changes: Option<DiffStat>,
     next: &[Hint],
 ) -> Vec<Line> {
-    let mut lines = vec![verdict(state, RunStatus::of(state, false), state.now)];
-    lines.extend(facts(state, options.workspace.branch(), changes));
+    let mut lines = vec![headline(state, RunStatus::of(state, false), state.now)];
+    lines.extend(facts(state, branch, changes));
     lines.extend(next.iter().map(Line::from));
     lines
 }
 
-pub fn verdict(state: &State, standing: RunStatus, now: i64) -> Line {
-    let tone = match standing {
+pub fn headline(state: &State, run_status: RunStatus, now: i64) -> Line {
+    let tone = match run_status {
         RunStatus::Running => Tone::Plain,
         RunStatus::Succeeded => Tone::Good,
         RunStatus::Failed | RunStatus::Unknown | RunStatus::Abandoned => Tone::Bad,
@@ -40,10 +40,8 @@ pub fn verdict(state: &State, standing: RunStatus, now: i64) -> Line {
     };
     let (passed, steps) = status::progress(state);
     let (steps, took) = (words::plural(steps, "step"), words::duration(now - state.started_at));
-    Line::new(
-        tone,
-        format!("Run {} {}: {passed} of {steps} passed in {took}", state.run, standing.words()),
-    )
+    let (run, status) = (&state.run, run_status.words());
+    Line::new(tone, format!("Run {run} {status}: {passed} of {steps} passed in {took}"))
 }
 
 pub fn facts(state: &State, branch: Option<String>, changes: Option<DiffStat>) -> Vec<Line> {

@@ -1,47 +1,57 @@
-//! `DECISIONS.md`: who did what with which settings, and every turn that the run took.
+//! `DECISIONS.md`: a run's settings, attempts, questions, fix rounds, stops and resumes.
 
-use std::io;
-use std::path::Path;
+use std::convert::Infallible;
 
-use super::markup::{code, inert, table};
+use super::markup::{code, fact_list, table};
 use crate::engine::status::{self, RunStatus};
 use crate::engine::{Attempt, Question, State};
 use crate::journal::{self, Event, Resume, Stop};
 use crate::model::plan::{Budget, StepId};
 use crate::platform::command_line;
 use crate::report::{hints, words};
-use crate::util::files::write_atomic;
 use crate::workspace::RunDir;
 
-pub fn decisions(state: &State, run: &RunDir, folder: &Path) -> io::Result<()> {
-    let mut turns = Vec::new();
-    // The state keeps where the run stands, and only the journal how it got there.
-    let read = journal::read(&run.journal(), |record| {
-        turns.extend(turn(&record.event).map(|text| [words::time(record.at), text]));
-        Ok(())
+/// Returns the time and the text of each fix round, stop, resume and rewind. The state does not
+/// keep these, so they are read from the journal.
+pub fn read_history(run: &RunDir) -> Vec<[String; 2]> {
+    let mut history = Vec::new();
+    let replayed = journal::replay(&run.journal(), |record| {
+        history.extend(describe(&record.event).map(|text| [words::time(record.at), text]));
+        Ok::<_, Infallible>(())
     });
-    turns.extend(read.err().map(|error| [String::new(), error.to_string()]));
-    let mut sections = vec![format!("# Decisions of run {}\n", state.run), settings(state)];
-    let mut add = |title: &str, is_empty: bool, table: String| {
-        sections.push(format!("## {title}\n\n{}", if is_empty { "None.\n" } else { &table }));
-    };
+    history.extend(replayed.err().map(|error| [String::new(), error.to_string()]));
+    history
+}
+
+pub fn text(state: &State, history: Vec<[String; 2]>) -> String {
     let headings = ["Step", "Attempt:", "Why", "Agent", "Nudges:", "Duration:", "Outcome"];
-    let attempts = state.attempts.iter().map(|each| attempt(state, each));
-    add("Attempts", state.attempts.is_empty(), table(headings, attempts));
-    let questions =
-        table(["Asked", "Step", "Question", "Answer"], state.questions.iter().map(question));
-    add("Gates and questions", state.questions.is_empty(), questions);
-    add("Fix rounds, stops and resumes", turns.is_empty(), table(["When", "What"], turns));
-    write_atomic(&folder.join("DECISIONS.md"), sections.join("\n"))
+    let attempts = state.attempts.iter().map(|attempt| attempt_row(state, attempt)).collect();
+    let questions = state.questions.iter().map(question_row).collect();
+    let sections = [
+        format!("# Decisions of run {}\n", state.run),
+        settings(state),
+        section("Attempts", headings, attempts),
+        section("Gates and questions", ["Asked", "Step", "Question", "Answer"], questions),
+        section("Fix rounds, stops and resumes", ["When", "What"], history),
+    ];
+    sections.join("\n")
+}
+
+fn section<const N: usize>(title: &str, headings: [&str; N], rows: Vec<[String; N]>) -> String {
+    let body = if rows.is_empty() { "None.\n".into() } else { table(headings, rows) };
+    format!("## {title}\n\n{body}")
 }
 
 fn settings(state: &State) -> String {
     let State { plan, invocation, .. } = state;
     let mut flags = hints::flags(state);
-    let only = Some(invocation.overrides.only.join(",")).filter(|only| !only.is_empty());
-    for (flag, value) in [("--only", only), ("--from", invocation.overrides.from.clone())] {
-        flags.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
+    if !invocation.overrides.only.is_empty() {
+        flags.extend(["--only".into(), invocation.overrides.only.join(",")]);
     }
+    if let Some(step) = &invocation.overrides.from {
+        flags.extend(["--from".into(), step.clone()]);
+    }
+    let base_commit = state.checkpoints.first().and_then(|first| first.head.as_ref());
     let digest = plan.source.digest.get(..12).unwrap_or_default();
     let facts = [
         ("Objective", state.objective.to_string()),
@@ -51,20 +61,11 @@ fn settings(state: &State) -> String {
         ("Mode", if plan.manual { "manual" } else { "auto-run" }.to_owned()),
         ("Runtime", format!("{:?}", invocation.runtime)),
         ("Worktree", invocation.worktree.display().to_string()),
-        (
-            "Base commit",
-            state
-                .checkpoints
-                .first()
-                .and_then(|c| Some(c.head.as_ref()?.to_string()))
-                .unwrap_or_default(),
-        ),
+        ("Base commit", base_commit.map(ToString::to_string).unwrap_or_default()),
         ("Budget", budget(&plan.budget)),
         ("Not installed", words::list(&state.setting.missing)),
     ];
-    let facts = facts.iter().filter(|(_, value)| !value.is_empty());
-    let facts: String =
-        facts.map(|(label, value)| format!("- **{label}:** {}\n", inert(value, 500))).collect();
+    let facts = fact_list(facts.into_iter().filter(|(_, value)| !value.is_empty()));
     if flags.is_empty() {
         facts
     } else {
@@ -81,15 +82,15 @@ fn budget(budget: &Budget) -> String {
     words::list(limits.into_iter().flatten())
 }
 
-fn attempt(state: &State, attempt: &Attempt) -> [String; 7] {
+fn attempt_row(state: &State, attempt: &Attempt) -> [String; 7] {
     let step = state.step(&attempt.unit.step).map(|(step, _)| step);
     let agent = attempt.agent.as_ref();
-    // Only the flags' names: a value may be a key.
+    // Only the names of the flags are shown, because a value may be a key.
     let flags = agent.into_iter().flat_map(|agent| agent.command.iter().skip(1));
     let flags =
         flags.filter(|word| word.starts_with('-')).filter_map(|word| word.split('=').next());
     let how = [
-        Some(words::staffing(attempt)),
+        Some(words::worker_and_model(attempt)),
         agent.and_then(|agent| agent.effort.as_ref()).map(|effort| format!("effort {effort}")),
         step.and_then(|step| step.permissions).map(|level| format!("permissions {level:?}")),
         attempt.interactive.then(|| "interactive".to_owned()),
@@ -107,7 +108,7 @@ fn attempt(state: &State, attempt: &Attempt) -> [String; 7] {
     ]
 }
 
-fn question(question: &Question) -> [String; 4] {
+fn question_row(question: &Question) -> [String; 4] {
     let answer = match &question.answer {
         Some(answer) => words::answered(question, answer),
         None if question.withdrawn => "withdrawn".into(),
@@ -117,14 +118,12 @@ fn question(question: &Question) -> [String; 4] {
     [words::time(question.asked_at), step, question.text.clone(), answer]
 }
 
-fn turn(event: &Event) -> Option<String> {
+fn describe(event: &Event) -> Option<String> {
     Some(match event {
-        Event::FixRound { jumps, words: said, .. } => {
+        Event::FixRound { jumps, words: note, .. } => {
             let jumps = jumps.iter().map(|jump| format!("{} back to {}", jump.from, jump.to));
-            words::noted(
-                format!("Fix round from {}", words::list(jumps)),
-                said.as_deref().unwrap_or_default(),
-            )
+            let text = format!("Fix round from {}", words::list(jumps));
+            words::noted(text, note.as_deref().unwrap_or_default())
         }
         Event::Repairing { step, producers } => {
             format!("Ran {} to give {step} its inputs", words::list(producers))
@@ -146,14 +145,10 @@ fn turn(event: &Event) -> Option<String> {
 }
 
 fn resumed_with(resume: &Resume) -> String {
+    let limits = resume.budget.as_ref().map(budget).unwrap_or_default();
     let changes = [
-        resume.plan.as_ref().map(|_| "a changed config".to_owned()),
-        resume
-            .budget
-            .as_ref()
-            .map(budget)
-            .filter(|limits| !limits.is_empty())
-            .map(|limits| format!("a budget of {limits}")),
+        resume.plan.is_some().then(|| "a changed config".to_owned()),
+        (!limits.is_empty()).then(|| format!("a budget of {limits}")),
         (resume.retries > 0).then(|| words::plural(resume.retries as usize, "more fix round")),
         (!resume.retried.is_empty())
             .then(|| format!("another go at {}", words::list(&resume.retried))),

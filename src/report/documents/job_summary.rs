@@ -1,22 +1,28 @@
 //! The run's summary on the page of a GitHub Actions job.
 
-use std::fs::OpenOptions;
 use std::io::{self, Write};
 
-use super::markup::{code, inert, table};
+use fs_err::OpenOptions;
+
+use super::markup::{code, fact_list, table};
 use super::usage::usage_table;
 use crate::engine::State;
 use crate::engine::status::{self, RunStatus};
+use crate::git::DiffStat;
 use crate::report::hints::Hints;
-use crate::report::tally::Tally;
+use crate::report::step_summary::StepSummary;
 use crate::report::words;
-use crate::workspace::{DiffStat, RunDir};
+use crate::workspace::RunDir;
 
 /// GitHub drops a summary of more than 1 MiB.
-const LIMIT: usize = 1_000_000;
+const MAX_BYTES: usize = 1_000_000;
 
-/// Appends it, if this is such a job.
-pub fn job_summary(state: &State, run: &RunDir, changes: Option<DiffStat>) -> io::Result<()> {
+/// Does nothing outside GitHub Actions.
+pub fn append_job_summary(
+    state: &State,
+    run: &RunDir,
+    changes: Option<DiffStat>,
+) -> io::Result<()> {
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
         return Ok(());
     };
@@ -26,18 +32,14 @@ pub fn job_summary(state: &State, run: &RunDir, changes: Option<DiffStat>) -> io
         ("Changes", changes.map(|changes| changes.to_string())),
         ("Spent", words::run_spending(state)),
     ];
-    let facts: String = (facts.into_iter())
-        .filter_map(|(label, value)| Some(format!("- **{label}:** {}\n", inert(&value?, 500))))
-        .collect();
-    let steps = Tally::all(state).into_iter().filter(Tally::is_in_run).map(|tally| {
-        let (id, status) = (tally.step.id.to_string(), tally.mark().words().to_owned());
-        [id, status, tally.tries().to_string(), tally.note().to_owned()]
+    let facts = fact_list(facts.into_iter().filter_map(|(label, value)| Some((label, value?))));
+    let steps = StepSummary::all(state).into_iter().filter(StepSummary::is_in_run).map(|summary| {
+        let (id, status) = (summary.step.id.to_string(), summary.status().words().to_owned());
+        [id, status, summary.attempt_count().to_string(), summary.note().to_owned()]
     });
-    let summary = [
-        format!(
-            "## orca-flow: {}\n",
-            words::noted(&state.run, RunStatus::of(state, false).words())
-        ),
+    let title = words::noted(&state.run, RunStatus::of(state, false).words());
+    let text = [
+        format!("## orca-flow: {title}\n"),
         facts,
         table(["Step", "Status", "Attempts:", "Note"], steps),
         usage_table(state),
@@ -45,5 +47,5 @@ pub fn job_summary(state: &State, run: &RunDir, changes: Option<DiffStat>) -> io
     ]
     .join("\n");
     let mut file = OpenOptions::new().append(true).create(true).open(path)?;
-    writeln!(file, "{}", &summary[..summary.floor_char_boundary(LIMIT)])
+    writeln!(file, "{}", &text[..text.floor_char_boundary(MAX_BYTES)])
 }

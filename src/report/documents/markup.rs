@@ -1,12 +1,18 @@
-//! Writes Markdown in which text from users and agents stays text.
+//! Writes Markdown in which text from users and agents cannot become markup.
 
 use crate::util::term::one_line;
 
-/// `text` on one line, with no character that starts markup.
-pub fn inert(text: &str, max: usize) -> String {
+/// Returns `text` on one line of at most `max` characters, with all markup escaped.
+pub fn escape_text(text: &str, max: usize) -> String {
+    escape(&one_line(text, max), "\\`*[]<>|&~")
+}
+
+/// Puts a backslash before each `special` character, and before an underscore that starts a word.
+/// Inside a word, an underscore is not markup.
+pub fn escape(text: &str, special: &str) -> String {
     let mut escaped = String::new();
-    for c in one_line(text, max).chars() {
-        if "\\`*[]<>|&~".contains(c) || c == '_' && !escaped.ends_with(char::is_alphanumeric) {
+    for c in text.chars() {
+        if special.contains(c) || (c == '_' && !escaped.ends_with(char::is_alphanumeric)) {
             escaped.push('\\');
         }
         escaped.push(c);
@@ -14,19 +20,23 @@ pub fn inert(text: &str, max: usize) -> String {
     escaped
 }
 
-/// A table. A heading that ends in `:` has its column set to the right, and an empty cell is a dash.
+pub fn fact_list<'a>(facts: impl Iterator<Item = (&'a str, String)>) -> String {
+    facts.map(|(label, value)| format!("- **{label}:** {}\n", escape_text(&value, 500))).collect()
+}
+
+/// Returns a table. A heading that ends in `:` aligns its column right. An empty cell shows a dash.
 pub fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
     let line = |cells: [String; N]| format!("| {} |\n", cells.join(" | "));
-    let cell = |text: String| if text.is_empty() { "-".into() } else { inert(&text, 500) };
+    let cell = |text: String| if text.is_empty() { "-".into() } else { escape_text(&text, 500) };
     let rule = headings.map(|heading| if heading.ends_with(':') { "---:" } else { "---" }.into());
     let head = [headings.map(|heading| heading.trim_end_matches(':').into()), rule];
     head.into_iter().chain(rows.into_iter().map(|row| row.map(cell))).map(line).collect()
 }
 
-/// Lines as a block of code, which nothing in them can end.
+/// Returns an indented code block, which no text in the lines can end.
 pub fn code(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let lines = lines.into_iter().map(|line| crate::util::term::plain(line.as_ref()));
     lines.map(|line| format!("    {}\n", line.replace('\n', "\n    "))).collect()

@@ -1,10 +1,9 @@
 //! The Markdown that a run leaves: `USAGE.md`, `DECISIONS.md` and GitHub's job summary.
 
-mod decisions;
+pub mod decisions;
 mod job_summary;
-mod markup;
+pub mod markup;
 mod usage;
 
-pub use decisions::decisions;
-pub use job_summary::job_summary;
+pub use job_summary::append_job_summary;
 pub use usage::UsageFile;

@@ -1,4 +1,4 @@
-//! Reads `notify.json`. Its URL and token are secrets, so no message here quotes a value of it.
+//! Reads `notify.json`. The URL and the token are secrets, so no message here quotes a value.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,10 +7,11 @@ use std::{env, fmt};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::util::files::read_text_file;
+use crate::util::error::UserError;
+use crate::util::files::read_text_file_unnamed;
 use crate::util::term::one_line;
 
-const LIMIT: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 const KEYS: [&str; 7] = ["enabled", "provider", "url", "token", "chatId", "to", "events"];
 
 #[derive(Clone, PartialEq)]
@@ -34,7 +35,7 @@ impl Provider {
     }
 }
 
-/// Where notifications go, and which. It displays as one line that holds no secret.
+/// Where notifications go, and which are sent. `Display` gives one line that holds no secret.
 #[derive(Clone, PartialEq)]
 pub struct Config {
     pub(super) provider: Provider,
@@ -51,44 +52,41 @@ impl fmt::Display for Config {
     }
 }
 
-/// What one file says.
-enum Setting {
-    /// Not filled in, as the kit's installer leaves it.
+enum FileContent {
+    /// The file is not filled in, which is how the kit's installer leaves it.
     Blank,
     Off,
     On(Config),
 }
 
-/// The notifications to send, if any, and warnings about the file.
+/// Returns the config, if notifications are on, and warnings about the file.
 ///
-/// `ORCA_FLOW_NOTIFY_FILE` names the file. Otherwise it is the first that is filled in of
-/// `orca_dir`'s and the main checkout's, since a new worktree has no ignored files.
+/// `ORCA_FLOW_NOTIFY_FILE` names the file. Otherwise the first file that is filled in is used: that
+/// of `orca_dir`, then that of the main checkout, because a new worktree has no ignored files.
 pub fn load(orca_dir: Option<&Path>, main_checkout: &Path) -> (Option<Config>, Vec<String>) {
     let named = env::var_os("ORCA_FLOW_NOTIFY_FILE").filter(|path| !path.is_empty());
     let mut paths: Vec<PathBuf> = match &named {
         Some(path) => vec![path.into()],
-        None => (orca_dir
-            .and_then(Path::parent)
-            .map(crate::config::orca_dirs)
-            .into_iter()
-            .flatten()
-            .chain([main_checkout.join(".orca")]))
-        .map(|folder| folder.join("notify.json"))
-        .collect(),
+        None => {
+            let project = orca_dir.and_then(Path::parent);
+            let folders = project.into_iter().flat_map(crate::config::orca_dirs);
+            let folders = folders.chain([main_checkout.join(".orca")]);
+            folders.map(|folder| folder.join("notify.json")).collect()
+        }
     };
     paths.dedup();
     let mut warnings = Vec::new();
     for path in paths {
         let mut warn = |text: String| warnings.push(format!("{}: {text}", path.display()));
-        let setting = match read_text_file(&path, LIMIT) {
+        let content = match read_text_file_unnamed(&path, MAX_BYTES) {
             Ok(text) => parse(&text, &|name| env::var(name).ok(), &mut warn),
             Err(error) if error.kind() == ErrorKind::NotFound && named.is_none() => continue,
-            Err(error) => Err(error.to_string()),
+            Err(error) => Err(UserError::new(error.to_string())),
         };
-        match setting {
-            Ok(Setting::Blank) => continue,
-            Ok(Setting::On(config)) => return (Some(config), warnings),
-            Ok(Setting::Off) => {}
+        match content {
+            Ok(FileContent::Blank) => continue,
+            Ok(FileContent::On(config)) => return (Some(config), warnings),
+            Ok(FileContent::Off) => {}
             Err(problem) => warn(format!("{problem}. Notifications are off")),
         }
         break;
@@ -102,66 +100,78 @@ fn parse(
     text: &str,
     variables: Variables,
     warn: &mut dyn FnMut(String),
-) -> Result<Setting, String> {
+) -> Result<FileContent, UserError> {
     if text.trim().is_empty() {
-        return Ok(Setting::Blank);
+        return Ok(FileContent::Blank);
     }
     let fields = object(text)?;
     for key in fields.keys().filter(|key| !key.starts_with("//") && !KEYS.contains(&key.as_str())) {
         warn(format!("unknown key {:?}; the keys are {}", one_line(key, 24), KEYS.join(", ")));
     }
     match fields.get("enabled") {
-        Some(Value::Bool(false)) => return Ok(Setting::Off),
+        Some(Value::Bool(false)) => return Ok(FileContent::Off),
         None | Some(Value::Bool(true) | Value::Null) => {}
-        Some(_) => return Err("`enabled` must be true or false, without quotes".into()),
+        Some(_) => return Err(UserError::new("`enabled` must be true or false, without quotes")),
     }
     let text = |key: &str| match fields.get(key) {
         None | Some(Value::Null) => Ok(String::new()),
         Some(Value::Number(number)) => Ok(number.to_string()),
         Some(Value::String(text)) => Ok(expand(text, variables)?.trim().to_owned()),
-        Some(_) => Err(format!("`{key}` must be a string")),
+        Some(_) => Err(UserError::new(format!("`{key}` must be a string"))),
     };
     let (name, url) = (text("provider")?.to_lowercase(), text("url")?);
     if url.is_empty() {
-        return Ok(Setting::Blank);
+        return Ok(FileContent::Blank);
     }
-    let needed = |key: &str| {
-        Some(text(key)?).filter(|value| !value.is_empty()).ok_or(format!("{name} needs `{key}`"))
+    let required = |key: &str| {
+        let value = text(key)?;
+        if value.is_empty() {
+            Err(UserError::new(format!("{name} needs `{key}`")))
+        } else {
+            Ok(value)
+        }
     };
     let provider = match name.as_str() {
         "slack" => Provider::Slack,
-        "telegram" => Provider::Telegram { chat: needed("chatId")? },
+        "telegram" => Provider::Telegram { chat: required("chatId")? },
         "teams" => Provider::Teams,
-        "whatsapp" => Provider::WhatsApp { token: needed("token")?, to: needed("to")? },
+        "whatsapp" => Provider::WhatsApp { token: required("token")?, to: required("to")? },
         "generic" => Provider::Generic,
-        _ => return Err("`provider` must be slack, telegram, teams, whatsapp or generic".into()),
+        _ => {
+            return Err(UserError::new(
+                "`provider` must be slack, telegram, teams, whatsapp or generic",
+            ));
+        }
     };
     let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("`url` must be a whole address that starts with https:// or http://")?;
+    let url = url.ok_or_else(|| {
+        UserError::new("`url` must be a whole address that starts with https:// or http://")
+    })?;
     Ok(match events(fields.get("events"), warn)? {
-        (false, false) => Setting::Off,
-        (on_step, on_run) => Setting::On(Config { provider, url, on_step, on_run }),
+        (false, false) => FileContent::Off,
+        (on_step, on_run) => FileContent::On(Config { provider, url, on_step, on_run }),
     })
 }
 
-fn object(text: &str) -> Result<Map<String, Value>, String> {
-    match jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())
-        .map(|parsed| parsed.value.map(Value::from))
-    {
+fn object(text: &str) -> Result<Map<String, Value>, UserError> {
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
+    match parsed.map(|parsed| parsed.value.map(Value::from)) {
         Ok(Some(Value::Object(fields))) => Ok(fields),
-        Ok(_) => Err("it must hold one object, in { }".into()),
+        Ok(_) => Err(UserError::new("it must hold one object, in { }")),
         Err(error) => {
             let (line, column) = (error.line_display(), error.column_display());
-            Err(format!("it is not valid JSON at line {line}, column {column}"))
+            Err(UserError::new(format!("it is not valid JSON at line {line}, column {column}")))
         }
     }
 }
 
-fn events(listed: Option<&Value>, warn: &mut dyn FnMut(String)) -> Result<(bool, bool), String> {
+fn events(listed: Option<&Value>, warn: &mut dyn FnMut(String)) -> Result<(bool, bool), UserError> {
     let listed = match listed {
         None | Some(Value::Null) => return Ok((true, true)),
         Some(Value::Array(listed)) => listed,
-        Some(_) => return Err(r#"`events` must be a list, such as ["step", "run"]"#.into()),
+        Some(_) => {
+            return Err(UserError::new(r#"`events` must be a list, such as ["step", "run"]"#));
+        }
     };
     for unknown in listed.iter().filter(|event| *event != "step" && *event != "run") {
         let unknown = one_line(&unknown.to_string(), 24);
@@ -170,13 +180,14 @@ fn events(listed: Option<&Value>, warn: &mut dyn FnMut(String)) -> Result<(bool,
     Ok((listed.iter().any(|event| event == "step"), listed.iter().any(|event| event == "run")))
 }
 
-/// Replaces each `${env:NAME}`. With a hole in it, a secret would go to the wrong address.
-fn expand(text: &str, variables: Variables) -> Result<String, String> {
+/// Replaces each `${env:NAME}`. An unset variable is an error, because an incomplete URL could send
+/// a secret to the wrong address.
+fn expand(text: &str, variables: Variables) -> Result<String, UserError> {
     let mut unset = None;
     let expanded = crate::util::redact::replace_references(text, &mut |name| {
         let value = variables(name).unwrap_or_default();
         if value.is_empty() {
-            unset = Some(format!("the variable {} is not set", one_line(name, 60)));
+            unset = Some(UserError::new(format!("the variable {} is not set", one_line(name, 60))));
         }
         value
     });
@@ -189,21 +200,21 @@ mod tests {
 
     use super::*;
 
-    /// What a file comes to, and every word that is said about it.
+    /// Returns the config in `text`, and all messages about it.
     fn read(text: &str) -> (Option<Config>, String) {
-        let mut said = Vec::new();
+        let mut warnings = Vec::new();
         let variables =
             |name: &str| (name == "HOOK").then(|| "https://example.com/s3cret".to_owned());
-        let config = match parse(text, &variables, &mut |warning| said.push(warning)) {
-            Ok(Setting::On(config)) => Some(config),
-            Ok(Setting::Blank | Setting::Off) => None,
-            Err(problem) => return (None, problem),
+        let config = match parse(text, &variables, &mut |warning| warnings.push(warning)) {
+            Ok(FileContent::On(config)) => Some(config),
+            Ok(FileContent::Blank | FileContent::Off) => None,
+            Err(problem) => return (None, problem.to_string()),
         };
-        (config, said.join("\n"))
+        (config, warnings.join("\n"))
     }
 
     #[test]
-    fn a_file_that_is_blank_or_turned_off_says_nothing() {
+    fn a_blank_or_disabled_file_gives_no_warning() {
         let on = r#"provider: "slack", url: "${env:HOOK}""#;
         let off = [format!("{{ {on}, enabled: false }}"), format!("{{ {on}, events: [] }}")];
         for text in ["", "{}", r#"{ "//": [1], "provider": "", "url": "" }"#, &off[0], &off[1]] {
@@ -226,8 +237,8 @@ mod tests {
             (r#"enabled: "false""#, "true or false"),
             ("\n url: ]", "line 2"),
         ] {
-            let (config, said) = read(&format!("{{ {fields} }}"));
-            assert!(config.is_none() && said.contains(cause), "{fields}: {said}");
+            let (config, warnings) = read(&format!("{{ {fields} }}"));
+            assert!(config.is_none() && warnings.contains(cause), "{fields}: {warnings}");
         }
     }
 
@@ -235,12 +246,12 @@ mod tests {
         #![proptest_config(crate::seeded(512))]
 
         #[test]
-        fn no_slip_of_the_hand_makes_it_quote_the_secret(place in 0..70usize, slip in r#"[\[\]{}",:\\/ é\n]{1,2}"#) {
+        fn no_typing_mistake_makes_a_warning_quote_the_secret(index in 0..70usize, typo in r#"[\[\]{}",:\\/ é\n]{1,2}"#) {
             let mut text = r#"{ "provider": "slack", "url": "https://example.com/s3cret", "to": 1 }  "#.to_owned();
-            text.insert_str(place, &slip);
-            let (config, said) = read(&text);
+            text.insert_str(index, &typo);
+            let (config, warnings) = read(&text);
             let described = config.map(|config| config.to_string()).unwrap_or_default();
-            prop_assert!(!(said + &described).contains("s3cret"));
+            prop_assert!(!(warnings + &described).contains("s3cret"));
         }
     }
 }

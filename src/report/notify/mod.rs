@@ -1,10 +1,10 @@
 //! Messages about a run, sent to a chat or any other webhook.
 
 mod config;
-mod message;
+mod delivery;
+mod notification;
 mod payload;
-mod post;
 
 pub use config::{Config, load};
-pub(super) use message::Message;
-pub(super) use post::Courier;
+pub(super) use delivery::Notifier;
+pub(super) use notification::Notification;

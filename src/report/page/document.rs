@@ -1,10 +1,10 @@
-//! The scripts under `.view/` that carry data to the page.
+//! Writes the scripts under `.view/` that carry data to a page.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use fs_err as fs;
 use serde_json::json;
 
 use super::markdown;
@@ -12,44 +12,73 @@ use crate::util::files::write_atomic;
 
 pub const VIEW: &str = ".view";
 /// How much of a file or a diff the viewer shows.
-pub const SHOWN: usize = 2 << 20;
+pub const MAX_SHOWN_BYTES: usize = 2 << 20;
 
-fn script(folder: &Path, name: &str, json: &str) -> (PathBuf, String) {
+/// What is compared to notice that a file has changed.
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+pub struct FileStamp {
+    pub bytes: u64,
+    /// In milliseconds since 1970.
+    pub mtime: u128,
+}
+
+impl FileStamp {
+    /// Returns `None` unless `path` is a regular file.
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.symlink_metadata().ok().filter(|file| file.is_file())?;
+        let age = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Some(Self { bytes: file.len(), mtime: age.unwrap_or_default().as_millis() })
+    }
+}
+
+pub fn read_start(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
+    // With some capacity, a small file is read by one system call.
+    let mut start = Vec::with_capacity(8192);
+    fs::File::open(path)?.take(max_bytes as u64).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+fn path_and_script(folder: &Path, name: &str, json: &str) -> (PathBuf, String) {
     (folder.join(VIEW).join(format!("{name}.js")), format!("window.__ON_VIEW({json});"))
 }
 
-pub fn modified_ms(file: &Metadata) -> u128 {
-    let age = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    age.unwrap_or_default().as_millis()
-}
-
 pub fn write_script(folder: &Path, name: &str, json: &str) -> io::Result<()> {
-    let (path, script) = script(folder, name, json);
+    let (path, script) = path_and_script(folder, name, json);
     write_atomic(&path, script)
 }
 
-/// Writes the start of `source` as the document `name`. `path` says what kind of file it is.
-pub fn write_file(folder: &Path, name: &str, source: &Path, path: &str) -> io::Result<()> {
-    let mut head = Vec::new();
-    File::open(source)?.take(SHOWN as u64 + 1).read_to_end(&mut head)?;
-    let extension = Path::new(path).extension().unwrap_or_default().to_ascii_lowercase();
-    write_text(folder, name, &head, extension == "md" || extension == "markdown")
-}
-
-/// Writes a document whose content, if it is longer than [`SHOWN`], is said to be cut.
-pub fn write_text(folder: &Path, name: &str, content: &[u8], is_markdown: bool) -> io::Result<()> {
-    let (text, ..) = encoding_rs::UTF_8.decode(&content[..content.len().min(SHOWN)]);
+/// Writes the document `name` for the viewer. `content` is cut at [`MAX_SHOWN_BYTES`], and is
+/// rendered if `file_name` is that of a Markdown file.
+pub fn write_document(
+    folder: &Path,
+    name: &str,
+    file_name: &str,
+    content: &[u8],
+) -> io::Result<()> {
+    let (text, ..) = encoding_rs::UTF_8.decode(&content[..content.len().min(MAX_SHOWN_BYTES)]);
     let document = if text.contains('\0') {
         json!({ "text": null })
     } else {
         let text = crate::util::term::plain(&text);
-        let html = is_markdown.then(|| markdown::render(&text));
-        json!({ "text": text, "html": html, "isCut": content.len() > SHOWN })
+        let extension = Path::new(file_name).extension().unwrap_or_default().to_ascii_lowercase();
+        let html = (extension == "md" || extension == "markdown").then(|| markdown::render(&text));
+        json!({ "text": text, "html": html, "isCut": content.len() > MAX_SHOWN_BYTES })
     };
-    let (path, script) = script(folder, name, &document.to_string());
-    // A resume finds nearly all documents as they should be, and replacing a file waits for the disk.
-    if fs::read(&path).is_ok_and(|found| found == script.as_bytes()) {
-        return Ok(());
+    let (path, script) = path_and_script(folder, name, &document.to_string());
+    match fs::File::create_new(&path) {
+        // A page loads a new document only after the index names it, so no rename is needed.
+        Ok(mut file) => file.write_all(script.as_bytes()),
+        // After a resume nearly all documents are current, and replacing a file waits for the disk.
+        Err(_) if fs::read(&path).is_ok_and(|found| found == script.as_bytes()) => Ok(()),
+        Err(_) => write_atomic(&path, script),
     }
-    write_atomic(&path, script)
+}
+
+/// Returns whether a copy was made. A file may be deleted between being seen and being read.
+pub fn was_copied(result: io::Result<()>) -> io::Result<bool> {
+    match result {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(error),
+    }
 }

@@ -1,80 +1,94 @@
-//! `<writes>.js`: each artifact as the script that the Node kit's viewer loads.
+//! Writes each artifact as `<artifact>.js`, the script that the Node kit's viewer loads.
 
-use std::collections::HashMap;
-use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::document::{SHOWN, modified_ms};
+use super::document::{FileStamp, MAX_SHOWN_BYTES, read_start, was_copied};
 use crate::model::plan::{Plan, Work};
 use crate::util::files::write_atomic;
 use crate::workspace::{VIEWER_SCRIPT, is_viewer_script};
 
-/// Each one is another file for every checkpoint to walk past.
-const MOST: usize = 100;
+/// Every checkpoint has to skip each script, so their number is limited.
+const MAX_SCRIPTS: usize = 100;
 
-/// An artifact's size and time; `None` if it is not there.
-type Stamp = Option<(u64, u128)>;
-
+#[derive(Default)]
 pub struct KitScripts {
     folder: PathBuf,
-    /// The artifacts that get a script; chosen at the first update.
-    names: Option<Vec<String>>,
-    written: HashMap<String, Stamp>,
+    /// The first update chooses the artifacts that get a script.
+    scripts: Option<Vec<Script>>,
+}
+
+struct Script {
+    artifact: String,
+    is_written: bool,
+    /// The artifact as the script shows it. `None` means that the artifact does not exist.
+    stamp: Option<FileStamp>,
 }
 
 impl KitScripts {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, names: None, written: HashMap::new() }
+        Self { folder, scripts: None }
     }
 
-    /// Writes the scripts of the artifacts that have changed.
+    /// Writes the scripts of the artifacts that have appeared, changed or gone.
     pub fn update(&mut self, plan: &Plan) -> io::Result<()> {
-        for name in self.names.get_or_insert_with(|| names(plan)) {
-            let file =
-                self.folder.join(&name).symlink_metadata().ok().filter(|file| file.is_file());
-            let stamp = file.map(|file| (file.len(), modified_ms(&file)));
-            if self.written.get(name) != Some(&stamp) {
-                match write(&self.folder, name, stamp) {
-                    // The artifact has just gone, or its folder is not made yet.
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                    result => drop(self.written.insert(name.clone(), result.map(|()| stamp)?)),
-                }
+        for script in self.scripts.get_or_insert_with(|| choose_scripts(plan)) {
+            let stamp = FileStamp::of(&self.folder.join(&script.artifact));
+            if stamp != script.stamp {
+                script.write(&self.folder, stamp)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Writes a script that says "does not exist" for each artifact that has not appeared yet.
+    pub fn write_placeholders(&mut self) -> io::Result<()> {
+        let mut unwritten = self.scripts.iter_mut().flatten().filter(|script| !script.is_written);
+        unwritten.try_for_each(|script| script.write(&self.folder, None))
+    }
+}
+
+/// The kit has only agent steps. A script never takes a path that a step declares for itself.
+fn choose_scripts(plan: &Plan) -> Vec<Script> {
+    let declared = plan.steps.iter().flat_map(|step| step.progress.iter().chain([&step.writes]));
+    let taken: Vec<String> = declared.map(|path| path.to_lowercase()).collect();
+    let is_free = |artifact: &String| {
+        let script = format!("{}.js", artifact.to_lowercase());
+        !taken.iter().any(|path| path.starts_with(&script))
+    };
+    let agent_steps = plan.steps.iter().filter(|step| matches!(step.work, Work::Agent { .. }));
+    let artifacts = agent_steps.take(MAX_SCRIPTS).map(|step| step.writes.clone()).filter(is_free);
+    artifacts.map(|artifact| Script { artifact, is_written: false, stamp: None }).collect()
+}
+
+impl Script {
+    fn write(&mut self, folder: &Path, stamp: Option<FileStamp>) -> io::Result<()> {
+        // If the artifact has just gone or its folder does not exist yet, a later update writes it.
+        if was_copied(write_file(folder, &self.artifact, stamp))? {
+            self.is_written = true;
+            self.stamp = stamp;
         }
         Ok(())
     }
 }
 
-/// The kit has only agents' steps. A script must never stand where a step's own file is expected.
-fn names(plan: &Plan) -> Vec<String> {
-    let declared = plan.steps.iter().flat_map(|step| step.progress.iter().chain([&step.writes]));
-    let taken: Vec<String> = declared.map(|path| path.to_lowercase()).collect();
-    let is_free = |name: &String| {
-        let script = format!("{}.js", name.to_lowercase());
-        !taken.iter().any(|path| path.starts_with(&script))
-    };
-    let by_agents = plan.steps.iter().filter(|step| matches!(step.work, Work::Agent { .. }));
-    by_agents.take(MOST).map(|step| step.writes.clone()).filter(is_free).collect()
-}
-
-fn write(folder: &Path, name: &str, stamp: Stamp) -> io::Result<()> {
-    let script = folder.join(format!("{name}.js"));
-    if script.symlink_metadata().is_ok() && !is_viewer_script(&script) {
+fn write_file(folder: &Path, artifact: &str, stamp: Option<FileStamp>) -> io::Result<()> {
+    let path = folder.join(format!("{artifact}.js"));
+    if path.symlink_metadata().is_ok() && !is_viewer_script(&path) {
         return Ok(());
     }
-    let mut head = Vec::new();
-    if stamp.is_some() {
-        fs::File::open(folder.join(name))?.take(SHOWN as u64).read_to_end(&mut head)?;
-    }
-    let (bytes, mtime) = stamp.unzip();
-    let artifact = json!({
-        "file": name, "exists": stamp.is_some(), "bytes": bytes.unwrap_or(0), "mtime": mtime,
-        "text": String::from_utf8_lossy(&head),
+    let content = match stamp {
+        Some(_) => read_start(&folder.join(artifact), MAX_SHOWN_BYTES)?,
+        None => Vec::new(),
+    };
+    let value = json!({
+        "file": artifact, "exists": stamp.is_some(),
+        "bytes": stamp.map_or(0, |stamp| stamp.bytes), "mtime": stamp.map(|stamp| stamp.mtime),
+        "text": String::from_utf8_lossy(&content),
     });
-    let key = json!(name);
-    let announce = format!("window.__ON_ARTIFACT&&window.__ON_ARTIFACT({key});");
-    write_atomic(&script, format!("{VIEWER_SCRIPT}window.__ARTIFACTS[{key}]={artifact};{announce}"))
+    let key = json!(artifact);
+    let callback = format!("window.__ON_ARTIFACT&&window.__ON_ARTIFACT({key});");
+    write_atomic(&path, format!("{VIEWER_SCRIPT}window.__ARTIFACTS[{key}]={value};{callback}"))
 }

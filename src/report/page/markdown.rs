@@ -2,17 +2,17 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, html};
 
-/// Deeper quotes and lists are flattened: a browser takes minutes over thousands of levels.
-const DEEPEST: usize = 32;
+/// Deeper quotes and lists are flattened, because a browser needs minutes for thousands of levels.
+const MAX_DEPTH: usize = 32;
 
 pub fn render(markdown: &str) -> String {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    // What closes each open tag; nothing, for one that was left out.
+    // The end of each open tag, or `None` for a tag that was left out.
     let mut open: Vec<Option<TagEnd>> = Vec::new();
     let events = Parser::new_ext(markdown, options).filter_map(|event| match event {
         Event::Start(tag) => {
-            let tag = harmless(tag).filter(|_| open.len() < DEEPEST);
+            let tag = if open.len() < MAX_DEPTH { safe_tag(tag) } else { None };
             open.push(tag.as_ref().map(Tag::to_end));
             tag.map(Event::Start)
         }
@@ -25,8 +25,8 @@ pub fn render(markdown: &str) -> String {
     rendered
 }
 
-/// The tag to write in the place of `tag`. An image becomes a link, which loads only when followed.
-fn harmless(tag: Tag) -> Option<Tag> {
+/// Returns the tag to write for `tag`. An image becomes a link, which loads only when clicked.
+fn safe_tag(tag: Tag) -> Option<Tag> {
     match tag {
         Tag::HtmlBlock => Some(Tag::CodeBlock(CodeBlockKind::Indented)),
         Tag::Link { dest_url, title, id, .. } | Tag::Image { dest_url, title, id, .. } => {
@@ -51,6 +51,9 @@ mod tests {
     #[test]
     fn endless_nesting_is_flattened() {
         let html = render(&format!("{}deep", "> ".repeat(5000)));
-        assert_eq!((html.matches("<blockquote>").count(), html.contains("deep")), (DEEPEST, true));
+        assert_eq!(
+            (html.matches("<blockquote>").count(), html.contains("deep")),
+            (MAX_DEPTH, true)
+        );
     }
 }

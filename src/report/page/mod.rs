@@ -1,6 +1,6 @@
-//! The status page: plain files that work from `file://`.
+//! Writes the status page and its data, as plain files that work from `file://`.
 //!
-//! A page there cannot fetch, but it can load scripts. It loads `.view/pulse.js` a few times a
+//! Such a page cannot fetch, but it can load scripts. It loads `.view/pulse.js` a few times a
 //! second, and `status.js` or `.view/index.js` when the pulse says that they have changed. The
 //! index names one more script for each document that the viewer can show.
 
@@ -12,47 +12,48 @@ mod markdown;
 mod preview;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::io;
 use std::path::PathBuf;
-use std::{fs, io};
 
+use fs_err as fs;
 use serde::Serialize;
 use serde_json::json;
 
-use self::artifact_cache::{ArtifactCache, Earlier, Entry};
+use self::artifact_cache::{ArtifactCache, CachedFile, ReplacedArtifact};
 use self::diffs::{Diff, Diffs};
 pub use self::document::{VIEW, write_script};
 use self::kit_scripts::KitScripts;
 pub use self::preview::preview;
-use super::status::Status;
+use super::status::StatusObject;
 use crate::engine::State;
-use crate::git::Git;
 use crate::model::AttemptId;
 use crate::util::files::write_atomic;
-use crate::workspace::DiffStat;
 
-/// The page takes a pulse that is several of these old for a coordinator's death.
+/// If the pulse is several heartbeats old, the page assumes that the coordinator has died.
 const HEARTBEAT_MS: i64 = 3000;
-const ACTIVITY_LINES: usize = 4;
-const PAST_RUNS: usize = 50;
+const MAX_ACTIVITY_LINES: usize = 4;
+const MAX_PAST_RUNS: usize = 50;
 
-/// Whether more is to be expected.
+/// Tells the page whether a coordinator will write more updates.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Presence {
-    Attended,
+    #[serde(rename = "attended")]
+    Running,
     Gone,
-    /// A sample, whose clock stands still.
+    /// The page is a sample, so its clock stands still.
     Frozen,
 }
 
-/// A file's text as it was last written, and when.
+/// The text that a file was last given, and the time of that write.
 #[derive(Default)]
-struct Written {
+struct LastWrite {
     text: String,
     at: i64,
 }
 
-impl Written {
+impl LastWrite {
+    /// Calls `write` if `text` differs from the last text.
     fn set(&mut self, text: String, write: impl FnOnce(&str) -> io::Result<()>) -> io::Result<()> {
         if self.text != text {
             write(&text)?;
@@ -65,40 +66,34 @@ impl Written {
 /// The documents that the viewer can show.
 #[derive(Serialize)]
 struct Index<'a> {
-    files: Vec<&'a Entry>,
-    earlier: &'a BTreeMap<AttemptId, Earlier>,
+    files: Vec<&'a CachedFile>,
+    earlier: &'a BTreeMap<AttemptId, ReplacedArtifact>,
     diffs: &'a BTreeMap<String, Diff>,
     runs: &'a [String],
 }
 
+#[derive(Default)]
 pub(super) struct Page {
+    pub artifacts: ArtifactCache,
+    pub diffs: Diffs,
+    pub kit_scripts: KitScripts,
     folder: PathBuf,
     is_installed: bool,
     past_runs: Vec<String>,
-    shelf: ArtifactCache,
-    diffs: Diffs,
-    kit_scripts: KitScripts,
     activity: BTreeMap<AttemptId, VecDeque<String>>,
-    status: Written,
-    index: Written,
-    pulse: Written,
+    status: LastWrite,
+    index: LastWrite,
+    pulse: LastWrite,
 }
 
 impl Page {
     pub fn new(folder: PathBuf) -> Self {
-        let (status, index, pulse, past_runs, activity) = Default::default();
-        let (shelf, diffs) = (ArtifactCache::new(folder.clone()), Diffs::new(folder.clone()));
         Self {
+            artifacts: ArtifactCache::new(folder.clone()),
+            diffs: Diffs::new(folder.clone()),
             kit_scripts: KitScripts::new(folder.clone()),
             folder,
-            is_installed: false,
-            past_runs,
-            shelf,
-            diffs,
-            activity,
-            status,
-            index,
-            pulse,
+            ..Self::default()
         }
     }
 
@@ -106,9 +101,12 @@ impl Page {
         self.folder.join("status.html")
     }
 
-    pub fn is_wiped(&self) -> bool {
-        let is_gone = |name| !self.folder.join(name).exists();
-        is_gone("") || self.is_installed && ["status.html", VIEW].into_iter().any(is_gone)
+    pub fn is_deleted(&self) -> bool {
+        if self.is_installed {
+            !self.path().exists() || !self.folder.join(VIEW).exists()
+        } else {
+            !self.folder.exists()
+        }
     }
 
     pub fn install(&mut self) -> io::Result<()> {
@@ -120,54 +118,31 @@ impl Page {
         Ok(())
     }
 
-    pub fn set_status(&mut self, status: &Status) -> io::Result<()> {
+    pub fn write_status(&mut self, status: &StatusObject) -> io::Result<()> {
         let status = serde_json::to_string(status)?;
         let script = format!("window.__STATUS={status};window.__ON_STATUS&&window.__ON_STATUS();");
         self.status.set(script, |script| write_atomic(&self.folder.join("status.js"), script))
     }
 
-    pub fn activity(&mut self, attempt: AttemptId, line: String) {
+    pub fn add_activity(&mut self, attempt: AttemptId, line: String) {
         let lines = self.activity.entry(attempt).or_default();
         if lines.back() != Some(&line) {
             lines.push_back(line);
-            lines.drain(..lines.len().saturating_sub(ACTIVITY_LINES));
+            lines.drain(..lines.len().saturating_sub(MAX_ACTIVITY_LINES));
         }
     }
 
-    /// Takes in what workers, or a person at a gate, have written. Says whether there was any.
-    pub fn look_at_running_steps(&mut self, state: &State) -> io::Result<bool> {
-        let changed = self.shelf.look_at_running(state)?;
-        if changed {
-            self.write_index()?;
-        }
-        Ok(changed)
-    }
-
-    /// Takes in the files that have changed. `kept` gives the file that holds the content with a digest.
-    pub fn look_at_files(
+    /// Copies the artifacts that have changed. `blob_path` finds stored content by its digest.
+    pub fn copy_artifacts(
         &mut self,
         state: &State,
-        kept: impl Fn(&str) -> Option<PathBuf>,
+        blob_path: impl Fn(&str) -> Option<PathBuf>,
     ) -> io::Result<()> {
         if self.past_runs.is_empty() {
             self.past_runs = self.list_past_runs();
         }
-        let shelved = self.shelf.look_at_changed(state, kept).and(self.write_index());
-        shelved.and(self.kit_scripts.update(&state.plan))
-    }
-
-    /// Makes the next [`Page::look_at_files`] look at all, even those that no checkpoint names.
-    pub fn doubt_files(&mut self) {
-        self.shelf.doubt();
-    }
-
-    pub fn add_diffs(&mut self, state: &State, git: &Git) -> io::Result<()> {
-        self.diffs.add(state, git)
-    }
-
-    /// What the run has changed in the code, as of the last [`Page::add_diffs`].
-    pub fn changes(&self) -> Option<DiffStat> {
-        self.diffs.of_run()
+        let copied = self.artifacts.update_changed(state, blob_path);
+        copied.and(self.kit_scripts.update(&state.plan))
     }
 
     fn list_past_runs(&self) -> Vec<String> {
@@ -176,21 +151,21 @@ impl Page {
         let mut runs: Vec<(u64, String)> =
             ids.filter_map(|id| Some((id.split_once('-')?.0.parse().ok()?, id))).collect();
         runs.sort_unstable();
-        runs.into_iter().rev().take(PAST_RUNS).map(|(_, id)| id).collect()
+        runs.into_iter().rev().take(MAX_PAST_RUNS).map(|(_, id)| id).collect()
     }
 
-    fn write_index(&mut self) -> io::Result<()> {
+    pub fn write_index(&mut self) -> io::Result<()> {
         let index = serde_json::to_string(&Index {
-            files: self.shelf.files(),
-            earlier: self.shelf.earlier(),
-            diffs: self.diffs.index(),
+            files: self.artifacts.files.values().collect(),
+            earlier: &self.artifacts.replaced,
+            diffs: &self.diffs.by_key,
             runs: &self.past_runs,
         })?;
         self.index.set(index, |index| write_script(&self.folder, "index", index))
     }
 
-    /// Tells open pages what has changed, and that the coordinator lives.
-    pub fn announce(&mut self, state: &State, presence: Presence) -> io::Result<()> {
+    /// Tells open pages what has changed, and whether the coordinator is running.
+    pub fn write_pulse(&mut self, state: &State, presence: Presence) -> io::Result<()> {
         self.activity.retain(|attempt, _| state.open.contains(attempt));
         let pulse = json!({
             "at": chrono::Utc::now().timestamp_millis() / HEARTBEAT_MS * HEARTBEAT_MS,

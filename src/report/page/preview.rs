@@ -1,11 +1,15 @@
-//! A sample page, made from the records of a run that never took place.
+//! A sample status page, made from invented records.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
+use fs_err as fs;
+
+use super::diffs::{DiffRequest, RUN_KEY};
 use super::{Page, Presence};
 use crate::config::{self, builtin};
 use crate::engine::State;
+use crate::git::TreeId;
 use crate::journal::{
     Artifact, Cause, Event, Evidence, Invocation, Jump, MailKind, Outcome, Record, Ruling, Start,
     Subject, Then,
@@ -24,11 +28,11 @@ const ACTIVITY: [&str; 4] = [
     "Run npm test -- login",
 ];
 
-/// Writes the sample into `folder`, and gives the page's path. With `ORCA_STATUS_PREVIEW_RESUME`
-/// set, its first steps come from an earlier run.
+/// Writes the sample into `folder`, and returns the page's path. If `ORCA_STATUS_PREVIEW_RESUME` is
+/// set, the first steps come from an earlier run.
 pub fn preview(folder: &Path) -> io::Result<PathBuf> {
     let resumed = std::env::var_os("ORCA_STATUS_PREVIEW_RESUME").is_some_and(|on| !on.is_empty());
-    let state = Sample::play(resumed).map_err(io::Error::other)?;
+    let state = Sample::play(resumed)?;
     let mut page = Page::new(folder.to_owned());
     page.install()?;
     fs::write(folder.join(".gitignore"), "*\n")?;
@@ -37,18 +41,22 @@ pub fn preview(folder: &Path) -> io::Result<PathBuf> {
         let (name, text) = file.split_once('\n').unwrap_or_default();
         fs::write(folder.join(name.trim()), text)?;
     }
-    let coded = state.attempts.iter().find(|attempt| attempt.unit.step.as_str() == "coding");
-    for key in coded.map(|attempt| attempt.id.0.to_string()).into_iter().chain(["run".into()]) {
-        let patch = concat!("sample\n", include_str!("sample/change.diff"));
-        page.diffs.read(patch.as_bytes(), &[(key, "sample".into())])?;
+    let coding = state.attempts.iter().find(|attempt| attempt.unit.step.as_str() == "coding");
+    for key in coding.map(|attempt| attempt.id.0.to_string()).into_iter().chain([RUN_KEY.into()]) {
+        let request =
+            DiffRequest { key, before: TreeId::new("base"), after: TreeId::new("sample") };
+        let patch = concat!("base sample\n", include_str!("sample/change.diff"));
+        page.diffs.write_patches(patch.as_bytes(), &[request])?;
     }
     for (attempt, line) in state.open.iter().flat_map(|&id| ACTIVITY.map(|line| (id, line))) {
-        page.activity(attempt, line.into());
+        page.add_activity(attempt, line.into());
     }
     let run = RunDir { id: RUN.into(), path: folder.to_owned() };
-    page.set_status(&status(&state, &run, folder, true))?;
-    page.look_at_files(&state, |name| Some(folder.join(name)))?;
-    page.announce(&state, Presence::Frozen)?;
+    page.write_status(&status(&state, &run, folder, true))?;
+    page.copy_artifacts(&state, |name| Some(folder.join(name)))?;
+    page.kit_scripts.write_placeholders()?;
+    page.write_index()?;
+    page.write_pulse(&state, Presence::Frozen)?;
     Ok(page.path())
 }
 
@@ -58,7 +66,7 @@ struct Sample {
 }
 
 impl Sample {
-    fn play(resumed: bool) -> Result<State, String> {
+    fn play(resumed: bool) -> io::Result<State> {
         let now = chrono::Utc::now().timestamp_millis() - if resumed { 31 } else { 38 } * MINUTE;
         let mut sample = Self { state: State::default(), now };
         sample.begin(resumed)?;
@@ -89,13 +97,15 @@ impl Sample {
         Ok(sample.state)
     }
 
-    fn begin(&mut self, resumed: bool) -> Result<(), String> {
+    fn begin(&mut self, resumed: bool) -> io::Result<()> {
         let from = resumed.then(|| "detailed-design".into());
         let overrides = Overrides { manual: true, from, ..Overrides::default() };
         let mut plan =
             config::check(builtin::text("sdlc").unwrap_or_default(), "sdlc", None, &overrides)
                 .draft;
         plan.budget.usd = Some(20.0);
+        let carried: &[&str] = if resumed { &["planning", "architecture"] } else { &[] };
+        let carried = carried.iter().copied().map(StepId::from).collect();
         self.apply(Event::Started(Box::new(Start {
             run: RUN.into(),
             objective: "Build a login page with rate limiting and password reset".into(),
@@ -105,17 +115,13 @@ impl Sample {
                 branch: Some("flow-login-page".into()),
                 ..Invocation::default()
             },
-            carried: ["planning", "architecture"]
-                .into_iter()
-                .filter(|_| resumed)
-                .map(StepId::from)
-                .collect(),
+            carried,
             ..Start::default()
         })))
     }
 
-    /// Steps that start together, each with the seconds that it takes, the quickest first.
-    fn work<const N: usize>(&mut self, steps: [(&str, u64, Ruling); N]) -> Result<(), String> {
+    /// Records steps that start together. Each has its id, seconds and outcome, the quickest first.
+    fn work<const N: usize>(&mut self, steps: [(&str, u64, Ruling); N]) -> io::Result<()> {
         let attempts = steps.each_ref().map(|(id, ..)| self.start(id, Cause::First));
         for ((id, seconds, ruling), attempt) in steps.into_iter().zip(attempts) {
             let attempt = attempt?;
@@ -124,32 +130,24 @@ impl Sample {
                 self.state.plan.step(id).map(|step| step.writes.clone()).unwrap_or_default();
             let artifact = Some(Artifact { digest, bytes: seconds, ..Artifact::default() });
             let evidence = Evidence { artifact, ..Evidence::default() };
-            self.apply(Event::TurnEnded {
-                attempt,
-                ending: Ending::Finished,
-                evidence,
-                session: None,
-            })?;
+            let ending = Ending::Finished;
+            self.apply(Event::TurnEnded { attempt, ending, evidence, session: None })?;
             let then = if ruling.outcome == Outcome::Passed { Then::Done } else { Then::Fail };
-            self.apply(Event::Settled {
-                attempt,
-                ruling: ruling.clone(),
-                then,
-                unavailable: None,
-            })?;
-            self.apply(Event::StepEnded { step: id.into(), ruling })?;
+            let step_ended = Event::StepEnded { step: id.into(), ruling: ruling.clone() };
+            self.apply(Event::Settled { attempt, ruling, then, unavailable: None })?;
+            self.apply(step_ended)?;
         }
         Ok(())
     }
 
-    fn start(&mut self, id: &str, cause: Cause) -> Result<AttemptId, String> {
+    fn start(&mut self, id: &str, cause: Cause) -> io::Result<AttemptId> {
         self.apply(Event::StepStarted { step: id.into() })?;
         let unit = UnitId::whole(id.into());
         self.apply(Event::AttemptStarted { unit, cause, agent: Some(0), session: None })?;
         Ok(AttemptId(self.state.attempts.len() as u32))
     }
 
-    fn spend(&mut self, attempt: AttemptId, seconds: u64) -> Result<(), String> {
+    fn spend(&mut self, attempt: AttemptId, seconds: u64) -> io::Result<()> {
         self.now = self.state.attempt(attempt).started_at + seconds as i64 * 1000;
         let [input, output, cache_read, cache_write] =
             [94, 47, 1310, 122].map(|rate| rate * seconds);
@@ -158,7 +156,8 @@ impl Sample {
         self.apply(Event::Spent { attempt, launch: 1, usage })
     }
 
-    fn apply(&mut self, event: Event) -> Result<(), String> {
-        self.state.apply(&Record { at: self.now, clock: self.now as u64, event })
+    fn apply(&mut self, event: Event) -> io::Result<()> {
+        let record = Record { at: self.now, clock: self.now as u64, event };
+        self.state.apply(&record).map_err(io::Error::other)
     }
 }

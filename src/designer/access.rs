@@ -1,4 +1,4 @@
-//! Keeps out other users of the machine and other pages in the browser.
+//! Rejects requests from other users of the machine and from other pages in the browser.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,18 +16,18 @@ const TOKEN_HEADER: &str = "x-designer-token";
 const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-pub struct Guard {
+pub struct AccessControl {
     port: u16,
     token: String,
-    /// Is traded for the token, once.
+    /// Can be exchanged for the token once.
     ticket: String,
-    is_ticket_spent: AtomicBool,
+    is_ticket_used: AtomicBool,
 }
 
-impl Guard {
+impl AccessControl {
     pub fn new(port: u16) -> Self {
         let secret = || uuid::Uuid::new_v4().simple().to_string();
-        Self { port, token: secret(), ticket: secret(), is_ticket_spent: AtomicBool::new(false) }
+        Self { port, token: secret(), ticket: secret(), is_ticket_used: AtomicBool::new(false) }
     }
 
     pub fn url(&self) -> String {
@@ -38,14 +38,14 @@ impl Guard {
         format!("http://127.0.0.1:{}/?ticket={}", self.port, self.ticket)
     }
 
-    fn takes_ticket(&self, request: &Request) -> bool {
-        is_same(parameter(request, "ticket="), &self.ticket)
-            && !self.is_ticket_spent.swap(true, Ordering::Relaxed)
+    fn use_ticket(&self, request: &Request) -> bool {
+        matches_secret(parameter(request, "ticket="), &self.ticket)
+            && !self.is_ticket_used.swap(true, Ordering::Relaxed)
     }
 
     fn allows(&self, request: &Request) -> bool {
         let token = header(request, TOKEN_HEADER).or_else(|| parameter(request, "t="));
-        is_same(token, &self.token) || request.uri().path().starts_with(PUBLIC_PREFIX)
+        matches_secret(token, &self.token) || request.uri().path().starts_with(PUBLIC_PREFIX)
     }
 }
 
@@ -57,25 +57,30 @@ fn parameter<'a>(request: &'a Request, start: &str) -> Option<&'a str> {
     request.uri().query()?.split('&').find_map(|pair| pair.strip_prefix(start))
 }
 
-/// Digests are compared, so that the time taken says nothing about the secret.
-fn is_same(given: Option<&str>, secret: &str) -> bool {
+/// Compares digests, so that the time of the comparison reveals nothing about the secret.
+fn matches_secret(given: Option<&str>, secret: &str) -> bool {
     let digest = |text: &str| files::digest(text.as_bytes()).ok();
     given.is_some_and(|given| digest(given) == digest(secret))
 }
 
-fn is_from_here(request: &Request) -> bool {
-    // Any port, because a forwarded one differs from ours. A rebound DNS name fails here.
+fn is_same_origin(request: &Request) -> bool {
+    // Any port is accepted, because a forwarded port has another number. The check of the host name
+    // stops DNS rebinding.
     let host = header(request, "host").unwrap_or_default();
     matches!(host.split(':').next(), Some("127.0.0.1" | "localhost"))
         && header(request, "origin").is_none_or(|from| from == format!("http://{host}"))
 }
 
-pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let is_from_here = is_from_here(&request);
-    if is_from_here && guard.takes_ticket(&request) {
-        return Redirect::to(&format!("/?t={}", guard.token)).into_response();
+pub async fn check_access(
+    State(access): State<Arc<AccessControl>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let is_same_origin = is_same_origin(&request);
+    if is_same_origin && access.use_ticket(&request) {
+        return Redirect::to(&format!("/?t={}", access.token)).into_response();
     }
-    if !(is_from_here && guard.allows(&request)) {
+    if !(is_same_origin && access.allows(&request)) {
         let advice = "Open the address that `orca-flow design` printed. It is new at each start.";
         return (StatusCode::FORBIDDEN, advice).into_response();
     }

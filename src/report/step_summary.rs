@@ -1,4 +1,4 @@
-//! What each step's attempts add up to.
+//! Sums up the attempts of each step for the views.
 
 use super::words;
 use crate::engine::status::{self, StepStatus};
@@ -6,50 +6,56 @@ use crate::engine::{Attempt, Phase, State, StepState};
 use crate::model::Usage;
 use crate::model::plan::Step;
 
-pub struct Tally<'a> {
+pub struct StepSummary<'a> {
     state: &'a State,
     pub step: &'a Step,
-    pub at: &'a StepState,
-    /// Those of all its workers, oldest first.
+    pub step_state: &'a StepState,
+    /// The attempts of all units of the step, oldest first.
     pub attempts: Vec<&'a Attempt>,
 }
 
-impl<'a> Tally<'a> {
-    /// One for every configured step, in the config's order.
+impl<'a> StepSummary<'a> {
+    /// Returns a summary for every configured step, in the config's order.
     pub fn all(state: &'a State) -> Vec<Self> {
-        let mut tallies: Vec<Self> = state
+        let mut summaries: Vec<Self> = state
             .each_step()
-            .map(|(step, at)| Self { state, step, at, attempts: Vec::new() })
+            .map(|(step, step_state)| Self { state, step, step_state, attempts: Vec::new() })
             .collect();
         for attempt in &state.attempts {
             if let Some(position) = state.position(&attempt.unit.step) {
-                tallies[position].attempts.push(attempt);
+                summaries[position].attempts.push(attempt);
             }
         }
-        tallies
+        summaries
     }
 
-    /// It was left out, and had passed in the run that this one inherits from.
+    /// Returns whether the step was skipped because it passed in the run that this run inherits
+    /// from.
     pub fn is_carried(&self) -> bool {
-        self.at.phase == Phase::Skipped && self.state.carried.contains(&self.step.id)
+        self.step_state.phase == Phase::Skipped && self.state.carried.contains(&self.step.id)
     }
 
     pub fn is_in_run(&self) -> bool {
-        self.mark() != StepStatus::Skipped
+        self.status() != StepStatus::Skipped
     }
 
+    // REMOVE: use status
     pub fn mark(&self) -> StepStatus {
-        match &self.at.phase {
+        self.status()
+    }
+
+    pub fn status(&self) -> StepStatus {
+        match &self.step_state.phase {
             Phase::Skipped if self.is_carried() => StepStatus::Succeeded,
             Phase::Skipped => StepStatus::Skipped,
             Phase::Pending => StepStatus::Pending,
             Phase::Running
-                if self.at.question.is_some_and(|id| self.state.question(id).is_open()) =>
+                if self.step_state.question.is_some_and(|id| self.state.question(id).is_open()) =>
             {
                 StepStatus::WaitingApproval
             }
-            // A run that was stopped leaves its steps to be taken up again.
-            Phase::Running if self.state.conclusion.is_some() && !self.is_at_work() => {
+            // The steps of a stopped run continue after a resume.
+            Phase::Running if self.state.conclusion.is_some() && !self.has_open_attempt() => {
                 StepStatus::Pending
             }
             Phase::Running => StepStatus::Running,
@@ -58,14 +64,14 @@ impl<'a> Tally<'a> {
         }
     }
 
-    fn is_at_work(&self) -> bool {
+    fn has_open_attempt(&self) -> bool {
         self.attempts.iter().any(|attempt| attempt.ruling.is_none())
     }
 
-    /// What a person should know about how it stands.
+    /// Returns the note that explains the step's status.
     pub fn note(&self) -> &str {
         let last = self.attempts.last();
-        match &self.at.phase {
+        match &self.step_state.phase {
             Phase::Failed(ruling) => &ruling.note,
             Phase::Passed => last.and_then(|a| a.ruling.as_ref()).map_or("", |ruling| &ruling.note),
             _ if self.is_carried() => "prior run",
@@ -73,7 +79,8 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// Who has worked on it or, before that, who will.
+    /// Returns the workers of the step's attempts. Before the first attempt, returns the likely
+    /// worker.
     pub fn workers(&self) -> String {
         let mut workers = Vec::new();
         for worker in self.attempts.iter().map(|attempt| words::worker(attempt.agent.as_ref())) {
@@ -81,21 +88,21 @@ impl<'a> Tally<'a> {
                 workers.push(worker);
             }
         }
-        let mut agents = self.step.work.agents().iter();
-        let first = agents.find(|a| !self.state.setting.missing.iter().any(|m| m == a.program()));
-        match workers.is_empty() {
-            true => words::worker(first.or(self.step.work.agents().first())).to_owned(),
-            false => words::list(workers),
+        if !workers.is_empty() {
+            return words::list(workers);
         }
+        let (agents, missing) = (self.step.work.agents(), &self.state.setting.missing);
+        let installed = agents.iter().find(|agent| !missing.iter().any(|m| m == agent.program()));
+        words::worker(installed.or(agents.first())).to_owned()
     }
 
-    /// The most attempts that one of its workers has had.
-    pub fn tries(&self) -> u32 {
+    /// Returns the highest number of attempts that one unit of the step has had.
+    pub fn attempt_count(&self) -> u32 {
         self.attempts.iter().map(|attempt| attempt.number).max().unwrap_or(0)
     }
 
-    /// The time for which at least one of its workers has worked, by `now`.
-    pub fn worked(&self, now: i64) -> i64 {
+    /// Returns how long at least one attempt of the step has been running, up to `now`.
+    pub fn worked_ms(&self, now: i64) -> i64 {
         let (mut total, mut counted_to) = (0, i64::MIN);
         for attempt in &self.attempts {
             let end = attempt.ended_at.unwrap_or(now);
@@ -105,7 +112,7 @@ impl<'a> Tally<'a> {
         total
     }
 
-    /// What it is known to have spent.
+    /// Returns what the step is known to have spent.
     pub fn usage(&self) -> Option<Usage> {
         self.attempts.iter().filter_map(|attempt| attempt.usage()).reduce(|mut sum, usage| {
             sum += usage;
@@ -113,7 +120,7 @@ impl<'a> Tally<'a> {
         })
     }
 
-    /// What its figures leave out, or take in.
+    /// Returns a note on what the step's usage includes and leaves out.
     pub fn usage_note(&self) -> String {
         let unknown = match status::unmetered(self.attempts.iter().copied()) {
             0 => None,
@@ -125,7 +132,7 @@ impl<'a> Tally<'a> {
             self.is_carried().then(|| "prior run".to_owned()),
             unknown,
             (extra > 0).then(|| format!("+{}", words::plural(extra, "extra attempt"))),
-            self.is_at_work().then(|| "unfinished".to_owned()),
+            self.has_open_attempt().then(|| "unfinished".to_owned()),
         ];
         words::list(notes.into_iter().flatten())
     }

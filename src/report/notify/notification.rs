@@ -1,4 +1,4 @@
-//! What a notification says, before it is shaped for a provider.
+//! The content of a notification, before it is formatted for a provider.
 
 use serde_json::{Value, json};
 
@@ -17,16 +17,16 @@ pub enum Topic {
     Attention,
 }
 
-pub struct Message {
+pub struct Notification {
     pub(super) topic: Topic,
     /// Short lines, which may hold anything that users and agents wrote.
     pub(super) lines: Vec<String>,
     pub(super) commands: Vec<Hint>,
-    /// The same for a program.
+    /// The same content for the generic webhook.
     pub(super) data: Value,
 }
 
-impl Message {
+impl Notification {
     pub fn settled(state: &State, attempt: &Attempt, ruling: &Ruling) -> Self {
         let unit = &attempt.unit;
         let title = state.step(&unit.step).map_or("", |(step, _)| &step.title);
@@ -44,11 +44,11 @@ impl Message {
             "step": unit.step, "part": unit.part.name(), "title": title, "status": status,
             "attempt": attempt.number, "durationMs": took, "note": ruling.note, "artifact": artifact,
         });
-        let lines = [headline, ruling.note.clone(), artifact.unwrap_or_default(), about(state)];
+        let lines = [headline, ruling.note.clone(), artifact.unwrap_or_default(), run_line(state)];
         Self::new(Topic::Step, lines, Vec::new(), data)
     }
 
-    pub fn needed(state: &State, need: &Need) -> Self {
+    pub fn attention(state: &State, need: &Need) -> Self {
         let data = json!({
             "event": "attention", "run": state.run, "objective": objective(state), "step": need.step,
             "kind": need.kind, "text": need.text, "options": need.options, "commands": need.commands,
@@ -57,25 +57,25 @@ impl Message {
             need.headline.clone(),
             need.text.clone(),
             need.options.join(" | "),
-            about(state),
-            folder(state),
+            run_line(state),
+            folder_line(state),
         ];
         Self::new(Topic::Attention, lines, need.commands.clone(), data)
     }
 
     pub fn ended(state: &State, next: Vec<Hint>) -> Self {
-        let (standing, took) = (RunStatus::of(state, false), state.now - state.started_at);
-        let verdict = standing.words().to_uppercase();
+        let (run_status, took) = (RunStatus::of(state, false), state.now - state.started_at);
+        let outcome = run_status.words().to_uppercase();
         let lines = [
-            format!("Run {}: {verdict} after {}", state.run, words::duration(took)),
+            format!("Run {}: {outcome} after {}", state.run, words::duration(took)),
             one_line(&state.objective, 80),
             status::reason(state),
             words::run_spending(state).map_or(String::new(), |spent| format!("Spent: {spent}")),
-            folder(state),
+            folder_line(state),
         ];
         let data = json!({
             "event": "run", "run": state.run, "objective": objective(state),
-            "status": standing.overall(), "ending": standing, "durationMs": took,
+            "status": run_status.overall(), "ending": run_status, "durationMs": took,
             "reason": status::reason(state), "commands": next,
         });
         Self::new(Topic::Run, lines, next, data)
@@ -92,15 +92,15 @@ impl Message {
     }
 }
 
-fn about(state: &State) -> String {
+fn run_line(state: &State) -> String {
     format!("Run {}: {}", state.run, one_line(&state.objective, 80))
 }
 
-fn folder(state: &State) -> String {
+fn folder_line(state: &State) -> String {
     format!("Folder: {}", state.invocation.worktree.display())
 }
 
-/// An objective may be a mebibyte, which no receiver wants with every step.
+/// Shortens the objective, which may be a mebibyte long and is sent after every step.
 fn objective(state: &State) -> String {
     state.objective.chars().take(2000).collect()
 }
