@@ -20,6 +20,7 @@ pub mod orca;
 pub mod platform;
 pub mod report;
 pub mod runner;
+pub mod runs;
 pub mod runtime;
 pub mod web;
 pub mod workspace;

@@ -1,4 +1,4 @@
-//! The loop that fills free places, and keeps the ledger and the views up with the errands.
+//! The loop that starts a batch's jobs, and keeps the store and the views up to date with them.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -9,93 +9,135 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::board::{Board, Phase};
-use super::{BatchStore, Record};
-use crate::batch::job::{self, JobRequest, JobWatcher, Progress, Result};
-use crate::batch::remote::{self, News};
+use super::interrupts::Interrupts;
+use super::job::{self, JobRequest, JobWatcher, Progress};
+use super::remote::{self, News};
+use super::{BatchStore, Record, Result};
 use crate::engine::status::RunStatus;
+use crate::util::blocking::{block_on, unblock};
 use crate::workspace::Workspace;
 
-/// How often the page hears that we live, and runs that have stopped are looked at.
+/// How often the page is told that the batch is alive, and stopped runs are read again.
 const HEARTBEAT: Duration = Duration::from_secs(3);
 
-/// Runs entries until none can start. `stop` ends those at work and starts no more; `leave` returns
-/// without waiting for that. `show` is called after each change, and on each heartbeat.
-pub async fn drive(
-    here: &Workspace,
-    store: &BatchStore,
-    board: &mut Board,
-    [stop, leave]: &[CancellationToken; 2],
-    mut show: impl FnMut(&Board),
-) -> Result {
-    let (sender, mut inbox) = mpsc::unbounded_channel();
-    let mut errands = FuturesUnordered::new();
-    let mut resting = HashMap::new();
-    let mut heartbeat = tokio::time::interval(HEARTBEAT);
-    heartbeat.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-    loop {
-        while let Some((place, machine)) = board.next().filter(|_| !stop.is_cancelled()) {
-            let (record, order) = board.begin(place, machine);
-            store.save(&record)?;
-            let sender = sender.clone();
-            let tell = move |news| drop(sender.send((place, news)));
-            errands.push(async move { (place, see_to(here, record, order, stop, tell).await) });
+/// A batch that has passed its checks, with its lock held.
+pub struct BatchRun {
+    pub(super) here: Workspace,
+    pub store: BatchStore,
+    pub board: Board,
+    /// There is work to do, and all its pipelines want their page opened.
+    pub opens_page: bool,
+    pub(super) interrupts: Interrupts,
+    pub(super) _lock: fs_err::File,
+}
+
+impl BatchRun {
+    /// Runs entries until no more can start. Calls `show` after each change and on each heartbeat.
+    pub fn drive(&mut self, show: impl FnMut(&Board)) {
+        if let Err(error) = block_on(self.run_jobs(show)) {
+            errln!("error: {error}. The runs that have begun go on; the same command rejoins them");
         }
-        show(board);
-        if errands.is_empty() {
-            return Ok(());
-        }
-        let mut ended = None;
-        tokio::select! {
-            Some((place, news)) = inbox.recv() => hear(board, store, place, news)?,
-            end = errands.next() => ended = end,
-            _ = heartbeat.tick() => look_again(here, board, &mut resting),
-            () = leave.cancelled() => return Ok(()),
-        }
-        while let Ok((place, news)) = inbox.try_recv() {
-            hear(board, store, place, news)?;
-        }
-        if let Some((place, progress)) = ended {
-            board.slots[place].phase = Phase::Over;
-            hear(board, store, place, News::Progress(progress.into()))?;
-            look_again(here, board, &mut resting);
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.interrupts.stop.is_cancelled()
+    }
+
+    async fn run_jobs(&mut self, mut show: impl FnMut(&Board)) -> Result {
+        let Self { here, store, board, interrupts: Interrupts { stop, leave }, .. } = self;
+        let (here, stop) = (&*here, &*stop);
+        let (sender, mut inbox) = mpsc::unbounded_channel();
+        let mut jobs = FuturesUnordered::new();
+        let mut watchers = HashMap::new();
+        let mut heartbeat = tokio::time::interval(HEARTBEAT);
+        heartbeat.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            while !stop.is_cancelled()
+                && let Some((index, machine)) = board.next()
+            {
+                let (record, request) = board.begin(index, machine);
+                save(store, record.clone()).await?;
+                let sender = sender.clone();
+                let report = move |news| drop(sender.send((index, news)));
+                jobs.push(
+                    async move { (index, follow(here, record, request, stop, report).await) },
+                );
+            }
+            show(board);
+            if jobs.is_empty() {
+                return Ok(());
+            }
+            let mut ended = None;
+            tokio::select! {
+                Some((index, news)) = inbox.recv() => record_news(board, store, index, news).await?,
+                end = jobs.next() => ended = end,
+                _ = heartbeat.tick() => rejoin_resumed_runs(here, board, &mut watchers).await,
+                () = leave.cancelled() => return Ok(()),
+            }
+            while let Ok((index, news)) = inbox.try_recv() {
+                record_news(board, store, index, news).await?;
+            }
+            if let Some((index, progress)) = ended {
+                board.slots[index].phase = Phase::Over;
+                record_news(board, store, index, News::Progress(progress.into())).await?;
+                rejoin_resumed_runs(here, board, &mut watchers).await;
+            }
         }
     }
 }
 
-async fn see_to(
+/// Starts or rejoins a job on its machine, and follows it to its end.
+async fn follow(
     here: &Workspace,
     record: Record,
-    order: JobRequest,
+    request: JobRequest,
     stop: &CancellationToken,
-    tell: impl Fn(News),
+    report: impl Fn(News),
 ) -> Progress {
-    match record.machine.is_here() {
-        true => job::carry_out(here, &order, stop, |now| tell(News::Progress(now.into()))).await,
-        false => remote::follow(&record.machine, here, (order, record.terminal), stop, tell).await,
+    if record.machine.is_here() {
+        job::follow(here, &request, stop, |progress| report(News::Progress(progress.into()))).await
+    } else {
+        remote::follow(&record.machine, here, (request, record.terminal), stop, report).await
     }
 }
 
-fn hear(board: &mut Board, store: &BatchStore, place: usize, news: News) -> Result {
+async fn record_news(board: &mut Board, store: &BatchStore, index: usize, news: News) -> Result {
     match news {
-        News::Progress(progress) => board.note(place, *progress),
+        News::Progress(progress) => board.note(index, *progress),
         News::Terminal(terminal) => {
-            board.slots[place].record.iter_mut().for_each(|it| it.terminal = terminal.clone());
+            if let Some(record) = &mut board.slots[index].record {
+                record.terminal = terminal;
+            }
         }
     }
-    board.slots[place].record.iter().try_for_each(|record| store.save(record))
+    match &board.slots[index].record {
+        Some(record) => save(store, record.clone()).await,
+        None => Ok(()),
+    }
 }
 
-/// Takes up the runs here that had stopped, and that a person has resumed from another terminal.
-fn look_again(here: &Workspace, board: &mut Board, resting: &mut HashMap<usize, JobWatcher>) {
-    for (place, slot) in board.slots.iter_mut().enumerate() {
-        let is_resting = slot.phase == Phase::Over && !slot.has_succeeded();
-        let Some(record) = slot.record.as_mut().filter(|it| is_resting && it.machine.is_here())
-        else {
+async fn save(store: &BatchStore, record: Record) -> Result {
+    let store = store.clone();
+    unblock(move || store.save(&record)).await
+}
+
+/// Makes an entry due again if a person has resumed its stopped run from another terminal.
+async fn rejoin_resumed_runs(
+    here: &Workspace,
+    board: &mut Board,
+    watchers: &mut HashMap<usize, JobWatcher>,
+) {
+    for (index, slot) in board.slots.iter_mut().enumerate() {
+        let is_stopped = slot.phase == Phase::Over && !slot.has_succeeded();
+        let Some(record) = &mut slot.record else { continue };
+        if !is_stopped || !record.machine.is_here() {
             continue;
-        };
-        let watcher = resting.entry(place).or_insert_with(|| JobWatcher::new(here, &record.errand));
-        let is_revived = |status| matches!(status, RunStatus::Running | RunStatus::Succeeded);
-        if let Some(run) = watcher.news().filter(|run| is_revived(run.status)) {
+        }
+        let watcher =
+            watchers.entry(index).or_insert_with(|| JobWatcher::new(here, &record.errand));
+        if let Some(run) = watcher.poll().await
+            && matches!(run.status, RunStatus::Running | RunStatus::Succeeded)
+        {
             (record.run, slot.phase, slot.trouble) = (Some(run), Phase::Due, None);
         }
     }

@@ -1,21 +1,27 @@
-//! Many errands, a few at a time on each machine, with one overview and one summary.
+//! Runs many objectives, a few at a time on each machine, with one overview and one summary.
 //!
-//! `file` reads what the user typed, `store` remembers which errand each entry got, `board` decides
-//! what starts where, and `drive` makes it happen.
+//! `file` reads what the user typed, `plan` checks it, and `store` remembers each entry's job.
+//! `board` decides which entry starts where, and `drive` starts and follows the jobs.
 
 mod board;
 mod console;
 mod drive;
 pub mod file;
+mod interrupts;
 pub mod job;
 mod page;
+mod plan;
+mod readiness;
 pub mod remote;
 mod row;
 mod store;
 
 pub use board::{Board, Job, Policy};
 pub use console::Console;
-pub use drive::drive;
+pub use drive::BatchRun;
 pub use page::Page;
+pub use plan::{BatchPlan, PlannedEntry};
 pub use row::{Row, Status, Verdict};
 pub use store::{BatchStore, Key, Record};
+
+type Result<T = (), E = crate::util::error::UserError> = std::result::Result<T, E>;

@@ -1,21 +1,23 @@
-//! `orca-flow batch`: many objectives or issues, each a run in a worktree of its own.
+//! `orca-flow batch`: runs many objectives or issues, each in its own worktree.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
-use super::errand::{self, Assignment, BatchPlan};
-use super::host::RuntimeChoice;
-use super::run::Watching;
-use super::{Exit, past};
+use super::Exit;
+use super::run::{OutputArgs, RuntimeChoice};
 use crate::batch::file::{self, Options};
 use crate::batch::remote::Machine;
-use crate::batch::{BatchStore, Board, Console, Page, Policy, Verdict};
+use crate::batch::{
+    BatchPlan, BatchRun, BatchStore, Board, Console, Page, PlannedEntry, Policy, Verdict,
+};
 use crate::model::plan::Overrides;
 use crate::platform;
 use crate::report::words;
-use crate::util::{input, term};
+use crate::runs::{self, Output};
+use crate::util::error::OkOrLog;
+use crate::util::term;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,77 +56,96 @@ pub struct Args {
     #[arg(long, value_name = "NAME", help_heading = "Where")]
     environment: Vec<String>,
     #[command(flatten)]
-    watching: Watching,
+    output: OutputArgs,
+}
+
+/// Returns the machine that `--environment` names. Clap must not parse this value, because it
+/// prints a value that it rejects, and the value may be a pairing code.
+pub fn machine(name: &str) -> Result<Machine> {
+    Machine::named(name).map_err(|(problem, fix)| anyhow!("{problem}; {fix}"))
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let mut machines =
-        args.environment.iter().map(|name| errand::machine(name)).collect::<Result<Vec<_>>>()?;
-    machines.extend(machines.is_empty().then(Machine::here));
+        args.environment.iter().map(|name| machine(name)).collect::<Result<Vec<_>>>()?;
+    if machines.is_empty() {
+        machines.push(Machine::here());
+    }
     let batch = file::load(&args.file)?;
-    let here = past::here()?;
+    let here = runs::current_workspace()?;
     let path = dunce::canonicalize(&args.file).context("a batch must be a file, to be resumed")?;
     let name = args.file.display().to_string();
     let flags = Options { config: args.config, agents: args.agent, enable: args.enable };
     let defaults = batch.options.with(&flags);
-    let assignments = batch.entries.into_iter().map(|entry| {
+    let entries = batch.entries.into_iter().map(|entry| {
         let Options { config, agents, enable } = defaults.with(&entry.options);
         let overrides = Overrides { agents, enable, manual: args.manual, ..Overrides::default() };
-        Assignment { origin: format!("{name}:{}: ", entry.line), config, overrides, entry }
+        PlannedEntry { location: format!("{name}:{}: ", entry.line), config, overrides, entry }
     });
-    let commission = BatchPlan {
+    let plan = BatchPlan {
         store: BatchStore::of(&here, path.as_os_str().as_encoded_bytes()),
-        what: format!("the batch {name}"),
-        assignments: assignments.collect(),
+        description: format!("the batch {name}"),
+        entries: entries.collect(),
         policy: Policy {
             machines,
             max_parallel: args.max_parallel.get(),
             retry_failed: args.retry_failed,
         },
-        runtime: args.runtime,
-        new: args.new,
+        runtime: args.runtime.kind(),
+        starts_over: args.new,
         here,
     };
     if args.dry_run {
-        return Ok(dry_run(&commission.draft()?, args.watching.json));
+        show_plan(&plan.dry_run()?, args.output);
+        return Ok(Exit::Done);
     }
-    super::block_on(conduct(commission, name, args.watching))
+    match plan.open()? {
+        Some(batch) => drive_and_show(batch, &name, args.output.into()),
+        None => Ok(Exit::Interrupted),
+    }
 }
 
-async fn conduct(commission: BatchPlan, name: String, watching: Watching) -> Result<Exit> {
-    let Some(mut mission) = commission.open().await? else { return Ok(Exit::Interrupted) };
-    let again = errand::same_command(&["--new", "--retry-failed"]);
-    let page = Page::create(&mission.store.folder, name.clone(), again.clone())?;
-    let rows = mission.board.rows();
-    page.show(&rows, true)?;
+/// Returns the command that was typed, without the flags that apply only once.
+fn command_to_continue() -> String {
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let words = words.filter(|word| word != "--new" && word != "--retry-failed");
+    platform::command_line(["orca-flow".to_owned()].into_iter().chain(words))
+}
+
+fn drive_and_show(mut batch: BatchRun, name: &str, output: Output) -> Result<Exit> {
+    let again = command_to_continue();
+    let page = Page::create(&batch.store.folder, name.into(), again.clone());
+    let page = page.map_err(runs::Error::incomplete)?;
+    let rows = batch.board.rows();
+    page.show(&rows, true).map_err(runs::Error::incomplete)?;
+    let noun = if rows.len() == 1 { "entry" } else { "entries" };
+    let mut heading = format!("Batch {name}: {} {noun}", rows.len());
     let done = rows.iter().filter(|row| row.verdict == Verdict::Succeeded).count();
-    let entries = format!("{} {}", rows.len(), if rows.len() == 1 { "entry" } else { "entries" });
-    let mut console = Console::new(watching.json, rows);
-    let earlier =
-        if done > 0 { format!(", of which {done} succeeded earlier") } else { String::new() };
-    console.line(&format!("Batch {name}: {entries}{earlier}"));
+    if done > 0 {
+        heading += &format!(", of which {done} succeeded earlier");
+    }
+    let mut console = Console::new(output.json, rows);
+    console.line(&heading);
     console.detail("Watch", &page.path().to_string_lossy());
-    if !watching.no_open_status && input::is_terminal() && mission.opens_page {
-        let _ = platform::open_in_browser(page.path());
+    if output.may_open_page && batch.opens_page {
+        platform::open_in_browser(page.path()).ok_or_log();
     }
 
-    let driven = mission.drive(|board| {
+    batch.drive(|board| {
         let rows = board.rows();
-        // A view that cannot be written must not cost the runs their batch.
-        let _ = page.show(&rows, true);
+        // A page that cannot be written must not stop the batch.
+        page.show(&rows, true).ok_or_log();
         console.update(rows);
     });
-    let is_interrupted = driven.await;
-    let rows = mission.board.rows();
-    let _ = page.show(&rows, false);
+    let rows = batch.board.rows();
+    page.show(&rows, false).ok_or_log();
     console.summary(false);
     console.line(&format!("Batch {name}: {}", console.tally()));
     console.detail("Overview", &page.path().to_string_lossy());
-    let has = |verdict| rows.iter().any(|row| row.verdict == verdict);
-    if is_interrupted
-        || has(Verdict::Paused)
-        || rows.iter().any(|row| row.run.is_none() && row.verdict == Verdict::Failed)
-    {
+    let can_continue = rows.iter().any(|row| {
+        row.verdict == Verdict::Paused || row.verdict == Verdict::Failed && row.run.is_none()
+    });
+    if batch.was_interrupted() || can_continue {
         console.detail("Go on", &again);
     }
     if rows.iter().flat_map(|row| &row.run).any(|run| run.has_failed()) {
@@ -132,42 +153,37 @@ async fn conduct(commission: BatchPlan, name: String, watching: Watching) -> Res
     }
     Ok(match rows.iter().map(|row| row.verdict).max() {
         None | Some(Verdict::Succeeded) => Exit::Done,
-        _ if is_interrupted => Exit::Interrupted,
+        _ if batch.was_interrupted() => Exit::Interrupted,
         Some(Verdict::Failed) => Exit::Failed,
         _ => Exit::Paused,
     })
 }
 
-fn dry_run(board: &Board, json: bool) -> Exit {
+fn show_plan(board: &Board, output: OutputArgs) {
     let rows = board.rows();
-    if json {
-        outln!("{}", serde_json::json!({ "entries": rows }));
-        return Exit::Done;
+    if output.json {
+        return outln!("{}", serde_json::json!({ "entries": rows }));
     }
     let Policy { machines, max_parallel, .. } = &board.policy;
     outln!("At most {max_parallel} at a time on: {}\n", words::list(machines));
     for (row, slot) in rows.iter().zip(&board.slots) {
-        let pipeline = slot.job.start.as_ref().map(|start| &start.pipeline);
-        let facts = [
-            row.name.as_ref().map(|name| format!("name {name}")),
-            pipeline.and_then(|it| it.config.as_ref()).map(|name| format!("config {name}")),
-            pipeline
-                .filter(|it| !it.overrides.agents.is_empty())
-                .map(|it| format!("agent {}", it.overrides.agents.join(" "))),
-            row.environment.as_ref().map(|machine| format!("on {machine}")),
-            row.run.is_none().then(|| row.note.clone()).filter(|note| !note.is_empty()),
-            row.run.as_ref().map(|run| {
-                let action = if board.policy.runs(slot) { "would go on" } else { "not repeated" };
-                format!("run {} {}: {action}", run.number, row.status.words())
-            }),
-        ];
-        let facts = term::one_line(&words::list(facts.into_iter().flatten()), 400);
-        outln!(
-            "{:>3}. {}{}{facts}",
-            row.entry,
-            row.title,
-            if facts.is_empty() { "" } else { "\n     " }
-        );
+        let mut facts = Vec::from_iter(row.name.as_ref().map(|name| format!("name {name}")));
+        if let Some(pipeline) = slot.job.start.as_ref().map(|start| &start.pipeline) {
+            facts.extend(pipeline.config.as_ref().map(|name| format!("config {name}")));
+            if !pipeline.overrides.agents.is_empty() {
+                facts.push(format!("agent {}", pipeline.overrides.agents.join(" ")));
+            }
+        }
+        facts.extend(row.environment.as_ref().map(|machine| format!("on {machine}")));
+        if let Some(run) = &row.run {
+            let action = if board.policy.runs(slot) { "would go on" } else { "not repeated" };
+            facts.push(format!("run {} {}: {action}", run.number, row.status.words()));
+        } else if !row.note.is_empty() {
+            facts.push(row.note.clone());
+        }
+        outln!("{:>3}. {}", row.entry, row.title);
+        if !facts.is_empty() {
+            outln!("     {}", term::one_line(&words::list(facts), 400));
+        }
     }
-    Exit::Done
 }

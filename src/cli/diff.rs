@@ -4,11 +4,11 @@ use anyhow::Result;
 use console::Style;
 
 use super::Exit;
-use super::past::{self, RunHistory};
 use super::relay::Relay;
-use crate::engine::Attempt;
 use crate::model::plan::Selection;
-use crate::workspace::{DiffStyle, Workspace};
+use crate::report::words;
+use crate::runs::{self, RunHistory, changes};
+use crate::workspace::DiffStyle;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,131 +31,53 @@ pub struct Args {
     binary: bool,
 }
 
-/// A stretch of work, between two trees.
-struct Span {
-    title: String,
-    before: String,
-    after: String,
-}
-
 pub fn run(args: Args) -> Result<Exit> {
-    let here = past::here()?;
-    let past = RunHistory::read(past::find(&here, args.run.as_deref())?)?;
-    let (base, result) = past.span()?;
+    let here = runs::current_workspace()?;
+    let history = RunHistory::read(runs::find(&here, args.run.as_deref())?)?;
     let mut spans = match &args.step {
-        Some(step) => step_spans(&here, &past, step, args.attempt)?,
-        None => {
-            let after = own_tree(&here, &past).unwrap_or(result).into();
-            vec![Span { title: String::new(), before: base.into(), after }]
-        }
+        Some(step) => changes::of_step(&here, &history, step, args.attempt)?,
+        None => vec![changes::of_run(&here, &history)?],
     };
     spans.retain(|span| span.before != span.after);
     if spans.is_empty() {
-        let began_midway = past
-            .state
-            .plan
-            .steps
-            .iter()
-            .any(|step| matches!(step.selection, Selection::Earlier | Selection::Excluded));
-        match args.step {
-            Some(step) => errln!("{step} changed no code."),
-            None if began_midway => errln!(
-                "Run {} changed no code. It leaves steps out: look for their work with `git status`, \
-                 `git diff HEAD` and `git log`.",
-                past.run.id
-            ),
-            None => errln!("Run {} changed no code.", past.run.id),
+        errln!("{}", no_change_message(&history, args.step.as_deref()));
+    } else if let Some(step) = &args.step {
+        let attempts = history.select_attempts(step, args.attempt)?;
+        let others = words::list(changes::concurrent_writers(&history, &attempts));
+        if !others.is_empty() {
+            errln!("Some of this may be the work of {others}, which ran at the same time.");
         }
     }
-    let style = match (args.stat, args.name_status, args.binary) {
-        (true, ..) => DiffStyle::Stat,
-        (_, true, _) => DiffStyle::Names,
-        (.., true) => DiffStyle::Patch,
-        _ => DiffStyle::Readable,
+    let style = if args.stat {
+        DiffStyle::Stat
+    } else if args.name_status {
+        DiffStyle::Names
+    } else if args.binary {
+        DiffStyle::Patch
+    } else {
+        DiffStyle::Readable
     };
-    let checkpoints = past.checkpoints(&here)?;
-    for Span { title, before, after } in &spans {
+    let checkpoints = history.checkpoints(&here)?;
+    for span in &spans {
         if spans.len() > 1 {
-            errln!("==> {title}");
+            errln!("==> {}", span.title);
         }
-        checkpoints.diff(before, after, style, &mut Relay::new(colour))?;
+        checkpoints.diff(&span.before, &span.after, style, &mut Relay::new(colour))?;
     }
     Ok(Exit::Done)
 }
 
-/// In a worker's own worktree, the run's change is the one that this worker can see.
-fn own_tree<'a>(here: &Workspace, past: &'a RunHistory) -> Option<&'a str> {
-    let is_here = |a: &&Attempt| {
-        a.worker_worktree
-            .as_ref()
-            .is_some_and(|worker_worktree| worker_worktree.path == here.root())
-    };
-    let attempt = past.state.attempts.iter().rfind(is_here)?;
-    past.tree(attempt.after.or(attempt.before)?).ok()
-}
-
-/// The step's attempts, joined wherever nothing else changed the code between two of them.
-fn step_spans(
-    here: &Workspace,
-    past: &RunHistory,
-    name: &str,
-    number: Option<u32>,
-) -> Result<Vec<Span>> {
-    let attempts = past.pick(name, number)?;
-    let mut gathered = past.gathered(&name.into()).filter(|_| number.is_none());
-    let (mut spans, mut covered) = (Vec::<Span>::new(), None);
-    for attempt in &attempts {
-        // Of a step that fanned out, what counts is what was merged back.
-        let Some(before) = attempt.before.filter(|before| Some(*before) > covered) else {
-            continue;
-        };
-        covered = gathered.take().or(covered);
-        let after = match covered.filter(|gathered| *gathered > before).or(attempt.after) {
-            Some(after) => past.tree(after)?.to_owned(),
-            None if attempt.is_working() => {
-                let workspace = here.workspace_of(&past.run)?;
-                past.checkpoints(&workspace)?
-                    .present_tree(attempt.worker_worktree.as_ref())?
-                    .to_string()
-            }
-            None => continue,
-        };
-        let before = past.tree(before)?.to_owned();
-        match spans.last_mut() {
-            Some(last) if last.after == before => last.after = after,
-            _ => {
-                let title = format!("{}, from attempt {}", attempt.unit, attempt.number);
-                spans.push(Span { title, before, after });
-            }
-        }
+fn no_change_message(history: &RunHistory, step: Option<&str>) -> String {
+    if let Some(step) = step {
+        return format!("{step} changed no code.");
     }
-    let mut beside: Vec<_> = (past.state.attempts.iter())
-        .filter(|other| {
-            attempts.iter().any(|attempt| may_have_written_during(past, other, attempt))
-        })
-        .map(|other| other.unit.step.as_str())
-        .collect();
-    beside.sort_unstable();
-    beside.dedup();
-    if !beside.is_empty() && spans.iter().any(|span| span.before != span.after) {
-        errln!(
-            "Some of this may be the work of {}, which ran at the same time.",
-            beside.join(", ")
-        );
+    let mut message = format!("Run {} changed no code.", history.run.id);
+    let mut steps = history.state.plan.steps.iter();
+    if steps.any(|step| matches!(step.selection, Selection::Earlier | Selection::Excluded)) {
+        message += " It leaves steps out: look for their work with `git status`, `git diff HEAD` \
+                    and `git log`.";
     }
-    Ok(spans)
-}
-
-fn may_have_written_during(past: &RunHistory, other: &Attempt, attempt: &Attempt) -> bool {
-    let began_before_end =
-        |a: &Attempt, b: &Attempt| a.before.is_some_and(|at| at < b.after.unwrap_or(usize::MAX));
-    let counts = |a: &Attempt| a.worker_worktree.is_none() && (a.after.is_some() || a.is_working());
-    other.unit.step != attempt.unit.step
-        && counts(other)
-        && counts(attempt)
-        && began_before_end(other, attempt)
-        && began_before_end(attempt, other)
-        && past.state.step(&other.unit.step).is_some_and(|(step, _)| !step.read_only)
+    message
 }
 
 fn colour(line: &str) -> Style {

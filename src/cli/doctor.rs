@@ -1,17 +1,21 @@
-//! `orca-flow doctor`: all that a run needs, each failure with its fix. It changes nothing.
+//! `orca-flow doctor`: checks all that a run needs, and shows the fix for each failure. It changes
+//! nothing.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::host::{RuntimeBackend, RuntimeChoice};
-use super::{Exit, preflight};
+use super::Exit;
+use super::run::{RuntimeChoice, dry_run};
 use crate::agents::Agent;
 use crate::config::{self, Loaded};
 use crate::git::Git;
-use crate::model::plan::{Overrides, Plan, Selection};
+use crate::journal::RuntimeKind;
+use crate::model::plan::{Overrides, Plan};
 use crate::report::notify;
+use crate::runs::{RuntimeBackend, preflight};
+use crate::util::blocking::block_on;
 use crate::util::term;
 use crate::workspace::Workspace;
 
@@ -29,11 +33,11 @@ pub struct Args {
 }
 
 #[derive(Default)]
-struct Chart {
+struct Findings {
     failures: u32,
 }
 
-impl Chart {
+impl Findings {
     fn line(mark: &str, topic: &str, text: &str) {
         outln!("{mark:<5} {topic:<14} {}", term::plain(text.trim_end()).replace('\n', "\n      "));
     }
@@ -51,7 +55,7 @@ impl Chart {
         Self::line("FAIL", topic, text);
     }
 
-    fn judge(&mut self, topic: &str, found: Result<String>) {
+    fn add(&mut self, topic: &str, found: Result<String>) {
         match found {
             Ok(text) => self.ok(topic, &text),
             Err(error) => self.fail(topic, &format!("{error:#}")),
@@ -60,11 +64,11 @@ impl Chart {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (cwd, mut chart) = (std::env::current_dir()?, Chart::default());
-    chart.judge("git", git(&cwd));
-    let host = RuntimeBackend::find(args.runtime);
-    let kind = host.as_ref().map(RuntimeBackend::kind).unwrap_or_default();
-    chart.judge("Orca", host.and_then(|host| super::block_on(orca(host))));
+    let (cwd, mut findings) = (std::env::current_dir()?, Findings::default());
+    findings.add("git", git(&cwd));
+    let backend = RuntimeBackend::find(args.runtime.kind());
+    let kind = backend.as_ref().map(RuntimeBackend::kind).unwrap_or_default();
+    findings.add("Orca", backend.map_err(Into::into).and_then(|backend| block_on(orca(backend))));
 
     let loaded = config::load(args.config.as_deref(), &cwd, &Overrides::default());
     let artifacts_dir =
@@ -72,36 +76,35 @@ pub fn run(args: Args) -> Result<Exit> {
     let here = Workspace::discover(&cwd, artifacts_dir);
     match &loaded {
         Ok(Loaded { plan, warnings, .. }) => {
-            let source = plan.source.path.as_ref().map(|path| path.display().to_string());
-            chart.ok("config", &source.unwrap_or(format!("{} (built in)", plan.source.name)));
-            warnings.iter().for_each(|warning| chart.warn("config", warning));
+            findings.ok("config", &dry_run::config_location(plan));
+            warnings.iter().for_each(|warning| findings.warn("config", warning));
             let root = here.as_ref().map_or(&*cwd, Workspace::root);
-            agents(&mut chart, plan, root, kind);
+            agents(&mut findings, plan, root, kind);
         }
-        Err(error) => chart.fail("config", &error.to_string()),
+        Err(error) => findings.fail("config", &error.to_string()),
     }
     let loaded = loaded.ok();
     match here {
         Ok(here) => {
-            chart.judge(
+            findings.add(
                 "worktree",
                 worktree(&here, loaded.as_ref().and_then(|loaded| loaded.plan.worktree.as_deref())),
             );
             let (config, problems) =
                 notify::load(config::orca_dir(&cwd).as_deref(), here.main_checkout());
-            problems.iter().for_each(|problem| chart.fail("notifications", problem));
+            problems.iter().for_each(|problem| findings.fail("notifications", problem));
             if problems.is_empty() {
-                chart
+                findings
                     .ok("notifications", &config.map_or("off".into(), |config| config.to_string()));
             }
         }
-        Err(error) => chart.fail("worktree", &error.to_string()),
+        Err(error) => findings.fail("worktree", &error.to_string()),
     }
-    Ok(if chart.failures == 0 { Exit::Done } else { Exit::Failed })
+    Ok(if findings.failures == 0 { Exit::Done } else { Exit::Failed })
 }
 
 fn git(cwd: &Path) -> Result<String> {
-    let version = Git::new(cwd).run(&["--version"])?;
+    let version = Git::new(cwd).version()?;
     let numbers = version.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok());
     anyhow::ensure!(
         numbers.ge(GIT_VERSION),
@@ -110,32 +113,33 @@ fn git(cwd: &Path) -> Result<String> {
     Ok(version)
 }
 
-async fn orca(host: RuntimeBackend) -> Result<String> {
-    let Some(orca) = host.orca() else {
+async fn orca(backend: RuntimeBackend) -> Result<String> {
+    let Some(orca) = backend.orca() else {
         return Ok("not used: agents run through their own CLIs".into());
     };
-    host.check().await?;
+    backend.check().await?;
     let version = orca.status().await?.version.unwrap_or("of unknown version".into());
     let output = if orca.is_concise().await? { "concise" } else { "full" };
     Ok(format!("{version} is running, with {output} output ({})", orca.program().display()))
 }
 
-fn agents(chart: &mut Chart, plan: &Plan, root: &Path, runtime: crate::journal::RuntimeKind) {
+fn agents(findings: &mut Findings, plan: &Plan, root: &Path, runtime: RuntimeKind) {
     let mut seen = BTreeSet::new();
     let choices = plan.steps.iter().flat_map(|step| step.work.agents());
     for choice in choices.filter(|choice| seen.insert(choice.program())) {
         let agent = Agent::of(choice);
         match agent.locate(root) {
-            Some(path) => chart.ok(agent.name(), &path.display().to_string()),
-            None => {
-                Chart::line("-", agent.name(), &format!("not installed; {}", agent.install_hint()))
-            }
+            Some(path) => findings.ok(agent.name(), &path.display().to_string()),
+            None => Findings::line(
+                "-",
+                agent.name(),
+                &format!("not installed; {}", agent.install_hint()),
+            ),
         }
     }
-    let survey =
-        preflight::survey(plan, |step| step.selection == Selection::Selected, root, runtime);
-    survey.errors.iter().for_each(|error| chart.fail("agents", error));
-    survey.warnings.iter().for_each(|warning| chart.warn("agents", warning));
+    let report = preflight::check_agents(plan, preflight::is_selected, root, runtime);
+    report.errors.iter().for_each(|error| findings.fail("agents", error));
+    report.warnings.iter().for_each(|warning| findings.warn("agents", warning));
 }
 
 fn worktree(here: &Workspace, pin: Option<&str>) -> Result<String> {
@@ -150,7 +154,7 @@ fn worktree(here: &Workspace, pin: Option<&str>) -> Result<String> {
             "{root} is not in git, so there are no checkpoints; `git init` gives them"
         ));
     }
-    let has_commit = here.git().run(&["rev-parse", "--verify", "HEAD"]).is_ok();
+    let has_commit = here.git().head().is_ok();
     anyhow::ensure!(has_commit, "{root} has no commit to make a worktree from; commit first");
     if let Some(run) =
         here.current_run().filter(|run| here.coordinator_alive(run) || here.workers_alive(run))
@@ -160,8 +164,8 @@ fn worktree(here: &Workspace, pin: Option<&str>) -> Result<String> {
             run.id
         );
     }
-    Ok(match here.is_linked() {
-        true => format!("{root}, a linked worktree"),
-        false => format!("{root}, the main checkout: a run offers a new worktree"),
-    })
+    if here.is_linked() {
+        return Ok(format!("{root}, a linked worktree"));
+    }
+    Ok(format!("{root}, the main checkout: a run offers a new worktree"))
 }

@@ -10,13 +10,13 @@ use anyhow::{Context, Result};
 use console::Style;
 
 use super::Exit;
-use super::past::{self, RunHistory};
 use super::relay::Relay;
 use crate::engine::{Attempt, Phase};
 use crate::model::UnitId;
+use crate::runs::{self, RunHistory};
 use crate::runtime::TurnDir;
 
-const LOOK_AGAIN: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,12 +40,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let here = past::here()?;
-    let run = past::find(&here, args.run.as_deref())?;
+    let here = runs::current_workspace()?;
+    let run = runs::find(&here, args.run.as_deref())?;
     let is_live = || args.follow && (here.coordinator_alive(&run) || here.workers_alive(&run));
     let journal_size = || run.journal().metadata().map_or(0, |journal| journal.len());
-    let (mut size, mut past) = (journal_size(), RunHistory::read(run.clone())?);
-    let latest = past.attempts_of(&args.step)?.into_iter();
+    let (mut size, mut history) = (journal_size(), RunHistory::read(run.clone())?);
+    let latest = history.all_attempts(&args.step)?.into_iter();
     let first: HashMap<UnitId, u32> = latest.map(|a| (a.unit.clone(), a.number)).collect();
     let is_wanted = |attempt: &&Attempt| match args.attempt {
         Some(number) => attempt.number == number,
@@ -54,34 +54,34 @@ pub fn run(args: Args) -> Result<Exit> {
 
     let mut tail = Tail { out: Relay::new(|_| Style::new()), shown: HashMap::new(), last: None };
     loop {
-        // Asked before the files are read, so that a worker's last words are not missed.
+        // This is checked before the files are read, so that a worker's last lines are not missed.
         let live = is_live();
         if size != journal_size() {
-            (size, past) = (journal_size(), RunHistory::read(run.clone())?);
+            (size, history) = (journal_size(), RunHistory::read(run.clone())?);
         }
         let attempts: Vec<_> =
-            past.attempts_of(&args.step)?.into_iter().filter(is_wanted).collect();
-        for (title, file) in attempts.iter().flat_map(|attempt| files(&args, &past, attempt)) {
+            history.all_attempts(&args.step)?.into_iter().filter(is_wanted).collect();
+        for (title, file) in attempts.iter().flat_map(|attempt| files(&args, &history, attempt)) {
             match tail.show(&title, &file) {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Exit::Done),
                 shown => shown.with_context(|| format!("cannot read {}", file.display()))?,
             }
         }
-        if !live || is_over(&args, &past, &attempts) {
+        if !live || is_over(&args, &history, &attempts) {
             match attempts.last() {
-                None => drop(past.pick(&args.step, args.attempt)?),
-                Some(attempt) if tail.last.is_none() => errln!("{}", silence(&args, attempt)),
+                None => drop(history.select_attempts(&args.step, args.attempt)?),
+                Some(attempt) if tail.last.is_none() => errln!("{}", why_empty(&args, attempt)),
                 Some(_) => {}
             }
             return Ok(Exit::Done);
         }
-        std::thread::sleep(LOOK_AGAIN);
+        std::thread::sleep(POLL_INTERVAL);
     }
 }
 
-/// The attempt's files that were asked for, each with a title.
-fn files(args: &Args, past: &RunHistory, attempt: &Attempt) -> Vec<(String, PathBuf)> {
-    let folder = past.run.attempt(&attempt.unit, attempt.number);
+/// Returns the attempt's files that were asked for, each with a title.
+fn files(args: &Args, history: &RunHistory, attempt: &Attempt) -> Vec<(String, PathBuf)> {
+    let folder = history.run.attempt(&attempt.unit, attempt.number);
     let title = format!("{}, attempt {}", attempt.unit, attempt.number);
     if args.prompt {
         return vec![(title, folder.join("prompt.md"))];
@@ -94,14 +94,14 @@ fn files(args: &Args, past: &RunHistory, attempt: &Attempt) -> Vec<(String, Path
     (1..=attempt.turn.number).map(turn).collect()
 }
 
-fn is_over(args: &Args, past: &RunHistory, attempts: &[&Attempt]) -> bool {
+fn is_over(args: &Args, history: &RunHistory, attempts: &[&Attempt]) -> bool {
     let step = attempts.first().map_or(args.step.as_str().into(), |a| a.unit.step.clone());
-    let phase = past.state.step(&step).map(|(_, state)| &state.phase);
+    let phase = history.state.step(&step).map(|(_, state)| &state.phase);
     let settled = !attempts.is_empty() && attempts.iter().all(|attempt| attempt.ruling.is_some());
     args.attempt.is_some() && settled || !matches!(phase, Some(Phase::Pending | Phase::Running))
 }
 
-fn silence(args: &Args, attempt: &Attempt) -> String {
+fn why_empty(args: &Args, attempt: &Attempt) -> String {
     let why = match attempt {
         Attempt { agent: None, .. } if args.prompt || args.raw => "is a command, not an agent",
         Attempt { interactive: true, .. } => "ran in a terminal of its own, which was not recorded",

@@ -1,4 +1,4 @@
-//! The command line: one file for each command.
+//! The command line, with one file for each command. It parses arguments, asks and prints.
 
 mod apply;
 mod batch;
@@ -6,22 +6,17 @@ mod check;
 mod closeout;
 mod completions;
 mod control;
-mod coordinate;
 mod demo;
 mod design;
 mod diff;
 mod doctor;
-mod errand;
 mod exit;
-mod host;
+mod hidden;
 mod init;
 mod issue;
 mod json_result;
-mod launcher;
 mod logs;
-mod missing_work;
-mod past;
-mod preflight;
+mod questions;
 #[cfg(test)]
 mod reference;
 mod relay;
@@ -51,7 +46,7 @@ Examples:
   orca-flow --agent '*=codex' --dry-run        Show the plan with one agent for every step
   orca-flow resume                             Go on after a crash, a stop or a failure
 
-Exit status: 0 done, 1 failed, 2 refused before anything started, 3 paused, 130 interrupted";
+Exit status: 0 done, 1 failed, 2 refused with nothing changed, 3 paused, 130 interrupted";
 
 /// Takes an objective through a pipeline of coding agents
 #[derive(Parser)]
@@ -114,11 +109,11 @@ enum Command {
     /// Print a shell's completion script
     Completions(completions::Args),
     #[command(hide = true)]
-    Launcher(launcher::Args),
-    #[command(hide = true)]
-    Attend(errand::attend::Args),
-    #[command(hide = true)]
-    Envoy(errand::envoy::Args),
+    Launcher(hidden::LauncherArgs),
+    #[command(hide = true, name = "attend")]
+    Job(hidden::JobArgs),
+    #[command(hide = true, name = "envoy")]
+    RemoteServer(hidden::RemoteServerArgs),
 }
 
 /// Runs the command that the process was started with.
@@ -129,10 +124,10 @@ pub fn main() -> std::process::ExitCode {
         let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
         tracing_subscriber::registry().with(log).with(targets).init();
     }
-    dispatch(Cli::parse_from(std::env::args_os().map(unlike_a_flag)))
+    dispatch(Cli::parse_from(std::env::args_os().map(escape_text_with_dash)))
         .unwrap_or_else(|error| {
             errln!("error: {error:#}");
-            Exit::Refused
+            Exit::of_error(&error)
         })
         .into()
 }
@@ -167,14 +162,15 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Batch(args) => batch::run(args),
-        Command::Attend(args) => errand::attend::run(args),
-        Command::Envoy(args) => errand::envoy::run(args),
-        Command::Launcher(args) => launcher::run(args),
+        Command::Job(args) => hidden::job(args),
+        Command::RemoteServer(_) => hidden::remote_server(),
+        Command::Launcher(args) => hidden::launcher(args),
     }
 }
 
-/// No flag has a space in its name, so `"- fix the login"` is text. A space before it tells clap so.
-fn unlike_a_flag(word: OsString) -> OsString {
+/// Puts a space before a word such as `"- fix the login"`, so that clap takes it as text. No flag
+/// has a space in its name.
+fn escape_text_with_dash(word: OsString) -> OsString {
     let name = word.to_str().and_then(|word| word.split('=').next()).unwrap_or_default();
     if name.starts_with('-') && name.contains(char::is_whitespace) {
         return [" ".into(), word].into_iter().collect::<OsString>();
@@ -182,11 +178,11 @@ fn unlike_a_flag(word: OsString) -> OsString {
     word
 }
 
-/// Runs a command that waits on processes or sockets.
-fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(command);
-    // A thread that waits for the keyboard must not hold up the exit.
-    runtime.shutdown_background();
-    result
+// REMOVE
+use crate::util::blocking::block_on;
+mod past {
+    pub use crate::runs::{RunHistory, current_workspace as here, find};
+}
+mod errand {
+    pub use super::batch::machine;
 }

@@ -1,4 +1,4 @@
-//! `docs/commands.md` is the help of every command, so that it cannot drift.
+//! Tests that `docs/commands.md` holds the current help text of every command.
 
 use clap::{Command, CommandFactory};
 
@@ -6,7 +6,7 @@ use super::Cli;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md");
 
-/// The help of `command` and of those under it. A flag that they share stands once, with the parent.
+/// Returns the help of `command` and its subcommands. A shared flag is shown once, with the parent.
 fn help(command: &Command, name: &str) -> String {
     let alone = command
         .clone()

@@ -1,17 +1,19 @@
-//! Passes a stream of foreign text to stdout: as it is into a pipe, made safe for a terminal.
+//! Copies a worker's or git's text to stdout. A pipe gets the bytes unchanged, and a terminal gets
+//! them without control characters.
 
 use std::io::{self, IsTerminal, Stdout, Write};
 
 use console::Style;
 
+use crate::util::error::OkOrLog;
 use crate::util::term;
 
-/// A line that is longer is shown in pieces, so that memory stays flat.
+/// A longer line is shown in pieces, so that memory use stays bounded.
 const LONGEST_LINE: usize = 64 * 1024;
 
 pub struct Relay {
     out: Stdout,
-    /// The line so far; `None` if stdout is no terminal.
+    /// The unfinished line. `None` if stdout is not a terminal.
     line: Option<Vec<u8>>,
     style: fn(&str) -> Style,
 }
@@ -49,6 +51,6 @@ impl Write for Relay {
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        let _ = self.show_line();
+        self.show_line().ok_or_log();
     }
 }

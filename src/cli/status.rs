@@ -1,13 +1,13 @@
-//! `orca-flow status`: how a run stands, read from its journal.
+//! `orca-flow status`: shows a run's state, read from its journal.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::Exit;
-use super::past::{RunHistory, find, here};
 use crate::config::scaffold;
-use crate::util::input;
+use crate::runs::{self, Output, RunHistory};
+use crate::util::error::OkOrLog;
 use crate::{platform, report};
 
 #[derive(clap::Args)]
@@ -20,33 +20,33 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let here = here()?;
-    let run = find(&here, args.run.as_deref())?;
-    // Asked first, or a run that ends in between would seem to have died.
-    let attended = here.coordinator_alive(&run);
+    let here = runs::current_workspace()?;
+    let run = runs::find(&here, args.run.as_deref())?;
+    // The coordinator is checked first. Otherwise a run that ends now would seem to have died.
+    let has_coordinator = here.coordinator_alive(&run);
     let RunHistory { run, state, .. } = RunHistory::read(run)?;
     if args.json {
         let artifacts = match here.workspace_of(&run) {
             Ok(there) if there.current_run().as_ref() == Some(&run) => there.artifacts_path(),
             there => there.unwrap_or(here).history_path().join(&run.id),
         };
-        let status = report::status(&state, &run, &artifacts, attended);
+        let status = report::status(&state, &run, &artifacts, has_coordinator);
         outln!("{}", serde_json::to_string_pretty(&status)?);
     } else {
-        outln!("{}", report::overview(&state, &run, attended));
+        outln!("{}", report::overview(&state, &run, has_coordinator));
     }
     Ok(Exit::Done)
 }
 
 /// `--status-preview`: writes a sample page into the nearest `.orca` folder.
-pub fn preview(cwd: &Path, open: bool) -> Result<Exit> {
+pub fn preview(cwd: &Path, output: Output) -> Result<Exit> {
     let orca_dir = scaffold::orca_dir(cwd);
     let folder = orca_dir.join("status-preview");
     let page =
         report::preview(&folder).with_context(|| format!("cannot write {}", folder.display()))?;
     outln!("A sample status page: {}", page.display());
-    if open && input::is_terminal() {
-        let _ = platform::open_in_browser(page);
+    if output.may_open_page {
+        platform::open_in_browser(page).ok_or_log();
     }
     Ok(Exit::Done)
 }

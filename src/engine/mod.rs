@@ -21,6 +21,7 @@ mod role;
 mod simulation;
 mod state;
 pub mod status;
+mod timeline;
 pub mod verdict;
 
 pub use actions::{Action, actions};
@@ -33,3 +34,4 @@ pub use judge::PAUSE_STATUS;
 pub use reopen::{last_good_tree, resume, undone_by};
 pub use role::Role;
 pub use state::{Feedback, Phase, Question, State, StepState, Unit, UnitPhase};
+pub use timeline::Timeline;

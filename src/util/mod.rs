@@ -3,6 +3,7 @@
 #[macro_use]
 pub mod term;
 
+pub mod blocking;
 pub mod error;
 pub mod files;
 pub mod http;

@@ -1,118 +1,130 @@
-//! An errand's folder, through which its attendant and whoever gave the order hear of each other.
+//! A job's folder. The process that performs the job and the batch that asked for it exchange
+//! everything through the files here.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 
-use super::{Carried, JobId, JobRequest, Result, at};
+use fs_err as fs;
+
+use super::{Carried, JobId, JobRequest, Result};
 use crate::engine::State;
+use crate::platform;
+use crate::runs::RunHistory;
+use crate::util::error::{OkOrLog, UserError};
 use crate::util::files;
 use crate::workspace::{RunDir, Workspace};
-use crate::{journal, platform};
 
-const ORDER: &str = "order.json";
+// These names are part of the stored format.
+const JOBS_FOLDER: &str = "errands";
+const REQUEST: &str = "order.json";
 const LOCK: &str = "attendant.lock";
 const WORKTREE: &str = "worktree";
 const RUN: &str = "run";
-const REFUSAL: &str = "refusal";
-const STOP: &str = "stop";
+const ERROR: &str = "refusal";
+const CANCELLED: &str = "stop";
 
+#[derive(Clone)]
 pub struct JobDir {
-    here: Workspace,
+    pub(super) here: Workspace,
     folder: PathBuf,
+}
+
+pub(super) struct JobLock {
+    _file: fs::File,
+    /// Another process was performing the job, and had to be waited for.
+    pub waited: bool,
 }
 
 impl JobDir {
     /// Changes nothing.
     pub fn of(here: &Workspace, id: &JobId) -> Self {
-        Self { folder: here.state_dir().join("errands").join(id.as_str()), here: here.clone() }
+        Self { folder: here.state_dir().join(JOBS_FOLDER).join(id.as_str()), here: here.clone() }
     }
 
-    /// Lays the order down, and clears away what an earlier one left.
-    pub fn place(&self, order: &JobRequest) -> Result {
-        platform::create_private_dir(&self.folder).map_err(at(&self.folder))?;
-        for stale in [REFUSAL, STOP] {
-            let _ = fs::remove_file(self.folder.join(stale));
+    /// Saves the request, and removes the error and the cancellation of an earlier request.
+    pub(super) fn submit(&self, request: &JobRequest) -> Result {
+        platform::create_private_dir(&self.folder)?;
+        for stale in [ERROR, CANCELLED] {
+            fs::remove_file(self.folder.join(stale)).ok_or_log();
         }
-        self.write(ORDER, &serde_json::json!(order).to_string())
+        self.write(REQUEST, &serde_json::json!(request).to_string())
     }
 
-    pub fn order(&self) -> Result<JobRequest> {
-        let file = self.folder.join(ORDER);
-        fs::read(&file).and_then(|text| Ok(serde_json::from_slice(&text)?)).map_err(at(&file))
+    pub(super) fn request(&self) -> Result<JobRequest> {
+        let file = self.folder.join(REQUEST);
+        serde_json::from_slice(&fs::read(&file)?)
+            .map_err(|cause| UserError::new(file.display().to_string()).caused_by(cause))
     }
 
-    /// The desk, until the file is dropped, and whether another attendant had to be waited for.
-    pub fn occupy(&self) -> Result<(File, bool)> {
-        let path = self.folder.join(LOCK);
-        let file = File::create(&path).map_err(at(&path))?;
-        let waited = file.try_lock().is_err();
+    pub(super) fn lock(&self) -> Result<JobLock> {
+        let file = fs::File::create(self.folder.join(LOCK))?;
+        let waited = file.file().try_lock().is_err();
         if waited {
-            file.lock().map_err(at(&path))?;
+            file.file().lock()?;
         }
-        Ok((file, waited))
+        Ok(JobLock { _file: file, waited })
     }
 
-    pub fn is_occupied(&self) -> bool {
-        File::open(self.folder.join(LOCK)).is_ok_and(|file| {
-            let taken = file.try_lock();
-            // A child that is being started just now has a copy of the descriptor.
-            let _ = file.unlock();
-            matches!(taken, Err(TryLockError::WouldBlock))
-        })
+    pub fn is_locked(&self) -> bool {
+        let Ok(file) = std::fs::File::open(self.folder.join(LOCK)) else { return false };
+        let tried = file.try_lock();
+        // Closing is not enough: a child that is being started has a copy of the descriptor.
+        file.unlock().ok_or_log();
+        matches!(tried, Err(TryLockError::WouldBlock))
     }
 
-    /// Where attendants print.
-    pub fn log(&self) -> PathBuf {
+    /// Returns the file that the job's process prints to.
+    pub(super) fn log(&self) -> PathBuf {
         self.folder.join("output.log")
     }
 
-    /// Saves a config, and gives its path.
-    pub fn unpack(&self, config: &Carried) -> Result<PathBuf> {
+    /// Saves a config that came from another machine, and returns its path.
+    pub(super) fn unpack(&self, config: &Carried) -> Result<PathBuf> {
         let folder = self.folder.join("config");
         let file = folder.join(Path::new(&config.name).file_name().unwrap_or("config".as_ref()));
-        fs::create_dir_all(&folder).map_err(at(&folder))?;
-        files::write_atomic(&file, &config.text).map_err(at(&file))?;
+        fs::create_dir_all(&folder)?;
+        files::write_durable(&file, &config.text)?;
         Ok(file)
     }
 
-    /// The worktree, once it is fit to run in.
-    pub fn worktree(&self) -> Option<PathBuf> {
+    /// Returns the job's worktree, once it is ready for the run.
+    pub(super) fn worktree(&self) -> Option<PathBuf> {
         self.read(WORKTREE).map(PathBuf::from).filter(|path| path.is_dir())
     }
 
-    pub fn set_worktree(&self, path: &Path) -> Result {
+    pub(super) fn set_worktree(&self, path: &Path) -> Result {
         self.write(WORKTREE, &path.to_string_lossy())
     }
 
-    /// The first run that began in the worktree. Its folder may have been deleted since.
-    pub fn run(&self) -> Option<RunDir> {
+    /// Returns the first run that began in the worktree. Its folder may have been deleted since.
+    pub(super) fn run(&self) -> Option<RunDir> {
         if let Some(id) = self.read(RUN) {
             return Some(self.here.run_dir(id));
         }
         let run = self.here.current_run_in(&self.worktree()?)?;
-        // A coordinator that died before its first record has started nothing.
-        state_of(&run)?;
-        // Whoever sees it first notes it, before another run or a clean-up can hide it.
-        let _ = self.write(RUN, &run.id);
+        // A coordinator that died before its first event has started nothing.
+        read_state(&run)?;
+        // The id is saved at once, because a later run or a clean-up can replace the current run.
+        self.write(RUN, &run.id).ok_or_log();
         Some(run)
     }
 
-    /// Why the attendant could not start or resume the run.
-    pub fn refusal(&self) -> Option<String> {
-        self.read(REFUSAL)
+    /// Returns why the run could not be started or resumed.
+    pub(super) fn error(&self) -> Option<String> {
+        self.read(ERROR)
     }
 
-    pub fn set_refusal(&self, why: &str) -> Result {
-        self.write(REFUSAL, why)
+    pub(super) fn set_error(&self, message: &str) -> Result {
+        self.write(ERROR, message)
     }
 
-    /// Whether an attendant that has not begun the run yet should leave it at that.
-    pub fn is_called_off(&self) -> bool {
-        self.folder.join(STOP).exists()
+    /// Returns whether a job that has not begun its run yet must not begin it.
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.folder.join(CANCELLED).exists()
     }
 
-    pub fn call_off(&self) -> Result {
-        self.write(STOP, "")
+    pub(super) fn cancel(&self) -> Result {
+        self.write(CANCELLED, "")
     }
 
     fn read(&self, name: &str) -> Option<String> {
@@ -120,13 +132,10 @@ impl JobDir {
     }
 
     fn write(&self, name: &str, text: &str) -> Result {
-        let file = self.folder.join(name);
-        files::write_atomic(&file, text).map_err(at(&file))
+        Ok(files::write_durable(&self.folder.join(name), text)?)
     }
 }
 
-pub(super) fn state_of(run: &RunDir) -> Option<State> {
-    let mut state = State::default();
-    journal::read(&run.journal(), |record| state.apply(&record)).ok()?;
-    Some(state)
+pub(super) fn read_state(run: &RunDir) -> Option<State> {
+    Some(RunHistory::read(run.clone()).ok_or_log()?.state)
 }

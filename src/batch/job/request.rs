@@ -1,4 +1,4 @@
-//! What an attendant is asked to do. It is also what travels to another machine.
+//! What a job is asked to do. A request is stored on the disk, and is sent to remote machines.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,11 +6,13 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::status::RunStatus;
+use crate::git::CommitId;
 use crate::journal::RuntimeKind;
 use crate::model::plan::Overrides;
+use crate::util::error::UserError;
 use crate::workspace;
 
-/// The name of an errand's desk, worktree and branch.
+/// The name of a job's folder, worktree and branch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct JobId(String);
@@ -27,17 +29,19 @@ impl JobId {
 }
 
 impl FromStr for JobId {
-    type Err = &'static str;
+    type Err = UserError;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        let is_ours = is_plain && name.starts_with("flow-");
-        is_ours.then(|| Self(name.into())).ok_or("this is not the name of an errand")
+        if !is_plain || !name.starts_with("flow-") {
+            return Err(UserError::new("this is not the name of a job"));
+        }
+        Ok(Self(name.into()))
     }
 }
 
 impl TryFrom<String> for JobId {
-    type Error = &'static str;
+    type Error = UserError;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
         name.parse()
@@ -53,12 +57,13 @@ impl fmt::Display for JobId {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JobRequest {
     pub id: JobId,
+    #[serde(rename = "revive")]
     pub revive: Revive,
     /// `None` if the run is known to exist.
     pub start: Option<Start>,
 }
 
-/// Which runs that have come to a stop are resumed. Each level includes those before it.
+/// Which stopped runs are resumed. Each level includes the levels before it.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Revive {
     Crashed,
@@ -67,8 +72,8 @@ pub enum Revive {
 }
 
 impl Revive {
-    pub fn covers(self, standing: RunStatus) -> bool {
-        match standing {
+    pub fn covers(self, status: RunStatus) -> bool {
+        match status {
             RunStatus::Succeeded => false,
             RunStatus::Failed | RunStatus::Unknown => self == Self::Failed,
             RunStatus::Running | RunStatus::Abandoned => true,
@@ -77,12 +82,12 @@ impl Revive {
     }
 }
 
-/// How the run begins.
+/// How a job's run starts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Start {
     pub objective: String,
-    pub commit: String,
-    /// Errands of the same machine, whose results take the place of `commit`.
+    pub commit: CommitId,
+    /// Jobs on the same machine. If there are any, the run starts from their results, not `commit`.
     pub after: Vec<JobId>,
     pub pipeline: Pipeline,
 }
@@ -91,18 +96,19 @@ pub struct Start {
 pub struct Pipeline {
     /// `--config` as typed.
     pub config: Option<String>,
-    /// The config itself, which then takes the place of its name.
+    /// The config's text. If it is present, `config` is not used.
+    #[serde(rename = "carried")]
     pub carried: Option<Carried>,
     pub overrides: Overrides,
-    /// `None`: Orca if it is found.
+    /// `None` takes Orca if it is found.
     pub runtime: Option<RuntimeKind>,
 }
 
-/// A config on its way to another machine, whose checkout may lack it or hold another version.
+/// A config for a remote machine, whose checkout may lack the file or hold another version of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Carried {
     pub name: String,
     pub text: String,
-    /// Where the command was typed, as the folders from the top of the checkout down.
+    /// The folder that the command was typed in, as the parts of its path inside the checkout.
     pub folder: Vec<String>,
 }

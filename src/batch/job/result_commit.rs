@@ -1,77 +1,70 @@
-//! An errand's result as a commit: for those that build on it, and for its way to another machine.
+//! Makes a commit of a job's result, for the jobs that build on it and for another machine to fetch.
 
-use super::dir::state_of;
-use super::{Error, JobDir, JobId, Result, Start};
+use super::dir::read_state;
+use super::{JobDir, JobId, Result, Start};
 use crate::engine::status::RunStatus;
-use crate::git::Git;
+use crate::git::{CommitId, Git};
+use crate::journal::Checkpoint;
+use crate::util::error::{OkOrLog, UserError};
 use crate::util::term::one_line;
 use crate::workspace::Workspace;
 
-/// The order's own commit or, if it comes after other errands, a merge of their results.
-pub fn starting_commit(here: &Workspace, start: &Start) -> Result<String> {
+/// Returns the request's commit or, if the job comes after other jobs, a merge of their results.
+pub(super) fn starting_commit(here: &Workspace, start: &Start) -> Result<CommitId> {
     let git = Git::bookkeeping(here.root());
-    let mut results = start.after.iter().map(|id| result_of(here, &git, id));
+    let mut results = start.after.iter().map(|id| result_commit(here, &git, id));
     let Some(first) = results.next() else { return Ok(start.commit.clone()) };
-    results.try_fold(first?, |ours, theirs| merge(&git, &ours, &theirs?))
+    results.try_fold(first?, |merged, next| merge(&git, &merged, &next?))
 }
 
-/// Puts the result on a branch, if the run has succeeded and changed something.
+/// Puts the result on a branch and returns its name, if the run succeeded and changed something.
 pub fn result_branch(here: &Workspace, id: &JobId) -> Option<String> {
-    let state = state_of(&JobDir::of(here, id).run()?)?;
-    state.span().filter(|(base, result)| base != result)?;
+    let (base, result) = read_state(&JobDir::of(here, id).run()?)?.span()?;
+    if base == result {
+        return None;
+    }
     let (git, branch) = (Git::bookkeeping(here.root()), format!("{id}-result"));
-    let commit = result_of(here, &git, id).ok()?;
-    // An earlier envoy may have made it, and a person may have gone on with it.
-    let _ = git.run(&["branch", &branch, &commit]);
-    git.run(&["merge-base", "--is-ancestor", &commit, &branch]).ok().map(|_| branch)
+    let commit = result_commit(here, &git, id).ok_or_log()?;
+    // An earlier remote server may have made the branch, and a person may have added commits to it.
+    git.create_branch(&branch, &commit).ok_or_log();
+    if git.is_ancestor(&commit, &branch) { Some(branch) } else { None }
 }
 
-/// A run leaves its work uncommitted. Its commit is the same each time that it is made, so that
-/// two errands that build on it can be merged in their turn.
-fn result_of(here: &Workspace, git: &Git, id: &JobId) -> Result<String> {
-    let state = JobDir::of(here, id).run().as_ref().and_then(state_of);
-    let state = state.filter(|state| RunStatus::of(state, false) == RunStatus::Succeeded);
-    let last = state.as_ref().and_then(|state| {
-        let checkpoint = state.checkpoints.get(state.latest_checkpoint)?;
-        Some((state, checkpoint.tree.as_deref()?, checkpoint.head.as_deref()?))
-    });
-    let Some((state, tree, head)) = last else {
-        return Err(Error::Refused(format!(
-            "it builds on {id}, which has no successful run on this machine; \
-             take that entry out of `after`, or start over with --new"
-        )));
+/// A run leaves its work uncommitted, so this function commits it. The commit has the same id each
+/// time, so that two jobs that build on it can later be merged.
+fn result_commit(here: &Workspace, git: &Git, id: &JobId) -> Result<CommitId> {
+    let no_result = || {
+        UserError::new(format!("it builds on {id}, which has no successful run on this machine"))
+            .hint("take that entry out of `after`, or start over with --new")
     };
-    if git.run(&["rev-parse", &format!("{head}^{{tree}}")])? == tree {
-        return Ok(head.to_owned());
+    let state = JobDir::of(here, id).run().as_ref().and_then(read_state);
+    let state = state.filter(|state| RunStatus::of(state, false) == RunStatus::Succeeded);
+    let state = state.ok_or_else(no_result)?;
+    let Checkpoint { tree: Some(tree), head: Some(head), .. } =
+        &state.checkpoints[state.latest_checkpoint]
+    else {
+        return Err(no_result());
+    };
+    if git.tree_of(head.as_str())? == *tree {
+        return Ok(head.clone());
     }
-    let date = format!("@{} +0000", state.started_at / 1000);
-    let git = git.clone().env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date);
     let subject = one_line(state.objective.lines().next().unwrap_or_default(), 72);
     let message = format!("{subject}\n\nThe result of orca-flow run {}.", state.run);
-    Ok(git.run(&["commit-tree", "--no-gpg-sign", "-p", head, "-m", &message, tree])?)
+    Ok(git.with_commit_date(state.started_at / 1000).commit_tree(tree, &[head], &message)?)
 }
 
-fn merge(git: &Git, ours: &str, theirs: &str) -> Result<String> {
-    let newest = git.run(&["merge-base", "--independent", ours, theirs])?;
-    if !newest.contains('\n') {
-        return Ok(newest);
+fn merge(git: &Git, ours: &CommitId, theirs: &CommitId) -> Result<CommitId> {
+    if let Some(newer) = git.descendant_of(ours, theirs)? {
+        return Ok(newer);
     }
-    let args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", ours, theirs];
-    let output = git.output(&args)?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    match (output.status.code(), text.split_once('\n')) {
-        (Some(0), Some((tree, _))) => {
-            let message = "Merge the results of earlier entries";
-            let parents = ["-p", ours, "-p", theirs];
-            Ok(git.run(
-                &[&["commit-tree", "--no-gpg-sign", "-m", message, tree], &parents[..]].concat(),
-            )?)
-        }
-        (Some(1), Some((_, files))) => Err(Error::Refused(format!(
-            "the results that it builds on conflict in {}; merge and commit them yourself \
-             (`orca-flow apply`), take them out of `after`, and run the batch again",
-            one_line(&files.trim().replace('\n', ", "), 300)
-        ))),
-        _ => Err(git.failure(&args, &output).into()),
+    let merged = git.merge(ours.as_str(), theirs.as_str())?;
+    if !merged.is_clean {
+        let files = one_line(&merged.conflicts().join(", "), 300);
+        return Err(UserError::new(format!("the results that it builds on conflict in {files}"))
+            .hint(
+                "merge and commit them yourself (`orca-flow apply`), take them out of `after`, \
+             and run the batch again",
+            ));
     }
+    Ok(git.commit_tree(&merged.tree, &[ours, theirs], "Merge the results of earlier entries")?)
 }

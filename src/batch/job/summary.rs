@@ -1,4 +1,4 @@
-//! How an errand stands, in few enough words to be kept in a file or read off a far terminal.
+//! A job's state, short enough to be stored in a batch's record and read from a remote terminal.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,19 +15,20 @@ const LONGEST_TEXT: usize = 400;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub run: Option<RunSummary>,
+    #[serde(rename = "trouble")]
     pub trouble: Option<Trouble>,
 }
 
-/// What went wrong around a run, rather than in it. Each text says what to do.
+/// A problem that is not a failure of the run itself. Each text says what to do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Trouble {
     /// The run could not be started or resumed.
     Refused(String),
-    /// Its machine does not answer.
+    /// The job's machine does not answer.
     Unreachable(String),
 }
 
-/// A run. Its paths and commands hold on the machine that it runs on.
+/// The paths and commands are valid on the machine that performs the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunSummary {
@@ -48,9 +49,9 @@ pub struct RunSummary {
     pub partial: bool,
     pub needs: Vec<Need>,
     pub next: Vec<Command>,
-    /// The branch that holds a far run's result.
+    /// The branch that holds a remote run's result.
     pub result: Option<String>,
-    /// What brings that result in, on the machine that ordered the run. Its label says when.
+    /// The command that fetches that result to the batch's machine. Its label says when to use it.
     pub fetch: Option<Command>,
 }
 
@@ -81,9 +82,8 @@ fn commands(hints: Vec<Hint>) -> Vec<Command> {
 }
 
 impl RunSummary {
-    /// `attended` says whether a coordinator lives.
-    pub(super) fn of(state: &State, run: &RunDir, attended: bool) -> Self {
-        let (status, hints) = (RunStatus::of(state, attended), Hints::named(state, run));
+    pub(super) fn of(state: &State, run: &RunDir, has_coordinator: bool) -> Self {
+        let (status, hints) = (RunStatus::of(state, has_coordinator), Hints::named(state, run));
         let (worktree, spent) = (&state.invocation.worktree, status::spent(state));
         let page = worktree.join(&state.plan.artifacts_dir).join("status.html");
         let steps = Tally::all(state).into_iter().map(|tally| (&tally.step.id, tally.mark()));
@@ -108,7 +108,8 @@ impl RunSummary {
             steps: steps.map(|(id, status)| Step { id: id.to_string(), status }).collect(),
             tokens: spent.map(|spent| spent.total()),
             usd: spent.and_then(|spent| spent.usd),
-            partial: by_agents.any(|attempt| attempt.usage().is_none_or(|it| it.usd.is_none())),
+            partial: by_agents
+                .any(|attempt| attempt.usage().is_none_or(|usage| usage.usd.is_none())),
             needs: needs.collect(),
             next: commands(if status == RunStatus::Running { Vec::new() } else { hints.next() }),
             result: None,
@@ -120,7 +121,7 @@ impl RunSummary {
         matches!(self.status, RunStatus::Failed | RunStatus::Unknown)
     }
 
-    /// The ids of the steps that stand so.
+    /// Returns the ids of the steps that have this status.
     pub fn steps_at(&self, mark: StepStatus) -> Vec<&str> {
         self.steps.iter().filter(|step| step.status == mark).map(|step| &*step.id).collect()
     }

@@ -1,97 +1,109 @@
-//! Gives an order to an attendant on this machine, and follows the run through its journal.
+//! Starts a job's process on this machine, and follows the job's run through its journal.
 
-use std::fs::File;
 use std::process::Stdio;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::dir::state_of;
-use super::{JobDir, JobId, JobRequest, Progress, Result, RunSummary, Trouble, at};
+use super::dir::read_state;
+use super::{JobDir, JobId, JobRequest, Progress, Result, RunSummary, Trouble};
 use crate::platform;
 use crate::runner::control::Request;
+use crate::util::blocking::unblock;
 use crate::workspace::Workspace;
 
-const LOOK_EVERY: Duration = Duration::from_millis(400);
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
 
-/// Looks at an errand's run, whoever coordinates it.
+/// Watches a job's run, whichever process coordinates it.
+#[derive(Clone)]
 pub struct JobWatcher {
-    here: Workspace,
-    pub job_dir: JobDir,
-    /// The journal's length at the last look, and whether a coordinator lived.
+    dir: JobDir,
+    /// The journal's length at the last poll, and whether a coordinator was alive then.
     seen: Option<(u64, bool)>,
 }
 
 impl JobWatcher {
     pub fn new(here: &Workspace, id: &JobId) -> Self {
-        Self { here: here.clone(), job_dir: JobDir::of(here, id), seen: None }
+        Self { dir: JobDir::of(here, id), seen: None }
     }
 
-    /// The run, if it has changed since the last look.
+    /// Returns the run if it has changed since the last call.
     pub fn news(&mut self) -> Option<RunSummary> {
-        let run = self.job_dir.run()?;
-        // In this order, a run that ends meanwhile is not taken for abandoned.
-        let attended = self.here.coordinator_alive(&run);
-        let now = (run.journal().metadata().ok()?.len(), attended);
-        let state = (self.seen != Some(now)).then(|| state_of(&run))??;
-        self.seen = Some(now);
-        Some(RunSummary::of(&state, &run, attended))
+        let run = self.dir.run()?;
+        // The coordinator is checked first. Otherwise a run that ends now would seem abandoned.
+        let has_coordinator = self.dir.here.coordinator_alive(&run);
+        let now = Some((run.journal().metadata().ok()?.len(), has_coordinator));
+        if self.seen == now {
+            return None;
+        }
+        let state = read_state(&run)?;
+        self.seen = now;
+        Some(RunSummary::of(&state, &run, has_coordinator))
+    }
+
+    /// Calls [`Self::news`] on a blocking thread.
+    pub async fn poll(&mut self) -> Option<RunSummary> {
+        let mut watcher = self.clone();
+        let (news, seen) = unblock(move || (watcher.news(), watcher.seen)).await;
+        self.seen = seen;
+        news
     }
 }
 
-/// Sees the order through to the run's end, or until `stop` has ended the run. `tell` hears of
-/// each change on the way.
-pub async fn carry_out(
+/// Starts or rejoins a job, and returns when its run has ended or `stop` has ended the run.
+/// Calls `report` with each change on the way.
+pub async fn follow(
     here: &Workspace,
-    order: &JobRequest,
+    request: &JobRequest,
     stop: &CancellationToken,
-    tell: impl Fn(Progress),
+    report: impl Fn(Progress),
 ) -> Progress {
-    let mut watcher = JobWatcher::new(here, &order.id);
-    let refusal = attend(&mut watcher, order, stop, tell)
-        .await
-        .unwrap_or_else(|error| Some(error.to_string()));
-    watcher.seen = None;
-    let run = watcher.news();
-    let died = (run.is_none() && !stop.is_cancelled())
-        .then(|| format!("it ended before its run began; see {}", watcher.job_dir.log().display()));
-    Progress { run, trouble: refusal.or(died).map(Trouble::Refused) }
+    let dir = JobDir::of(here, &request.id);
+    let mut error = match run_process(&dir, request, stop, report).await {
+        Ok(()) => dir.error(),
+        Err(error) => Some(error.to_string()),
+    };
+    let run = JobWatcher::new(here, &request.id).poll().await;
+    if error.is_none() && run.is_none() && !stop.is_cancelled() {
+        error = Some(format!("it ended before its run began; see {}", dir.log().display()));
+    }
+    Progress { run, trouble: error.map(Trouble::Refused) }
 }
 
-async fn attend(
-    watcher: &mut JobWatcher,
-    order: &JobRequest,
+async fn run_process(
+    dir: &JobDir,
+    request: &JobRequest,
     stop: &CancellationToken,
-    tell: impl Fn(Progress),
-) -> Result<Option<String>> {
-    watcher.job_dir.place(order)?;
-    let mut attendant = start(watcher, &order.id)?;
+    report: impl Fn(Progress),
+) -> Result {
+    let (own_dir, own_request) = (dir.clone(), request.clone());
+    unblock(move || own_dir.submit(&own_request)).await?;
+    let mut process = spawn_detached(dir, &request.id)?;
+    let mut watcher = JobWatcher::new(&dir.here, &request.id);
     loop {
-        if let Some(run) = watcher.news() {
-            tell(Progress { run: Some(run), trouble: None });
+        if let Some(run) = watcher.poll().await {
+            report(Progress { run: Some(run), trouble: None });
         }
         if stop.is_cancelled() {
-            watcher.job_dir.call_off()?;
-            if let Some(run) = watcher.job_dir.run() {
+            let dir = dir.clone();
+            if let Some(run) = unblock(move || dir.cancel().map(|()| dir.run())).await? {
                 Request::Stop.send(&run).await;
             }
         }
         tokio::select! {
-            _ = attendant.wait() => return Ok(watcher.job_dir.refusal()),
-            () = stop.cancelled(), if !watcher.job_dir.is_called_off() => {}
-            () = tokio::time::sleep(LOOK_EVERY) => {}
+            _ = process.wait() => return Ok(()),
+            () = stop.cancelled(), if !dir.is_cancelled() => {}
+            () = tokio::time::sleep(POLL_INTERVAL) => {}
         }
     }
 }
 
-/// It holds nothing of ours, so it goes on if we die.
-fn start(watcher: &JobWatcher, id: &JobId) -> Result<tokio::process::Child> {
-    let log = watcher.job_dir.log();
-    let output = || File::options().create(true).append(true).open(&log).map_err(at(&log));
-    let program = std::env::current_exe().map_err(at("orca-flow".as_ref()))?;
-    let mut command = std::process::Command::new(&program);
+/// The job needs a process of its own, because its run must go on if the batch dies.
+fn spawn_detached(dir: &JobDir, id: &JobId) -> Result<tokio::process::Child> {
+    let log = fs_err::OpenOptions::new().create(true).append(true).open(dir.log())?.into_file();
+    let mut command = std::process::Command::new(std::env::current_exe()?);
     crate::orca::withhold_code(&mut command).args(["attend", id.as_str()]);
-    command.stdin(Stdio::null()).stdout(output()?).stderr(output()?);
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
     platform::detach(&mut command);
-    tokio::process::Command::from(command).spawn().map_err(at(&program))
+    Ok(tokio::process::Command::from(command).spawn()?)
 }

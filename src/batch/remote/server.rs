@@ -1,4 +1,4 @@
-//! The far end: takes a request on stdin, and reports on stdout.
+//! The remote server: reads a request on stdin, performs it, and reports on stdout.
 
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -6,16 +6,16 @@ use tokio_util::sync::CancellationToken;
 use super::frame::{Assembly, TerminalFrame};
 use super::message::{PROTOCOL, Report, Request};
 use super::seal::{self, PrivateKey};
-use crate::batch::job::{self, Pipeline, Progress};
+use crate::batch::job::{self, Progress};
+use crate::batch::readiness::problems_for_remote_batch;
 use crate::engine::status::StepStatus;
+use crate::git::CommitId;
+use crate::util::blocking::unblock;
 use crate::util::term::one_line;
 use crate::workspace::Workspace;
 
-/// Serves one request. `vet` says what keeps pipelines from starting at a commit.
-pub async fn serve(
-    here: &Workspace,
-    vet: impl AsyncFnOnce(&str, &[Pipeline]) -> Vec<String>,
-) -> super::Result {
+/// Serves one request.
+pub async fn serve(here: Workspace) -> super::Result {
     let (key, private) = seal::key_pair()?;
     report(&Report::Ready { protocol: PROTOCOL, version: env!("CARGO_PKG_VERSION").into(), key });
     let mut requests = listen(private);
@@ -23,25 +23,28 @@ pub async fn serve(
     report(&Report::Working(Progress::default()));
     match request {
         Request::Check { commit, pipelines } => {
-            let problems = vet(&commit, &pipelines).await;
+            let problems = unblock(move || {
+                problems_for_remote_batch(&here, &CommitId::new(commit), &pipelines)
+            })
+            .await;
             report(&Report::Checked(
-                problems.iter().take(20).map(|it| one_line(it, 600)).collect(),
+                problems.iter().take(20).map(|problem| one_line(problem, 600)).collect(),
             ));
         }
-        Request::JobRequest(order) => {
+        Request::JobRequest(request) => {
             let stop = CancellationToken::new();
-            let asked = stop.clone();
+            let stop_on_request = stop.clone();
             tokio::spawn(async move {
                 while let Some(request) = requests.recv().await {
                     if matches!(request, Request::Stop) {
-                        asked.cancel();
+                        stop_on_request.cancel();
                     }
                 }
             });
-            let tell = |progress| report(&Report::Working(progress));
-            let mut progress = job::carry_out(here, &order, &stop, tell).await;
+            let on_progress = |progress| report(&Report::Working(progress));
+            let mut progress = job::follow(&here, &request, &stop, on_progress).await;
             if let Some(run) = &mut progress.run {
-                run.result = job::result_branch(here, &order.id);
+                run.result = unblock(move || job::result_branch(&here, &request.id)).await;
             }
             report(&Report::Over(progress));
         }
@@ -65,7 +68,7 @@ fn listen(key: PrivateKey) -> mpsc::UnboundedReceiver<Request> {
 
 fn report(report: &Report) {
     outln!("\n{}", Report::in_lines(&report.packed()).join("\n"));
-    // For a person who looks at this terminal.
+    // This line is for a person who looks at the terminal.
     if let Report::Working(Progress { run: Some(run), .. }) = report {
         let steps = one_line(&run.steps_at(StepStatus::Running).join(", "), 200);
         outln!(

@@ -1,37 +1,43 @@
-//! Asking an agent, by running one of the small built-in pipelines in a process of its own.
+//! Asks an agent something, by running one of the small built-in pipelines.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 
-use crate::checks::context::write;
 use crate::checks::{Context, Result, Stop};
+use crate::journal::{Finish, RuntimeKind};
+use crate::model::plan::Overrides;
+use crate::runs::worktree::WorktreeRequest;
+use crate::runs::{self, Nobody, Output, StartRequest};
 
-/// Their `artifactsDir`, apart from that of the user's own runs.
+/// The `artifactsDir` of these pipelines. It is apart from the folder of the user's own runs.
 const ARTIFACTS: &str = ".orca/issues";
 
-/// Runs the pipeline `name` in this checkout, and gives the place of its `artifact`.
+/// Runs the pipeline `name` in this checkout, and returns the path of its `artifact`.
 pub fn run(
     context: &Context,
     (name, artifact): (&str, &str),
     objective: &str,
     agent: Option<&str>,
 ) -> Result<PathBuf> {
-    let objective_file = context.records.join(format!("{name}.txt"));
-    write(&objective_file, objective)?;
-    let program = std::env::current_exe().map_err(Stop::at("orca-flow".as_ref()))?;
-    let mut command = Command::new(&program);
-    command.args(["run", "--config", name, "--runtime", "local", "--worktree", ".", "--new"]);
-    command.args(agent.iter().flat_map(|agent| ["--agent".to_owned(), format!("*={agent}")]));
-    command.arg("--objective-file").arg(objective_file).current_dir(&context.repo.root);
-    // `--issue next` may be on its way to another machine, and this agent reads strangers' text.
-    crate::orca::withhold_code(&mut command);
-    // Our own stdout is for the result.
-    command.stdin(Stdio::null()).stdout(std::io::stderr());
-    if !command.status().map_err(Stop::at(&program))?.success() {
-        let choose = format!("{} chooses its agent", super::AGENT_VARIABLE);
-        return Err(Stop::Failed(format!(
-            "the pipeline {name} did not finish (see above); {choose}"
-        )));
+    let agents = agent.iter().map(|agent| format!("*={agent}")).collect();
+    let run_pipeline = || {
+        let request = StartRequest {
+            folder: context.repo.root.clone(),
+            objective: Some(runs::objective::checked(objective)?),
+            config: Some(name.into()),
+            overrides: Overrides { agents, ..Overrides::default() },
+            runtime: Some(RuntimeKind::Local),
+            worktree: WorktreeRequest::here(),
+            offers_earlier_runs: false,
+            output: Output::default(),
+        };
+        let plan = request.load_config()?;
+        runs::start(request, plan, &Nobody)
+    };
+    match run_pipeline() {
+        Ok(Finish::Succeeded) => return Ok(context.repo.root.join(ARTIFACTS).join(artifact)),
+        Ok(_) => {}
+        Err(error) => errln!("error: {error}"),
     }
-    Ok(context.repo.root.join(ARTIFACTS).join(artifact))
+    let choose = format!("{} chooses its agent", super::AGENT_VARIABLE);
+    Err(Stop::Failed(format!("the pipeline {name} did not finish (see above); {choose}")))
 }

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::cli::host::RuntimeChoice;
+use crate::journal::RuntimeKind;
 use crate::model::plan::Overrides;
+use crate::runs::Output;
+use crate::util::input;
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// What to do, in your own words
     pub objective: Vec<String>,
@@ -59,20 +61,17 @@ pub struct Args {
     /// Run in a new worktree on this paired Orca, and follow it from here
     #[arg(long, value_name = "NAME", help_heading = "Where")]
     pub environment: Option<String>,
-    /// The caller has made `worktree` for this run.
-    #[arg(skip)]
-    pub made_worktree: bool,
 
     #[command(flatten)]
-    pub watching: Watching,
+    pub output: OutputArgs,
     /// Write a sample status page, and run nothing
     #[arg(long, conflicts_with_all = ["objective", "objective_file", "only", "from", "agent"], help_heading = "Output")]
     pub status_preview: bool,
 }
 
 /// How a run is shown.
-#[derive(Clone, Copy, Default, clap::Args)]
-pub struct Watching {
+#[derive(Clone, Copy, clap::Args)]
+pub struct OutputArgs {
     /// Print events as JSON lines on stdout, and all else on stderr
     #[arg(long, help_heading = "Output")]
     pub json: bool,
@@ -81,28 +80,43 @@ pub struct Watching {
     pub no_open_status: bool,
 }
 
-impl Args {
-    /// The flags that come to these overrides.
-    pub fn overriding(overrides: Overrides) -> Self {
-        let Overrides { only, from, agents: agent, grill, enable, manual } = overrides;
-        let (grill_me, no_grill_me) = (grill == Some(true), grill == Some(false));
-        Self { only, from, agent, grill_me, no_grill_me, enable, manual, ..Self::default() }
+impl From<OutputArgs> for Output {
+    fn from(args: OutputArgs) -> Self {
+        Self { json: args.json, may_open_page: !args.no_open_status && input::is_terminal() }
     }
+}
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum RuntimeChoice {
+    /// Orca if its CLI is found, otherwise local
+    #[default]
+    Auto,
+    /// In Orca's tabs
+    Orca,
+    /// Through the agents' own CLIs
+    Local,
+}
+
+impl RuntimeChoice {
+    pub fn kind(self) -> Option<RuntimeKind> {
+        match self {
+            Self::Auto => None,
+            Self::Orca => Some(RuntimeKind::Orca),
+            Self::Local => Some(RuntimeKind::Local),
+        }
+    }
+}
+
+impl Args {
     pub fn overrides(&self) -> Overrides {
         let ids = |list: &[String]| list.iter().map(|id| id.trim().to_owned()).collect();
         Overrides {
             only: ids(&self.only),
             from: self.from.clone(),
             agents: self.agent.clone(),
-            grill: (self.grill_me || self.no_grill_me).then_some(self.grill_me),
+            grill: if self.grill_me || self.no_grill_me { Some(self.grill_me) } else { None },
             enable: ids(&self.enable),
             manual: self.manual,
         }
-    }
-
-    /// Whether the run goes on from the last one's artifacts.
-    pub fn inherits(&self) -> bool {
-        self.from.is_some() || !self.only.is_empty()
     }
 }

@@ -1,0 +1,258 @@
+//! Turns a batch's entries into a board that is ready to drive. It finds what has run before, and
+//! checks each entry that has not started on every machine that the entry may go to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use futures_util::future::join_all;
+use tokio_util::sync::CancellationToken;
+
+use super::file::{Entry, Subject};
+use super::interrupts::Interrupts;
+use super::job::{JobDir, JobWatcher, Pipeline, Start};
+use super::remote::{self, Machine};
+use super::{BatchRun, BatchStore, Board, Job, Key, Policy, Record, Result, readiness};
+use crate::checks::issue;
+use crate::config;
+use crate::git::CommitId;
+use crate::journal::RuntimeKind;
+use crate::model::plan::{Overrides, Plan};
+use crate::runs::{self, objective, preflight, worktree};
+use crate::util::blocking::{block_on, unblock};
+use crate::util::error::{OkOrLog, UserError};
+use crate::util::term::one_line;
+use crate::workspace::Workspace;
+
+/// An entry, with the options that its run gets.
+pub struct PlannedEntry {
+    /// Where the entry was typed. Each message about the entry begins with this text.
+    pub location: String,
+    pub entry: Entry,
+    pub config: Option<String>,
+    pub overrides: Overrides,
+}
+
+pub struct BatchPlan {
+    pub here: Workspace,
+    pub store: BatchStore,
+    /// What messages call the batch.
+    pub description: String,
+    pub entries: Vec<PlannedEntry>,
+    pub policy: Policy,
+    pub runtime: Option<RuntimeKind>,
+    /// Whether to forget the earlier runs of the entries.
+    pub starts_over: bool,
+}
+
+/// A pipeline that one or more entries will start with.
+struct UsedPipeline {
+    first_entry: usize,
+    pipeline: Pipeline,
+    plan: Result<Plan>,
+    machines: BTreeSet<Machine>,
+}
+
+impl BatchPlan {
+    /// Returns the board with each config checked. Calls neither Orca, GitHub nor an agent.
+    pub fn dry_run(&self) -> Result<Board> {
+        let (mut board, mut problems) = (self.board()?, Vec::new());
+        self.assign_pipelines(&mut board, &CommitId::new(""), &mut problems)?;
+        preflight::refuse_if_any(&problems)?;
+        Ok(board)
+    }
+
+    /// Locks the batch and runs all checks. Returns `None` after Ctrl-C.
+    pub fn open(self) -> Result<Option<BatchRun>, runs::Error> {
+        let commit = self.here.git().head().map_err(|_| {
+            UserError::new(
+                "each run gets a new worktree, which needs a git repository with a commit",
+            )
+            .hint("commit first")
+        })?;
+        let lock = self.store.lock(&self.description)?;
+        if self.starts_over {
+            self.refuse_live_runs()?;
+        }
+        let interrupts = Interrupts::listen()?;
+        let stop = &interrupts.stop;
+        let (mut board, mut problems) = (self.board()?, Vec::new());
+        let used = self.assign_pipelines(&mut board, &commit, &mut problems)?;
+        block_on(stop.run_until_cancelled(self.fill_in_objectives(&mut board, &mut problems)));
+        if !stop.is_cancelled() {
+            problems.extend(self.check_this_machine(&used));
+            problems.extend(block_on(self.check_remote_machines(&commit, &used, stop)));
+        }
+        if stop.is_cancelled() {
+            return Ok(None);
+        }
+        preflight::refuse_if_any(&problems)?;
+        if self.starts_over {
+            self.store.clear().map_err(runs::Error::Incomplete)?;
+        }
+        if !used.is_empty() {
+            worktree::warn_of_uncommitted_changes(&self.here);
+        }
+        let opens_page = board.slots.iter().any(|slot| board.policy.runs(slot))
+            && used.iter().flat_map(|used| &used.plan).all(|plan| plan.open_status);
+        let Self { here, store, .. } = self;
+        Ok(Some(BatchRun { here, store, board, opens_page, interrupts, _lock: lock }))
+    }
+
+    fn refuse_live_runs(&self) -> Result {
+        for record in self.store.records().ok_or_log().unwrap_or_default() {
+            let (job, machine) = (&record.errand, &record.machine);
+            if machine.is_here() && JobDir::of(&self.here, job).is_locked() {
+                return Err(UserError::new(format!("{job} is still at work"))
+                    .hint("run without --new to rejoin it, and end it with Ctrl-C"));
+            }
+            if record.terminal.is_some() {
+                errln!(
+                    "warning: {job} may still be at work on {machine}; `orca-flow stop` there ends it"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns a board with each entry's stored record. Runs on this machine are read again.
+    fn board(&self) -> Result<Board> {
+        let jobs = self.entries.iter().map(|PlannedEntry { entry, .. }| Job {
+            key: Key { name: entry.name.clone(), subject: entry.subject.digest() },
+            title: one_line(&entry.subject.text(), 200),
+            after: entry.after.clone(),
+            campaign: entry.campaign,
+            machine: entry.machine.clone(),
+            start: None,
+        });
+        let jobs: Vec<Job> = jobs.collect();
+        let stored = if self.starts_over { Vec::new() } else { self.store.records()? };
+        let mut records = Record::deal(&Vec::from_iter(jobs.iter().map(|job| &job.key)), stored);
+        for (index, record) in records.iter_mut().enumerate() {
+            let Some(record) = record else { continue };
+            if record.machine.is_here()
+                && let Some(run) = JobWatcher::new(&self.here, &record.errand).news()
+            {
+                record.run = Some(run);
+            }
+            if record.run.is_some() && record.key.subject != jobs[index].key.subject {
+                let warning = "this entry has changed since its run began, and keeps that run; rename it for a new one";
+                errln!("warning: {}", self.about(index, warning));
+            } else {
+                record.key = jobs[index].key.clone();
+            }
+        }
+        Ok(Board::new(jobs.into_iter().zip(records), self.policy.clone()))
+    }
+
+    /// Tells each entry that has no run yet how to start. Each distinct pipeline is loaded once.
+    fn assign_pipelines(
+        &self,
+        board: &mut Board,
+        commit: &CommitId,
+        problems: &mut Vec<String>,
+    ) -> Result<Vec<UsedPipeline>> {
+        let cwd = std::env::current_dir()?;
+        let mut used = Vec::<UsedPipeline>::new();
+        let mut pipeline_of_entry = Vec::new();
+        let mut warnings = BTreeSet::new();
+        for (index, slot) in board.slots.iter().enumerate().filter(|(_, slot)| slot.run().is_none())
+        {
+            let PlannedEntry { config, overrides, .. } = &self.entries[index];
+            let (config, overrides) = (config.clone(), overrides.clone());
+            let pipeline = Pipeline { config, overrides, carried: None, runtime: self.runtime };
+            let known = used.iter().position(|used| used.pipeline == pipeline);
+            let position = known.unwrap_or(used.len());
+            if known.is_none() {
+                let loaded = config::load(pipeline.config.as_deref(), &cwd, &pipeline.overrides);
+                warnings.extend(loaded.iter().flat_map(|loaded| loaded.warnings.clone()));
+                let plan = loaded.map(|loaded| loaded.plan).map_err(UserError::from);
+                let machines = BTreeSet::new();
+                used.push(UsedPipeline { first_entry: index, pipeline, plan, machines });
+            }
+            used[position].machines.extend(board.machines_for(slot).iter().cloned());
+            pipeline_of_entry.push((index, position));
+        }
+        for warning in warnings {
+            errln!("{warning}");
+        }
+        for UsedPipeline { first_entry, pipeline, plan, machines } in &mut used {
+            match plan {
+                Err(error) => problems.push(self.about(*first_entry, error)),
+                Ok(_) if machines.iter().all(Machine::is_here) => {}
+                Ok(plan) => match readiness::pack_config(&self.here, &cwd, plan) {
+                    Ok(config) => pipeline.carried = Some(config),
+                    Err(error) => problems.push(self.about(*first_entry, error)),
+                },
+            }
+        }
+        for (index, position) in pipeline_of_entry {
+            let (commit, pipeline) = (commit.clone(), used[position].pipeline.clone());
+            let start = Start { objective: String::new(), after: Vec::new(), commit, pipeline };
+            board.slots[index].job.start = Some(start);
+        }
+        Ok(used)
+    }
+
+    async fn fill_in_objectives(&self, board: &mut Board, problems: &mut Vec<String>) {
+        for (index, slot) in board.slots.iter_mut().enumerate() {
+            let Some(start) = &mut slot.job.start else { continue };
+            let text = match &self.entries[index].entry.subject {
+                Subject::Objective(text) => Ok(text.clone()),
+                Subject::Issue(number) => {
+                    let number = number.to_string();
+                    let fetched = unblock(move || issue::objective(Path::new("."), &number, None));
+                    fetched.await.map_err(|error| UserError::new(error.to_string()))
+                }
+            };
+            match text.and_then(|text| objective::checked(&text)) {
+                Ok(text) => start.objective = text,
+                Err(error) => problems.push(self.about(index, error)),
+            }
+        }
+    }
+
+    fn check_this_machine(&self, used: &[UsedPipeline]) -> Vec<String> {
+        let local: Vec<_> =
+            used.iter().filter(|used| used.machines.contains(&Machine::here())).collect();
+        let (mut problems, mut advice) = (Vec::new(), BTreeSet::new());
+        for used in &local {
+            let Ok(plan) = &used.plan else { continue };
+            let report = readiness::check_agents(&self.here, plan, self.runtime);
+            problems.extend(report.errors.iter().map(|error| self.about(used.first_entry, error)));
+            advice.extend(report.advice());
+        }
+        for line in advice {
+            errln!("{line}");
+        }
+        if !local.is_empty() {
+            problems.extend(readiness::runtime_problem(self.runtime));
+        }
+        problems
+    }
+
+    async fn check_remote_machines(
+        &self,
+        commit: &CommitId,
+        used: &[UsedPipeline],
+        stop: &CancellationToken,
+    ) -> Vec<String> {
+        let mut pipelines: BTreeMap<&Machine, Vec<Pipeline>> = BTreeMap::new();
+        for used in used.iter().filter(|used| used.pipeline.carried.is_some()) {
+            for machine in used.machines.iter().filter(|machine| !machine.is_here()) {
+                pipelines.entry(machine).or_default().push(used.pipeline.clone());
+            }
+        }
+        let checks = pipelines.into_iter().map(async |(machine, pipelines)| {
+            let checked =
+                remote::check(machine, &self.here, (commit.to_string(), pipelines), stop).await;
+            let problems = checked.unwrap_or_else(|error| vec![error.to_string()]);
+            Vec::from_iter(problems.iter().map(|problem| format!("on {machine}: {problem}")))
+        });
+        join_all(checks).await.concat()
+    }
+
+    /// Returns a message about the entry with this index.
+    fn about(&self, index: usize, message: impl std::fmt::Display) -> String {
+        format!("{}{message}", self.entries[index].location)
+    }
+}

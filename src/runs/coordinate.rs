@@ -1,0 +1,57 @@
+//! What starting and resuming share: clearing the worktree, and driving the run to its end.
+
+use super::{Result, RunHistory};
+use crate::journal::{Event, Finish};
+use crate::report::{Options, notify};
+use crate::runner::{self, Setup};
+use crate::util::blocking::block_on;
+use crate::util::error::OkOrLog;
+use crate::workspace::{Files, Workspace};
+use crate::{agents, config};
+
+/// How a run is shown.
+#[derive(Clone, Copy, Default)]
+pub struct Output {
+    pub json: bool,
+    /// Whether the status page may be opened in a browser, if the config asks for that.
+    pub may_open_page: bool,
+}
+
+/// Records `first`, which is `Started` or `Resumed`, and drives the run until it ends or pauses.
+/// The caller holds the worktree's lock.
+pub(super) fn coordinate(setup: Setup, first: Event, output: Output) -> Result<Finish> {
+    let Setup { store, workspace, run, .. } = &setup;
+    store.record(first)?;
+    store.sync()?;
+
+    let orca_dir = config::orca_dir(&store.state().invocation.typed_in);
+    let (notify, warnings) = notify::load(orca_dir.as_deref(), workspace.main_checkout());
+    for warning in warnings {
+        errln!("warning: {warning}");
+    }
+    let open_page = output.may_open_page && store.state().plan.open_status;
+    let (workspace, run) = (workspace.clone(), run.clone());
+    store.report(Options { workspace, run, json: output.json, open_page, notify });
+    Ok(block_on(runner::drive(setup)).unwrap_or_else(|error| {
+        errln!("error: {error}. Nothing is lost: go on with `orca-flow resume`");
+        Finish::Paused
+    }))
+}
+
+/// Removes the skills and MCP servers that dead workers left in the worktree.
+pub(super) fn remove_agent_leftovers(workspace: &Workspace) -> Result<()> {
+    Ok(agents::heal(workspace.root(), &runner::agent_files_record(workspace))?)
+}
+
+/// Moves the worktree's current run into the history. Returns that run if its journal can be read.
+pub(super) fn archive_current(
+    workspace: &Workspace,
+    keep_artifacts: bool,
+) -> Result<Option<RunHistory>> {
+    let current = workspace.current_run();
+    let history = current.clone().and_then(|run| RunHistory::read(run).ok_or_log());
+    let no_files = Files::new();
+    let written = history.as_ref().map_or(&no_files, |history| &history.state.written);
+    workspace.archive(current.as_ref().map(|run| (run, written)), keep_artifacts)?;
+    Ok(history)
+}

@@ -1,0 +1,19 @@
+//! Moving between blocking code and async code.
+
+/// Runs `future` to its end on this thread.
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.expect("the system has no file descriptors left for an event loop");
+    let result = runtime.block_on(future);
+    // A thread that waits for the keyboard must not delay the exit.
+    runtime.shutdown_background();
+    result
+}
+
+/// Runs `work` on another thread, so that the async thread stays free for signals and sockets.
+pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}
