@@ -181,7 +181,7 @@ fn escape_text_with_dash(word: OsString) -> OsString {
 // REMOVE
 use crate::util::blocking::block_on;
 mod past {
-    pub use crate::runs::{RunHistory, current_workspace as here, find};
+    pub use crate::runs::{RunHistory, current_workspace as here};
 }
 mod errand {
     pub use super::batch::machine;

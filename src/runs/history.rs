@@ -160,3 +160,10 @@ impl RunStatus {
         }
     }
 }
+
+impl RunHistory {
+    // REMOVE: use status
+    pub fn verdict(&self, workspace: &Workspace) -> String {
+        self.status(workspace).name().into()
+    }
+}

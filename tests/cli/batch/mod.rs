@@ -2,6 +2,7 @@
 
 mod dependencies;
 mod entries;
+mod interrupts;
 mod remote;
 mod resuming;
 

@@ -7,6 +7,7 @@ mod command_line;
 mod commands;
 mod crashes;
 mod evidence;
+mod exit_status;
 mod fan_out;
 mod fix_rounds;
 mod gates;
