@@ -8,7 +8,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use crate::status::RATE_LIMITED;
-use crate::support::{Project, Ran, eventually};
+use crate::support::{Project, Ran, eventually, in_parallel};
 
 const TWO_STEPS: &str =
     r#"{ pipeline: [{ id: "one", run: "echo 1" }, { id: "two", run: "echo 2" }] }"#;
@@ -215,14 +215,14 @@ fn one_refusal_does_not_silence_the_rest() {
 
 #[test]
 fn a_dead_or_hanging_webhook_warns_once_and_its_address_stays_secret() {
-    for replies in [&[Reply::HangUp], &[Reply::Never]] {
+    in_parallel([&[Reply::HangUp], &[Reply::Never]], |replies| {
         let hook = Webhook::start(replies);
         let project = hook.project(TWO_STEPS, json!({ "provider": "slack" }));
         let ran = run(&project, "Go on").exits(0).never_says("s3cret");
         assert_eq!(ran.stderr.matches("was not delivered").count(), 1, "{}", ran.stderr);
         let search = project.command("grep").args(["-r", "s3cret", "."]).output().unwrap();
         Ran::from(search).exits(1);
-    }
+    });
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Orca's command line, read as Orca reads it.
+//! Parses a command line in the same way as Orca does.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -81,7 +81,7 @@ impl Args {
         Self { command: words.join(" "), flags }
     }
 
-    /// Refuses unknown commands and flags, which Orca does before it connects.
+    /// Refuses unknown commands and flags. The real CLI does this before it connects to the app.
     pub fn check(&self, later: bool) -> Result<(), Failure> {
         let Some((_, own)) = COMMANDS.iter().find(|(name, _)| *name == self.command) else {
             return Err(Failure::invalid(format!("Unknown command: {}", self.command)));
@@ -103,7 +103,7 @@ impl Args {
         self.flags.contains_key(flag)
     }
 
-    /// An empty value counts as none.
+    /// Returns the value of a flag. An empty value counts as a missing flag.
     pub fn get(&self, flag: &str) -> Option<&str> {
         self.flags.get(flag).map(String::as_str).filter(|value| !value.is_empty())
     }

@@ -1,4 +1,4 @@
-//! What a test can see and do behind the CLI's back.
+//! Requests with which a test reads or changes the fake's state directly, without the CLI.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Starts as the app, or as the `orca` command that talks to it.
+//! Starts the program either as the app or as the `orca` command that talks to the app.
 
 use std::io::Write;
 use std::path::Path;

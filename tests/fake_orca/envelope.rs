@@ -1,4 +1,5 @@
-//! Prints answers as Orca does, in the output of either generation.
+//! Prints answers as Orca does. Older versions use the full format, and later versions use the
+//! concise format.
 
 use serde_json::{Value, json};
 
@@ -30,7 +31,7 @@ pub fn print(answer: Answer, args: &Args, later: bool) -> Printed {
     }
 }
 
-/// An answer in the full envelope.
+/// Prints an answer in the full format.
 pub fn plain(answer: Answer) -> Printed {
     let (exit, envelope) = wrap(answer);
     printed(exit, &envelope)
@@ -57,8 +58,8 @@ fn wrap(answer: Answer) -> (u8, Value) {
     }
 }
 
-/// Records shrink to their ids and rows lose fields. Which ones has not been recorded, so the fake
-/// drops those that a coordinator would miss most.
+/// Replaces records with their ids, and removes fields from rows. No recording shows which fields
+/// the real Orca removes, so the fake removes the fields that a coordinator needs most.
 fn concise(mut result: Value) -> Value {
     let Some(fields) = result.as_object_mut() else { return result };
     for record in ["run", "task", "dispatch"] {

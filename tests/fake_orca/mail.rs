@@ -1,4 +1,4 @@
-//! Mailboxes, and `check`: deliveries, acknowledgements and the one waiter of a run.
+//! Mailboxes and the `check` command, which delivers mail, acknowledges it and waits for it.
 
 use serde_json::{Value, json};
 
@@ -11,13 +11,13 @@ pub struct Message {
     pub id: String,
     pub run: String,
     pub from: String,
-    /// `run:<id>` or `dispatch:<id>`.
+    /// The receiver: `run:<id>` or `dispatch:<id>`.
     pub to: String,
     pub kind: String,
     pub subject: String,
     pub body: String,
     pub payload: Value,
-    /// The message that this one answers.
+    /// The id of the message that this message answers.
     pub thread: Option<String>,
     pub read: bool,
 }
@@ -26,13 +26,13 @@ pub struct Delivery {
     id: String,
     run: String,
     generation: u32,
-    /// Places in `State::messages`.
+    /// Indexes into `State::messages`.
     messages: Vec<usize>,
     acknowledged: bool,
 }
 
 impl Message {
-    /// A message to the coordinator of `run`.
+    /// Makes a message to the coordinator of `run`.
     pub fn new(run: &str, from: &str, kind: &str, subject: &str) -> Self {
         Self {
             id: new_id("msg"),
@@ -65,13 +65,13 @@ impl State {
         all.filter(|(_, message)| message.to == to && !message.read).map(|(at, _)| at).collect()
     }
 
-    fn batch(&self, places: &[usize]) -> Value {
-        let rows: Vec<_> = places.iter().map(|at| self.messages[*at].row()).collect();
+    fn batch(&self, indexes: &[usize]) -> Value {
+        let rows: Vec<_> = indexes.iter().map(|at| self.messages[*at].row()).collect();
         json!({ "count": rows.len(), "messages": rows })
     }
 
-    fn mark_read(&mut self, places: &[usize]) {
-        places.iter().for_each(|at| self.messages[*at].read = true);
+    fn mark_read(&mut self, indexes: &[usize]) {
+        indexes.iter().for_each(|at| self.messages[*at].read = true);
     }
 
     fn acknowledge(&mut self, run: &str, generation: u32, id: &str) -> Result<(), Failure> {
@@ -81,12 +81,13 @@ impl State {
             return Err(Failure::new("consumer_fenced", "This Delivery is of an earlier holder."));
         }
         delivery.acknowledged = true;
-        let places = delivery.messages.clone();
-        self.mark_read(&places);
+        let indexes = delivery.messages.clone();
+        self.mark_read(&indexes);
         Ok(())
     }
 
-    /// The unacknowledged delivery, or else a new one if any unread mail ends the call's wait.
+    /// Returns the delivery that is not yet acknowledged. If there is none, makes a new delivery,
+    /// provided that some unread message has a type that the call waits for.
     fn deliver(&mut self, call: &Call, run: &str, generation: u32) -> Option<Value> {
         let is_open = |d: &&Delivery| d.run == run && d.generation == generation && !d.acknowledged;
         let replayed = self.deliveries.iter().any(|delivery| is_open(&delivery));
@@ -146,7 +147,8 @@ pub fn check(call: &Call) -> Answer {
     Ok(result)
 }
 
-/// A worker's own mail; and for anyone else who holds and names no run, an empty success.
+/// Answers a caller that neither holds nor names a run. A worker gets its own mail, and any other
+/// such caller gets an empty list.
 fn without_a_run(state: &mut State, call: &Call) -> Result<Option<Value>, Failure> {
     let handle = call.sender()?;
     if call.args.has("run") || state.run_of(handle).is_some() {

@@ -1,5 +1,5 @@
-//! A stateful stand-in for Orca, with real terminals and real git worktrees. It follows the
-//! recordings in `tests/fixtures/orca`; `tests/support/orca.rs` is how tests use it.
+//! A fake Orca that keeps state and has real terminals and real git worktrees. It follows the
+//! recordings in `tests/fixtures/orca`. Tests use it through `tests/support/orca.rs`.
 //!
 //! `fake-orca serve SOCKET SETTINGS` is the app. `fake-orca cli SOCKET ARGS…` is the `orca` command.
 

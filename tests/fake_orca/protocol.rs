@@ -1,4 +1,5 @@
-//! What the fake's server, its command and the tests say to each other: one JSON line each way.
+//! The messages between the fake's server, its `orca` command and the tests. A connection carries
+//! one JSON line in each direction.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -12,13 +13,15 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     /// How long each call sleeps. The real CLI takes 137 ms.
     pub latency: Duration,
-    /// Answer as versions from 1.4.246 are reported to: concisely, and acknowledging at once.
+    /// Whether to behave as Orca 1.4.246 and later are reported to behave. Those versions print
+    /// concise output and acknowledge a delivery at once.
     pub later: bool,
     /// Whether Orca already knows the project's repository.
     pub registered: bool,
-    /// The silence after which a program with no status in its title counts as idle.
+    /// A program with no status in its title counts as idle when it prints nothing for this long.
     pub quiet: Duration,
-    /// Treat every caller in a tab as a real agent, which may not name another terminal.
+    /// Whether every caller in a tab counts as a real agent. Such a caller may not name another
+    /// terminal as the sender.
     pub attested: bool,
 }
 
@@ -32,13 +35,14 @@ impl Default for Settings {
 /// What goes wrong with a call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Fault {
-    /// It is refused with this error code, and has no effect.
+    /// The call is refused with this error code, and has no effect.
     Error(String),
-    /// It takes effect, and then the link drops.
+    /// The call takes effect, and then the connection breaks.
     LostReply,
-    /// The link drops, and it takes effect a second later, as with a call that lasts over 30 s.
+    /// The connection breaks, and the call takes effect a second later. The real Orca does this
+    /// with a call that lasts over 30 s.
     Slow,
-    /// It has no effect and never answers.
+    /// The call has no effect and is never answered.
     Hang,
 }
 
@@ -50,14 +54,15 @@ pub struct Invocation {
     pub terminal: Option<String>,
     /// The caller's ORCA_PAIRING_CODE or ORCA_ENVIRONMENT.
     pub environment: Option<String>,
-    /// Whether a paired Orca passed it on.
+    /// Whether a paired Orca forwarded the call.
     pub remote: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     Cli(Invocation),
-    /// Answered with a `Snapshot`, once the state is newer than this version or a second has passed.
+    /// Asks for a `Snapshot`. The answer comes when the state is newer than this version, or after
+    /// a second.
     Watch(Option<u64>),
     Type {
         terminal: String,
@@ -83,15 +88,15 @@ pub struct Printed {
     pub stderr: String,
 }
 
-/// A call that reached the fake, logged as it arrives.
+/// A call that reached the fake. It is logged when it arrives.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
-    /// Such as `terminal create` or `orchestration check`.
+    /// The command's words, such as `terminal create` or `orchestration check`.
     pub command: String,
     pub args: Vec<String>,
-    /// Each flag without its dashes; a switch has an empty value.
+    /// The flags, without their dashes. A switch has an empty value.
     pub flags: std::collections::BTreeMap<String, String>,
-    /// `None` while it runs.
+    /// The exit status, or `None` while the call runs.
     pub exit: Option<u8>,
 }
 
@@ -102,12 +107,13 @@ pub struct Tab {
     /// The title given by `create` or `rename`.
     pub title: String,
     pub dir: PathBuf,
-    /// What was typed into it as it opened.
+    /// The command that was typed into the tab when it opened.
     pub command: Option<String>,
     /// Whether its shell still runs.
     pub open: bool,
     pub exit_code: Option<u32>,
-    /// All that it has shown, scrolled lines included. Unlike in Orca, this outlives the tab.
+    /// All the text that the tab has shown, including lines that have scrolled away. Unlike the
+    /// real Orca, the fake keeps this text after the tab closes.
     pub screen: String,
 }
 
@@ -116,10 +122,11 @@ pub struct Snapshot {
     pub version: u64,
     pub calls: Vec<Call>,
     pub tabs: Vec<Tab>,
-    /// Rows as `task-list` gives them, of all runs.
+    /// The tasks of all runs, as `task-list` prints them.
     pub tasks: Vec<serde_json::Value>,
-    /// Long waits that are open now, and the most that ever were.
+    /// The number of long waits that are open.
     pub waits: usize,
+    /// The highest number of long waits that were open at the same time.
     pub most_waits: usize,
 }
 

@@ -19,7 +19,7 @@ pub enum Event<'a> {
     Exit(ExitStatus),
 }
 
-/// Dropping it closes the terminal under whatever still runs there.
+/// A pseudo-terminal. Dropping it closes the terminal, even if programs still run there.
 pub struct Pty {
     master: Box<dyn MasterPty + Send>,
     shell: Pid,
@@ -27,7 +27,7 @@ pub struct Pty {
 }
 
 impl Pty {
-    /// Starts a shell. `on` hears its output and then its exit, on another thread.
+    /// Starts a shell. Another thread calls `on` with the shell's output, and at last with its exit.
     pub fn open(dir: &Path, env: &[(&str, &str)], on: impl Fn(Event) + Send + 'static) -> Self {
         let size = PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() };
         let pair = native_pty_system().openpty(size).unwrap();
@@ -74,12 +74,12 @@ impl Pty {
         let _ = self.keys.send(keys.to_vec());
     }
 
-    /// The process group of the program that the shell is running.
+    /// Returns the process group of the program that the shell is running.
     pub fn program(&self) -> Option<Pid> {
         self.master.process_group_leader().and_then(Pid::from_raw).filter(|pid| *pid != self.shell)
     }
 
-    /// Sends SIGHUP as a closing terminal does, and gives the groups that got it.
+    /// Sends SIGHUP as a closing terminal does, and returns the process groups that got the signal.
     pub fn hang_up(&self) -> Vec<Pid> {
         let groups: Vec<Pid> = [self.shell].into_iter().chain(self.program()).collect();
         for group in &groups {
@@ -89,7 +89,7 @@ impl Pty {
     }
 }
 
-/// Gives groups that were hung up on a moment to end their own children, then kills them.
+/// Waits up to a second for process groups that got SIGHUP to end their children. Then kills them.
 pub fn end_all(mut groups: Vec<Pid>) {
     let start = Instant::now();
     while !groups.is_empty() && start.elapsed() < Duration::from_secs(1) {

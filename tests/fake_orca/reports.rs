@@ -1,4 +1,4 @@
-//! What workers send, and what it settles: reports, questions and the end of their terminal.
+//! Handles the reports and questions that workers send, and the end of a worker's terminal.
 
 use serde_json::{Value, json};
 
@@ -32,7 +32,7 @@ pub fn send(state: &mut State, call: &Call) -> Answer {
 
     let settled = (kind == "worker_done").then(|| settle(state, &message)).transpose();
     if let Err(Failure { code, message: reason, .. }) = &settled {
-        // A refused report is delivered all the same, with its claim intact.
+        // Orca also delivers a report that it refused, and does not change the reported outcome.
         message.payload["_orcaLifecycleRejection"] = json!({ "code": code, "reason": reason });
         message.subject = format!("Rejected worker_done: {}", message.subject);
     }
@@ -85,7 +85,7 @@ fn settle(state: &mut State, report: &Message) -> Answer {
     Ok(json!({ "action": status, "taskId": dispatch.task, "dispatchId": dispatch.id }))
 }
 
-/// Fails the terminal's dispatch and, unless the close was deliberate, tells the run.
+/// Marks the terminal's dispatch as failed. Unless the close was deliberate, the run gets a message.
 pub fn terminal_ended(state: &mut State, handle: &str, cause: &Value) {
     let Some(dispatch) = state.active(|dispatch| dispatch.assignee == handle) else { return };
     state.end_dispatch(&dispatch.task, "failed");

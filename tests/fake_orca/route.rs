@@ -1,4 +1,5 @@
-//! The way of a call: log, latency, flags, pairing, faults and request ids, then its command.
+//! Takes a call through these stages: log, latency, flag check, forwarding to a paired Orca,
+//! injected faults, request ids, and at last the command.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
@@ -31,14 +32,14 @@ pub fn answer(orca: &'static Orca, caller: &Invocation, abandoned: &AtomicBool) 
     let printed = match (args.check(orca.settings.later), paired.or(caller.environment.as_deref()))
     {
         (Err(failure), _) => print(Err(failure)),
-        (_, Some(name)) if !caller.remote => pass_on(&call, name).unwrap_or_else(|f| print(Err(f))),
+        (_, Some(name)) if !caller.remote => forward(&call, name).unwrap_or_else(|f| print(Err(f))),
         _ => print(perform(&call)),
     };
     orca.change(|state| state.calls[entry].exit = Some(printed.exit));
     printed
 }
 
-fn pass_on(call: &Call, name: &str) -> Result<Printed, Failure> {
+fn forward(call: &Call, name: &str) -> Result<Printed, Failure> {
     let socket = call.orca.lock().paired.get(name).cloned();
     let socket = socket.ok_or_else(|| Failure::invalid(format!("Unknown Orca server {name}.")))?;
     if call.args.command == "worktree current" {
@@ -60,9 +61,9 @@ fn perform(call: &Call) -> Answer {
         _ if down || call.abandoned.load(Ordering::SeqCst) => return Err(Failure::down()),
         _ => {}
     }
-    let keyed = is_keyed(call.args);
+    let uses_request_id = has_request_id(call.args);
     let request = call.args.get("retry-request").map_or_else(uuid, str::to_owned);
-    let run = || if keyed { once(call, &request) } else { command(call) };
+    let run = || if uses_request_id { run_once(call, &request) } else { command(call) };
     let answer = match call.orca.change(|state| take_fault(state, &call.args.command)) {
         None => run(),
         Some(Fault::Error(code)) => return Err(Failure::bare(&code)),
@@ -82,7 +83,7 @@ fn perform(call: &Call) -> Answer {
         }
     };
     answer.map_err(|failure| match failure.code.as_str() {
-        "runtime_unavailable" if keyed => {
+        "runtime_unavailable" if uses_request_id => {
             failure.with(json!({ "orchestrationRequestId": request }))
         }
         _ => failure,
@@ -96,14 +97,14 @@ fn take_fault(state: &mut State, command: &str) -> Option<Fault> {
     Some(fault.clone())
 }
 
-fn is_keyed(args: &Args) -> bool {
+fn has_request_id(args: &Args) -> bool {
     let reads = ["run-current", "run-list", "task-list"];
     let name = args.command.strip_prefix("orchestration ");
     name.is_some_and(|name| !reads.contains(&name)) && !args.has("peek")
 }
 
-/// Runs a mutation, unless this request id has run it before.
-fn once(call: &Call, request: &str) -> Answer {
+/// Runs a command that changes state, unless a call with the same request id has already run it.
+fn run_once(call: &Call, request: &str) -> Answer {
     let mut flags = call.args.flags.clone();
     flags.retain(|flag, _| !["json", "full", "retry-request"].contains(&flag.as_str()));
     let input = format!("{} {flags:?}", call.args.command);
@@ -125,7 +126,7 @@ fn once(call: &Call, request: &str) -> Answer {
     call.orca.change(|state| match &answer {
         Ok(result) => state.receipts.insert(request.into(), (input, Receipt::Done(result.clone()))),
         Err(_) if state.boot == call.boot => state.receipts.remove(request),
-        // A restart leaves the request neither done nor undone.
+        // After a restart, Orca does not know whether the request took effect.
         Err(_) => None,
     });
     let mut result = answer?;

@@ -1,4 +1,4 @@
-//! Runs and who holds them, tasks, and dispatches.
+//! Orca's runs, the terminals that hold them, their tasks and their dispatches.
 
 use serde_json::{Value, json};
 
@@ -8,9 +8,9 @@ pub struct Run {
     pub id: String,
     objective: String,
     pub holder: Option<String>,
-    /// Rises when another terminal takes the run.
+    /// This number grows each time that another terminal takes the run.
     pub generation: u32,
-    /// The token of the `check --wait` that is open, and the boot that it belongs to.
+    /// The token of the `check --wait` that is open, and the value of `State::boot` when it began.
     pub waiter: Option<(String, u32)>,
 }
 
@@ -59,7 +59,7 @@ impl Task {
         })
     }
 
-    /// A listed task names its dispatch only while that is active.
+    /// Returns the task's row in `task-list`. The row names a dispatch only while the dispatch is active.
     pub fn listed(&self, state: &State) -> Value {
         let mut row = self.row();
         if let Some(dispatch) = state.active(|dispatch| dispatch.task == self.id) {
@@ -89,7 +89,7 @@ impl State {
         self.runs.iter().find(|run| run.holder.as_deref() == Some(holder))
     }
 
-    /// The id of the run that the caller holds, which must be the one that it names.
+    /// Returns the id of the run that the caller holds. If the call names a run, it must be that run.
     pub fn held_run(&mut self, call: &Call) -> Result<String, Failure> {
         let held = self.run_of(&pane(self, call)?).map(|run| run.id.clone());
         match call.args.get("run") {
@@ -114,7 +114,8 @@ impl State {
     }
 }
 
-/// The caller's handle, which must be one that Orca made. A closed tab counts until a restart.
+/// Returns the caller's terminal handle, which Orca must have made. The handle of a closed tab is
+/// accepted until Orca restarts.
 fn pane(state: &State, call: &Call) -> Result<String, Failure> {
     let terminal = state.terminal(call.sender()?).ok().filter(|terminal| !terminal.forgotten);
     let unknown = || Failure::new("stable_pane_required", "The terminal has no stable identity.");

@@ -1,4 +1,4 @@
-//! What a terminal shows, the queries that it answers, and what Orca makes of both.
+//! Emulates a terminal's screen, answers its queries, and finds the states that Orca sees there.
 
 use std::num::NonZeroU16;
 
@@ -6,7 +6,7 @@ pub const ROWS: u16 = 40;
 pub const COLUMNS: u16 = 120;
 const SCROLLBACK: usize = 2000;
 
-/// What an agent says of itself in the window title.
+/// The state that an agent shows in the window title.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Activity {
     Idle,
@@ -68,19 +68,19 @@ impl Screen {
         Self(vt100::Parser::new_with_callbacks(rows, columns, SCROLLBACK, Signals::default()))
     }
 
-    /// Draws output, and gives the answers to any queries in it.
+    /// Draws output, and returns the answers to any queries in it.
     pub fn draw(&mut self, output: &[u8]) -> String {
         self.0.process(output);
         std::mem::take(&mut self.0.callbacks_mut().answers)
     }
 
-    /// The rows in view, as they are wrapped.
+    /// Returns the visible rows. A long line takes several rows.
     pub fn rows(&self) -> Vec<String> {
         let rows: Vec<_> = self.0.screen().rows(0, COLUMNS).collect();
         rows.join("\n").trim_end().lines().map(|row| row.trim_end().to_owned()).collect()
     }
 
-    /// All that it holds, scrolled lines included, with wrapped rows joined.
+    /// Returns all the text, including lines that have scrolled away. Wrapped rows are joined.
     pub fn text(&self) -> String {
         let mut text = String::new();
         let scrolled = self.0.screen().scrollback_len();
@@ -115,8 +115,8 @@ impl Screen {
         self.0.screen().bracketed_paste()
     }
 
-    /// The dialog that Orca would see. It goes by words alone, so one that was answered and is still
-    /// in view counts too.
+    /// Returns the dialog that Orca would see. Orca only looks for words, so it also sees a dialog
+    /// that was answered and is still visible.
     pub fn dialog(&self) -> Option<&'static str> {
         let text = self.0.screen().contents().to_lowercase();
         let then = |opening: &str, words: &[&str]| {
@@ -137,7 +137,8 @@ impl Screen {
         }
     }
 
-    /// Claude's permission prompt, which Orca learns of by a hook while the title says idle.
+    /// Tells whether claude's permission prompt is visible. The real Orca learns of this prompt
+    /// through a hook, while the title says that claude is idle.
     pub fn asks_permission(&self) -> bool {
         self.0.screen().contents().contains("Do you want to proceed?")
     }
@@ -153,7 +154,8 @@ fn activity(title: &str) -> Option<Activity> {
     } else if spins {
         Some(Activity::Working)
     } else {
-        // A bare name is idle too, which is the false idle of an agent that is just starting.
+        // A title with only the agent's name also counts as idle. So an agent that is still
+        // starting looks idle, as it does in the real Orca.
         let idle = title.contains(['✳', '◇']) || title.contains("OC | ") || named.contains(&true);
         idle.then_some(Activity::Idle)
     }

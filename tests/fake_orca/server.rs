@@ -1,4 +1,4 @@
-//! The fake app: answers each connection on a thread, and ends when its stdin closes.
+//! The fake app. It answers each connection on a thread, and ends when its stdin closes.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -24,7 +24,7 @@ pub fn serve(socket: &Path, settings: Settings) -> ! {
         }
     });
     io::stdout().write_all(b"ready\n").unwrap();
-    // The test holds the other end, so this returns however the test ends.
+    // The test holds the other end of stdin, so this call returns even if the test is killed.
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     let groups = orca.change(|state| {
         state.down = true;

@@ -1,4 +1,4 @@
-//! All that the fake remembers, under one lock, and the call that is being answered.
+//! The fake's whole state, which one lock protects, and the call that is being answered.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -60,7 +60,7 @@ impl Failure {
     }
 }
 
-/// What became of a call that carried a request id.
+/// The state of a call that had a request id.
 pub enum Receipt {
     Running { boot: u32 },
     Done(Value),
@@ -68,7 +68,7 @@ pub enum Receipt {
 
 #[derive(Default)]
 pub struct State {
-    /// Rises with every change.
+    /// This number grows with every change.
     pub version: u64,
     pub down: bool,
     /// How many times Orca has gone down.
@@ -76,7 +76,7 @@ pub struct State {
     pub calls: Vec<protocol::Call>,
     pub faults: Vec<(String, Fault, usize)>,
     pub paired: HashMap<String, PathBuf>,
-    /// By request id: the call's input, and its result.
+    /// The input and the state of each call, by its request id.
     pub receipts: HashMap<String, (String, Receipt)>,
     pub waits: usize,
     pub most_waits: usize,
@@ -105,7 +105,7 @@ impl Orca {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Changes the state, and wakes all who wait on it.
+    /// Changes the state, and wakes every thread that waits for a change.
     pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.lock();
         state.version += 1;
@@ -113,7 +113,8 @@ impl Orca {
         change(&mut state)
     }
 
-    /// Asks `ready` after each change, and now and then as time passes; `None` after `limit`.
+    /// Calls `ready` after each change and every 200 ms, until it returns a value. Returns `None`
+    /// after `limit`.
     pub fn until<T>(
         &self,
         limit: Duration,
@@ -136,7 +137,7 @@ pub struct Call<'a> {
     pub orca: &'static Orca,
     pub args: &'a Args,
     pub caller: &'a Invocation,
-    /// Set when the calling process has gone.
+    /// This becomes true when the calling process has ended.
     pub abandoned: &'a AtomicBool,
     pub boot: u32,
 }
@@ -163,7 +164,7 @@ impl Call<'_> {
         found.transpose()
     }
 
-    /// The terminal in whose name an orchestration command is made.
+    /// Returns the terminal that counts as the sender of an orchestration command.
     pub fn sender(&self) -> Result<&str, Failure> {
         let own = self.caller.terminal.as_deref().filter(|_| !self.caller.remote);
         let named = self.args.get("from").or(self.args.get("terminal"));

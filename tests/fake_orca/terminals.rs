@@ -12,7 +12,7 @@ use crate::screen::{Activity, Screen};
 use crate::state::{Answer, Call, Failure, Orca, State, uuid};
 use crate::worktrees::{self, Worktree};
 
-/// How long after a prompt an agent must be seen working.
+/// Orca calls a prompt stalled if the agent is not seen working within this time.
 const STALL: Duration = Duration::from_secs(5);
 
 pub struct Terminal {
@@ -21,16 +21,16 @@ pub struct Terminal {
     pub dir: PathBuf,
     worktree_id: String,
     title: Option<String>,
-    /// A program has set the title since it was given, and the later one counts.
+    /// Whether a program has set its own title after `title` was given. The later title is shown.
     retitled: bool,
     command: Option<String>,
-    /// `None` once the shell has ended.
+    /// This is `None` after the shell has ended.
     pub pty: Option<Pty>,
     screen: Screen,
     last_output: Option<SystemTime>,
-    /// Orca's `exitCause`, set from the moment that a close begins.
+    /// Orca's `exitCause`. It is set as soon as the terminal begins to close.
     cause: Option<Value>,
-    /// It had ended when Orca restarted, and can hold no run any more.
+    /// Whether the terminal had ended when Orca restarted. Such a terminal cannot hold a run.
     pub forgotten: bool,
 }
 
@@ -41,7 +41,8 @@ impl Terminal {
         Ok(())
     }
 
-    /// Only a `deliberate` close, which is one without `--tab`, spares the run an escalation.
+    /// Closes the terminal. The run gets an escalation, unless the close is `deliberate`, which
+    /// means `terminal close` without `--tab`.
     pub fn close(&mut self, deliberate: bool) -> Result<(), Failure> {
         let pty = self.pty.as_ref().filter(|_| self.cause.is_none());
         pty.ok_or_else(|| Failure::other("tab_not_found"))?.hang_up();
@@ -89,7 +90,7 @@ impl Terminal {
     fn is_idle(&self, settings: &Settings) -> bool {
         let silence = self.last_output.and_then(|at| at.elapsed().ok()).unwrap_or_default();
         match self.screen.activity() {
-            // An agent that crashed to its shell.
+            // A shell counts as idle only if an agent ran there before, for example one that crashed.
             _ if !self.runs_a_program() => self.screen.was_agent(),
             Some(activity) => activity == Activity::Idle,
             None => silence >= settings.quiet,
@@ -125,7 +126,7 @@ impl State {
     }
 }
 
-/// Opens a tab and gives its handle. `command` is typed once the shell shows its prompt.
+/// Opens a tab and returns its handle. `command` is typed once the shell shows its prompt.
 pub fn open(
     state: &mut State,
     orca: &'static Orca,
@@ -144,7 +145,7 @@ pub fn open(
         ("TERM_PROGRAM", "Orca"),
     ];
     let index = state.terminals.len();
-    let on = move |event: Event| orca.change(|state| hear(state, index, event));
+    let on = move |event: Event| orca.change(|state| handle_event(state, index, event));
     state.terminals.push(Terminal {
         pty: Some(Pty::open(&worktree.path, &[&identity, extra_env].concat(), on)),
         handle: handle.clone(),
@@ -162,7 +163,7 @@ pub fn open(
     handle
 }
 
-fn hear(state: &mut State, index: usize, event: Event) {
+fn handle_event(state: &mut State, index: usize, event: Event) {
     let terminal = &mut state.terminals[index];
     match event {
         Event::Output(output) => {
@@ -276,7 +277,7 @@ pub fn send(call: &Call) -> Answer {
         Ok((pasted, watched.then(|| terminal.screen.turns())))
     })?;
     if pasted {
-        // A TUI takes an Enter that follows a paste at once for part of it.
+        // An agent treats an Enter that comes directly after a paste as part of the paste.
         sleep(Duration::from_millis(500));
     }
     let keys = [(enter, "\r"), (call.args.has("interrupt"), "\x03")];

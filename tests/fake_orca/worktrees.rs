@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::state::{Answer, Call, Failure, State, uuid};
 use crate::terminals;
 
-/// What `--agent` starts, up to its prompt.
+/// The command line that `--agent` starts for each agent. The prompt is added at the end.
 const AGENTS: [(&str, &str); 4] = [
     ("claude", "claude --dangerously-skip-permissions"),
     ("codex", "codex --dangerously-bypass-approvals-and-sandbox"),
@@ -23,7 +23,7 @@ pub struct Repo {
     path: PathBuf,
 }
 
-/// What Orca keeps about a worktree beside git.
+/// The facts about a worktree that Orca stores outside git.
 #[derive(Clone, Default)]
 pub struct Notes {
     made_by_orca: bool,
@@ -65,7 +65,7 @@ impl Worktree {
         self.path == self.repo.path
     }
 
-    /// One made by plain git is found by name only.
+    /// Orca does not list a worktree that plain git made. A selector can still find it.
     fn is_listed(&self) -> bool {
         self.is_main() || self.notes.made_by_orca
     }
@@ -150,7 +150,7 @@ fn select_repo(state: &State, selector: &str) -> Result<Repo, Failure> {
     found.cloned().ok_or_else(|| Failure::bare("repo_not_found"))
 }
 
-/// A listing, cut at the call's `--limit`.
+/// Returns a listing with no more rows than the call's `--limit`.
 pub fn page(name: &str, mut rows: Vec<Value>, call: &Call) -> Value {
     let total = rows.len();
     rows.truncate(call.args.number("limit").unwrap_or(200));
@@ -214,7 +214,7 @@ pub fn create(state: &mut State, call: &Call) -> Answer {
         || ["origin/HEAD", "origin/main", "main", "master"].into_iter().find(|r| repo.has(r));
     let base = args.get("base-branch").or_else(usual).unwrap_or("HEAD");
     if let Some(branch) = args.get("base-branch").and_then(|base| base.strip_prefix("origin/")) {
-        // Orca refreshes a remote base, and makes do with the old one if it cannot.
+        // Orca refreshes a remote base, and uses the old commit if the fetch fails.
         let _ = git(&repo.path, &["fetch", "origin", branch]);
     }
     let path = folder.join(&name);
@@ -279,12 +279,12 @@ fn start_setup(
     Ok(())
 }
 
-/// The commands of `defaultTabs`, each written as `- command: ...`.
+/// Returns the commands of `defaultTabs`. Each must be written as `- command: ...`.
 fn default_tabs(yaml: &str) -> Vec<&str> {
     yaml.lines().filter_map(|line| line.trim().strip_prefix("- command: ")).collect()
 }
 
-/// `scripts.setup`, written plainly on one line or as a `|` block.
+/// Returns `scripts.setup`. It must be one line without quotes, or a `|` block.
 fn setup_script(yaml: &str) -> Option<String> {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let mut lines = yaml.lines().skip_while(|line| line.trim_end() != "scripts:");

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::{BIN, Project, Ran};
+use super::{BIN, Project, Ran, eventually};
 
 /// How many runs the whole matrix performs at once. Runs with interactive agents mostly wait.
 const PARALLEL_RUNS: u32 = 6;
@@ -103,6 +103,9 @@ fn run_to_the_end(project: &Project, run: Command, event: u32) -> bool {
         return false;
     }
     let resume = |crash_after| {
+        // A child that the coordinator was starting when it died holds a copy of its lock, until
+        // the child has loaded its program. On a busy machine that can outlast the start of a resume.
+        eventually("the lock is free", || project.status()["overall"] != "running");
         let mut command = project.command(BIN);
         command.arg("resume");
         run_until_crash(project, command, crash_after)

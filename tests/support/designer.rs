@@ -1,4 +1,4 @@
-//! A running designer, and requests to it as its page makes them.
+//! Starts the designer, and sends it the same requests as its web page does.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
@@ -9,7 +9,7 @@ use super::{BIN, Project};
 
 pub struct Designer {
     child: Child,
-    /// As in `http://127.0.0.1:1234`.
+    /// The start of every URL, such as `http://127.0.0.1:1234`.
     pub origin: String,
     pub token: String,
 }
@@ -41,7 +41,7 @@ impl Designer {
         Self { child, origin: origin.into(), token: token.into() }
     }
 
-    /// A request with just these headers. A body makes it a POST.
+    /// Sends a request with only these headers. It is a POST if it has a body, and a GET otherwise.
     pub fn send(&self, path: &str, headers: &[(&str, &str)], body: Option<&Value>) -> Answer {
         let method = if body.is_some() { "POST" } else { "GET" };
         let request =

@@ -1,4 +1,4 @@
-//! A command run at a terminal, with a person at the keyboard.
+//! Runs a command in a pseudo-terminal, so that a test can read its screen and type into it.
 
 use std::io::{Read, Write};
 use std::process::Command;
@@ -12,13 +12,13 @@ pub struct Keyboard {
     child: Box<dyn Child + Send + Sync>,
     keys: Box<dyn Write + Send>,
     printed: Arc<Mutex<Vec<u8>>>,
-    /// How much of it [`Keyboard::shows`] has gone past.
+    /// The number of printed bytes that [`Keyboard::shows`] has already searched.
     seen: usize,
     _terminal: Box<dyn MasterPty + Send>,
 }
 
 impl Keyboard {
-    /// `command` is one from [`Project::command`](super::Project::command).
+    /// Starts `command`, which must come from [`Project::command`](super::Project::command).
     pub fn run(command: Command) -> Self {
         let size = PtySize { rows: 40, cols: 160, ..PtySize::default() };
         let pair = portable_pty::native_pty_system().openpty(size).unwrap();
@@ -51,7 +51,7 @@ impl Keyboard {
         String::from_utf8_lossy(&self.printed.lock().unwrap()).into_owned()
     }
 
-    /// Waits for `text`, after whatever was waited for before.
+    /// Waits until `text` is printed after the text that the previous call found.
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
         let find = || self.printed().get(self.seen..)?.find(text);

@@ -1,6 +1,6 @@
-//! What the Node kit leaves in a worktree.
+//! Files that the Node kit leaves in a worktree.
 
-/// The `status.js` of a run whose `plan` and `design` succeeded and whose `code` failed.
+/// Returns the `status.js` of a run whose `plan` and `design` succeeded and whose `code` failed.
 pub fn kit_status(objective: &str) -> String {
     let step =
         |id, writes, status| serde_json::json!({ "id": id, "writes": writes, "status": status });

@@ -1,23 +1,25 @@
-//! Input past each of the stated limits, and the command that meets it under a cap on memory.
+//! Inputs that exceed the documented limits, and commands that read them with limited memory.
 
 use std::fs::File;
 
 use super::{BIN, Project};
 
-/// On the address space, which is more than what a process really uses. Only Linux enforces it.
+/// The limit on the address space, which is larger than the memory that a process really uses.
+/// Only Linux enforces it.
 pub const MEMORY_CAP_MIB: u32 = 256;
 
+/// An input that exceeds one limit.
 pub struct Excess {
     pub name: &'static str,
-    /// What the refusal says.
+    /// Text that the error message must contain.
     pub limit: &'static str,
     input: fn(&Project),
-    /// Shell words after `orca-flow`.
+    /// The shell words that follow `orca-flow`.
     flags: &'static str,
 }
 
 impl Excess {
-    /// Writes the input, and gives the words of the command.
+    /// Writes the input, and returns the words of the command.
     pub fn prepare(&self, project: &Project) -> [String; 4] {
         (self.input)(project);
         let cap = match cfg!(target_os = "linux") {
@@ -50,7 +52,7 @@ pub const ONE_STEP_TOO_MANY: Excess = Excess {
     flags: AS_CONFIG,
 };
 
-/// As many as fit in the limit on size.
+/// This config has as many steps as fit in the limit on its size.
 pub const COUNTLESS_STEPS: Excess = Excess {
     name: "A config of 1,300,000 steps",
     limit: "limit of 1000",
@@ -81,7 +83,7 @@ pub const EXCESSES: [Excess; 6] = [
     ENDLESS_OBJECTIVE,
 ];
 
-/// A sparse file, which takes no room.
+/// Writes a sparse file, which uses no disk space.
 fn huge(project: &Project) {
     File::create(project.root.join("input")).unwrap().set_len(8 << 30).unwrap();
 }

@@ -1,4 +1,4 @@
-//! A fake Orca for one test. `tests/fake_orca` says what it does.
+//! Starts and controls a fake Orca for one test. The fake itself is in `tests/fake_orca`.
 
 #[path = "../fake_orca/protocol.rs"]
 mod protocol;
@@ -16,14 +16,15 @@ use super::{BIN, Project, Ran};
 pub use protocol::{Call as OrcaCall, Fault, Settings as OrcaSettings, Snapshot, Tab};
 use protocol::{Invocation, Printed, Request};
 
-/// Only a test that is about to fail waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// The longest wait for an event. It only turns a hang into a failure.
+const WAIT_LIMIT: Duration = Duration::from_secs(120);
 
-/// Scripted agents call this with their prompt and `succeeded` or `failed`.
+/// The script `orca-report`. Scripted agents call it with their prompt and `succeeded` or `failed`.
 const REPORT: &str = r#"ids=$(printf %s "$1" | grep -o -e '--task-id [^ ]* --dispatch-id [^ ]*' | head -n 1)
 exec orca orchestration send --type worker_done --subject Done --body="${3:-Done.}" --outcome "$2" $ids"#;
 
-/// The fake's binary, which `cargo test --test` and `cargo bench` do not build.
+/// The path of the fake's binary. The first use builds it, because `cargo test --test` and
+/// `cargo bench` do not build examples.
 static FAKE: LazyLock<PathBuf> = LazyLock::new(|| {
     let profile = Path::new(BIN).parent().unwrap();
     let mut cargo = Command::new(env!("CARGO"));
@@ -40,18 +41,18 @@ static FAKE: LazyLock<PathBuf> = LazyLock::new(|| {
     profile.join("examples/fake-orca")
 });
 
-/// It ends, with all its tabs, when it is dropped or the test's process dies.
+/// A running fake Orca. It ends, with all its tabs, when it is dropped or the test's process dies.
 pub struct FakeOrca {
     server: Child,
     socket: PathBuf,
     dir: PathBuf,
-    /// The `orca` command.
+    /// The path of the `orca` command.
     pub program: PathBuf,
 }
 
 impl FakeOrca {
     /// Starts an Orca and puts `orca` and `orca-report PROMPT OUTCOME [BODY]` on the project's PATH.
-    /// Its tabs get the project's environment as it is now.
+    /// Its tabs get the environment that the project has at the time of this call.
     pub fn start(project: &mut Project, settings: OrcaSettings) -> Self {
         let socket = project.root.join("orca.sock");
         let cli = command_line([FAKE.to_str().unwrap(), "cli", socket.to_str().unwrap()]);
@@ -66,12 +67,12 @@ impl FakeOrca {
         Self { server, socket, dir: project.dir.clone(), program: project.root.join("bin/orca") }
     }
 
-    /// Our own client of this Orca.
+    /// Returns orca-flow's client, connected to this Orca.
     pub fn client(&self) -> orca_flow::orca::Client {
         orca_flow::orca::Client::new(&self.program)
     }
 
-    /// Runs `orca ARGS` from the project's folder, as the tab `from` or from outside Orca.
+    /// Runs `orca ARGS` from the project's folder, in the tab `from` or else outside Orca.
     pub fn cli(&self, from: Option<&str>, args: &[&str]) -> Ran {
         let invocation = Invocation {
             args: args.iter().map(|arg| arg.to_string()).collect(),
@@ -84,19 +85,19 @@ impl FakeOrca {
         Ran { code: Some(printed.exit.into()), stdout: printed.stdout, stderr: printed.stderr }
     }
 
-    /// Opens a tab in the worktree at `dir`, types `line` into it, and gives its handle.
+    /// Opens a tab in the worktree at `dir`, types `line` into it, and returns its handle.
     pub fn open_tab(&self, dir: &Path, line: &str) -> String {
         let flags = [format!("--worktree=path:{}", dir.display()), format!("--command={line}")];
         let ran = self.cli(None, &["terminal", "create", "--json", &flags[0], &flags[1]]).exits(0);
         ran.json()["result"]["terminal"]["handle"].as_str().unwrap().to_owned()
     }
 
-    /// Starts orca-flow in a new tab, which closes when it ends. See `finish`.
+    /// Starts orca-flow in a new tab that closes when orca-flow ends. Returns the tab's handle.
     pub fn start_flow(&self, dir: &Path, args: &[&str]) -> String {
         self.open_tab(dir, &format!("{}; exit $?", command_line([BIN].iter().chain(args))))
     }
 
-    /// Waits for a tab's shell to end. All that the tab showed is the result's `stdout`.
+    /// Waits for a tab's shell to end. The result's `stdout` is all the text that the tab showed.
     #[track_caller]
     pub fn finish(&self, handle: &str) -> Ran {
         let tab = self.wait_for_tab("the tab to end", |tab| tab.handle == handle && !tab.open);
@@ -119,7 +120,7 @@ impl FakeOrca {
         self.control(Request::CloseTab(handle.into()));
     }
 
-    /// Drops every open call and refuses new ones. Tabs, runs and mail live on.
+    /// Breaks off every open call and refuses new calls. Tabs, runs and mail are kept.
     pub fn go_down(&self) {
         self.control(Request::SetDown(true));
     }
@@ -128,14 +129,14 @@ impl FakeOrca {
         self.control(Request::SetDown(false));
     }
 
-    /// Spoils the next `times` calls whose command holds `command`, such as `check`.
+    /// Applies `fault` to the next `times` calls whose command contains `command`, such as `check`.
     pub fn inject(&self, command: &str, fault: Fault, times: usize) {
         self.control(Request::Inject { command: command.into(), fault, times });
     }
 
-    /// Makes `far` reachable under `name`: an environment's name, or a pairing code.
-    pub fn pair(&self, name: &str, far: &FakeOrca) {
-        self.control(Request::Pair { name: name.into(), socket: far.socket.clone() });
+    /// Makes `remote` reachable under `name`, which is an environment's name or a pairing code.
+    pub fn pair(&self, name: &str, remote: &FakeOrca) {
+        self.control(Request::Pair { name: name.into(), socket: remote.socket.clone() });
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -146,12 +147,12 @@ impl FakeOrca {
         self.snapshot().calls
     }
 
-    /// The calls whose command holds `command`.
+    /// Returns the calls whose command contains `command`.
     pub fn calls_of(&self, command: &str) -> Vec<OrcaCall> {
         self.calls().into_iter().filter(|call| call.command.contains(command)).collect()
     }
 
-    /// Every tab there has been, oldest first.
+    /// Returns every tab, open or closed, oldest first.
     pub fn tabs(&self) -> Vec<Tab> {
         self.snapshot().tabs
     }
@@ -165,7 +166,7 @@ impl FakeOrca {
         self.tabs().into_iter().find(|tab| tab.handle == handle).expect("a tab with this handle")
     }
 
-    /// Orca's record of the worktree at `dir`.
+    /// Returns Orca's record of the worktree at `dir`.
     #[track_caller]
     pub fn worktree(&self, dir: &Path) -> Value {
         let selector = format!("--worktree=path:{}", dir.display());
@@ -173,7 +174,7 @@ impl FakeOrca {
         ran.json()["result"]["worktree"].take()
     }
 
-    /// Waits until `found` gives something, and fails with every tab's screen if it never does.
+    /// Waits until `found` returns a value. If it never does, the failure shows every tab's screen.
     #[track_caller]
     pub fn wait_for<T>(&self, what: &str, found: impl Fn(&Snapshot) -> Option<T>) -> T {
         let (start, mut seen) = (Instant::now(), None);
@@ -182,12 +183,12 @@ impl FakeOrca {
             if let Some(found) = found(&now) {
                 return found;
             }
-            if start.elapsed() > PATIENCE {
+            if start.elapsed() > WAIT_LIMIT {
                 let screens = now.tabs.iter().map(|t| format!("--- {}\n{}\n", t.title, t.screen));
-                panic!("waited in vain for {what}:\n{}", screens.collect::<String>());
+                panic!("timed out while waiting for {what}:\n{}", screens.collect::<String>());
             }
             seen = Some(now.version);
-            // A busy TUI changes the state far more often than it is worth copying.
+            // An agent that redraws its screen changes the state very often, and each copy costs time.
             std::thread::sleep(Duration::from_millis(10));
         }
     }
@@ -203,7 +204,7 @@ impl FakeOrca {
         self.wait_for_tab(text, |tab| tab.screen.contains(text))
     }
 
-    /// Waits until `count` calls whose command holds `command` have arrived.
+    /// Waits until `count` calls whose command contains `command` have arrived.
     #[track_caller]
     pub fn wait_for_calls(&self, command: &str, count: usize) {
         let arrived =
@@ -229,7 +230,7 @@ impl FakeOrca {
 
 impl Drop for FakeOrca {
     fn drop(&mut self) {
-        // Waiting closes the server's stdin first, which is its sign to end.
+        // `wait` first closes the server's stdin, and that tells the server to end.
         let _ = self.server.wait();
     }
 }

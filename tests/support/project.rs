@@ -14,15 +14,15 @@ pub const BIN: &str = env!("CARGO_BIN_EXE_orca-flow");
 
 pub struct Project {
     scratch: tempfile::TempDir,
-    /// Holds `repo`, `home`, `tmp` and `bin`. Workers see it as `$SCRATCH`.
+    /// The folder that holds `repo`, `home`, `tmp` and `bin`. Workers know it as `$SCRATCH`.
     pub root: PathBuf,
-    /// Where commands run and relative paths start: the main checkout, unless a test moves it.
+    /// Commands run in this folder, and relative paths start here. At first it is the main checkout.
     pub dir: PathBuf,
     pub env: BTreeMap<String, OsString>,
 }
 
 impl Project {
-    /// A repository on `main` with one commit.
+    /// Makes a repository on `main` with one commit.
     pub fn new() -> Self {
         let project = Self::without_git();
         project.git(&["init", "-q", "-b", "main"]);
@@ -30,7 +30,7 @@ impl Project {
         project
     }
 
-    /// An empty folder.
+    /// Makes an empty folder.
     pub fn without_git() -> Self {
         let scratch = tempfile::Builder::new().prefix("of-").tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap();
@@ -97,7 +97,7 @@ impl Project {
         self
     }
 
-    /// Any program, run in the project with its environment and no stdin.
+    /// Returns a command that runs in the project, with the project's environment and no stdin.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env_clear().envs(&self.env).stdin(Stdio::null());
@@ -109,7 +109,7 @@ impl Project {
         self.command(BIN).args(args).output().unwrap().into()
     }
 
-    /// Runs git, which must succeed, and gives its trimmed output.
+    /// Runs git, which must succeed, and returns its trimmed output.
     #[track_caller]
     pub fn git(&self, args: &[&str]) -> String {
         let ran = Ran::from(self.command("git").args(args).output().unwrap());

@@ -3,7 +3,7 @@
 use std::process::Output;
 
 pub struct Ran {
-    /// `None` if a signal ended it.
+    /// The exit status, or `None` if a signal ended the command.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -20,7 +20,7 @@ impl From<Output> for Ran {
 }
 
 impl Ran {
-    /// Both streams.
+    /// Returns stdout followed by stderr.
     pub fn output(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-/// The recording `name`: its `argv`, `env`, `exit` and `stdout`.
+/// Returns the recording `name`, which has the fields `argv`, `env`, `exit` and `stdout`.
 #[track_caller]
 pub fn orca_recording(name: &str) -> Value {
     let path =

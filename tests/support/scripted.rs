@@ -1,4 +1,4 @@
-//! Scripted agents, and runs of them on the local runtime.
+//! Shell scripts that act as agents, and helpers that run pipelines on the local runtime.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -9,7 +9,15 @@ use serde_json::Value;
 
 use super::{BIN, Project, Ran};
 
-/// What every script can use. `$STEP` and `$ATTEMPT` say which attempt it is, and `$PROMPT` holds its prompt.
+/// The start of every script. It sets `$STEP`, `$ATTEMPT` and `$OUT`, the path of the artifact, and
+/// adds these shell functions:
+///
+/// - `log WORDS` adds a line to [`Project::log`].
+/// - `report LINES` writes an artifact that is long enough and ends with these lines.
+/// - `pass` and `fail` write an artifact with a verdict.
+/// - `hold NAME` waits until the test calls [`Project::release`].
+/// - `await FILE` waits until that file exists in `$SCRATCH`.
+/// - `nudged` succeeds if `$PROMPT` is a nudge.
 const PRELUDE: &str = r#"
 STEP=$ORCA_FLOW_STEP ATTEMPT=$ORCA_FLOW_ATTEMPT OUT=$ORCA_FLOW_OUT
 log() { echo "$*" >> "$SCRATCH/log"; }
@@ -22,20 +30,21 @@ nudged() { case $PROMPT in "[orca-flow]"*) true ;; *) false ;; esac; }
 "#;
 
 impl Project {
-    /// Installs the custom agent `stub`. It logs each start, and keeps each prompt.
+    /// Installs the custom agent `stub`. It logs each turn, and keeps each prompt in a file and
+    /// in `$PROMPT`.
     pub fn stub(&self, script: &str) -> &Self {
         let start = r#"PROMPT=$(cat); printf '%s\n' "$PROMPT" >> "$SCRATCH/prompt-$STEP-$ATTEMPT""#;
         let note = r#"if nudged; then log "$STEP $ATTEMPT nudged"; else log "$STEP $ATTEMPT"; fi"#;
         self.scripted("stub", &format!("{start}\n{note}\n{script}"))
     }
 
-    /// Installs a program that has the scripts' helpers.
+    /// Installs a script that can use the shell functions of [`PRELUDE`].
     pub fn scripted(&self, name: &str, script: &str) -> &Self {
         self.program(name, &format!("{PRELUDE}{script}"))
     }
 
-    /// Writes a config from its other top-level keys and its steps. Each step is its id and further
-    /// fields; `stub` does it and writes `<ID>.md`, unless the fields hold `run` or `agent`.
+    /// Writes a config with the top-level keys in `top`. Each step is an id and further fields, and
+    /// its artifact is `<ID>.md`. Its agent is `stub`, unless the fields start with `run` or `agent`.
     pub fn pipeline(&self, top: &str, steps: &[(&str, &str)]) -> &Self {
         let steps = steps.iter().map(|(id, fields)| {
             let work = match (fields.starts_with("run:"), fields.starts_with("agent:")) {
@@ -48,7 +57,7 @@ impl Project {
         self.config(&format!("{{ pipeline: [\n{}], {top} }}", steps.collect::<String>()))
     }
 
-    /// The command that runs the pipeline in place on the local runtime.
+    /// Returns the command that runs the pipeline in the project's folder, on the local runtime.
     pub fn run_command(&self, flags: &[&str]) -> Command {
         let mut command = self.command(BIN);
         command.args(["--runtime", "local", "--worktree", ".", "Build it"]).args(flags);
@@ -59,14 +68,14 @@ impl Project {
         self.run_command(flags).output().unwrap().into()
     }
 
-    /// Like [`Project::run`], with these answers piped in.
+    /// Works like [`Project::run`], and writes `answers` to stdin.
     pub fn run_answering(&self, flags: &[&str], answers: &str) -> Ran {
         let mut running = self.spawn(self.run_command(flags).stdin(Stdio::piped()));
         let _ = running.child.stdin.take().unwrap().write_all(answers.as_bytes());
         running.finish()
     }
 
-    /// Like [`Project::run`], without waiting.
+    /// Works like [`Project::run`], but does not wait for the end.
     pub fn start(&self, flags: &[&str]) -> Running {
         self.spawn(&mut self.run_command(flags))
     }
@@ -77,20 +86,20 @@ impl Project {
         Running { child: command.stdout(file()).stderr(file()).spawn().unwrap(), output }
     }
 
-    /// All that scripts have logged, in order.
+    /// Returns the lines that scripts have logged, in order.
     pub fn log(&self) -> Vec<String> {
         let log = fs::read_to_string(self.root.join("log")).unwrap_or_default();
         log.lines().map(str::to_owned).collect()
     }
 
-    /// The log in alphabetical order, for workers that run side by side.
+    /// Returns the log in alphabetical order. Use it when workers run at the same time.
     pub fn sorted_log(&self) -> Vec<String> {
         let mut log = self.log();
         log.sort();
         log
     }
 
-    /// What an attempt of `stub` was told, nudges included.
+    /// Returns the prompt and the nudges that an attempt of `stub` received.
     #[track_caller]
     pub fn prompt(&self, step: &str, attempt: u32) -> String {
         self.read(self.root.join(format!("prompt-{step}-{attempt}")))
@@ -104,18 +113,18 @@ impl Project {
         });
     }
 
-    /// Lets scripts past `hold NAME`.
+    /// Lets scripts continue after `hold NAME`.
     pub fn release(&self, name: &str) {
         self.write(self.root.join(format!("go-{name}")), "");
     }
 
-    /// The latest run's `status.js` object.
+    /// Returns what `status --json` prints for the latest run.
     #[track_caller]
     pub fn status(&self) -> Value {
         self.flow(&["status", "--json"]).json()
     }
 
-    /// Whether the process whose id a script wrote to `$SCRATCH/NAME` is running.
+    /// Tells whether the process whose id a script wrote to `$SCRATCH/NAME` is running.
     #[track_caller]
     pub fn is_alive(&self, name: &str) -> bool {
         let pid = sysinfo::Pid::from_u32(self.read(self.root.join(name)).trim().parse().unwrap());
@@ -133,7 +142,7 @@ impl Project {
     }
 }
 
-/// A command that is running. Both its streams go to one file.
+/// A command that is running. Its stdout and stderr go to one file.
 pub struct Running {
     pub child: Child,
     output: tempfile::NamedTempFile,
@@ -196,13 +205,13 @@ fn send_signal(pid: &str, signal: &str) {
     );
 }
 
-/// Waits for something that another process brings about.
+/// Waits until `holds` returns true, and fails if that never happens.
 #[track_caller]
 pub fn eventually(what: &str, holds: impl FnMut() -> bool) {
     assert!(comes_true(holds), "it never came true that {what}");
 }
 
-/// The limit only turns a hang into a failure.
+/// Waits until `holds` returns true. Returns false after 90 seconds, so that a hang ends the test.
 pub fn comes_true(mut holds: impl FnMut() -> bool) -> bool {
     let began = Instant::now();
     while !holds() {

@@ -1,6 +1,7 @@
 //! Every way in which a run ends early, and what is left in Orca afterwards.
 
 use super::{INTERACTIVE, OrcaProject};
+use crate::support::in_parallel;
 
 /// Two steps. The first holds in its first attempt, and the second has a tab open ahead.
 fn two_steps(fields: &str) -> OrcaProject {
@@ -33,7 +34,7 @@ fn the_hard_cap_pauses_the_run_and_a_resume_rejoins_the_worker() {
 
 #[test]
 fn ctrl_c_ends_the_workers_and_closes_every_tab() {
-    for fields in [INTERACTIVE, "agent: 'claude', headless: true"] {
+    in_parallel([INTERACTIVE, "agent: 'claude', headless: true"], |fields| {
         let project = two_steps(fields);
         let flow =
             project.orca.start_flow(&project.dir, &["--no-open-status", "--worktree", ".", "Go"]);
@@ -47,12 +48,12 @@ fn ctrl_c_ends_the_workers_and_closes_every_tab() {
         project.flow(&["stop"]).exits(0);
         project.resume().finish().exits(0);
         assert_eq!(project.log(), ["work 1", "work 2", "next 1"]);
-    }
+    });
 }
 
 #[test]
 fn stop_ends_the_workers_with_or_without_a_coordinator() {
-    for killed in [false, true] {
+    in_parallel([false, true], |killed| {
         let project = two_steps(INTERACTIVE);
         let mut running = project.start(&[]);
         at_work(&project);
@@ -63,7 +64,7 @@ fn stop_ends_the_workers_with_or_without_a_coordinator() {
         assert_eq!(running.finish().code, Some(130).filter(|_| !killed));
         assert!(!project.is_alive("pid-work"));
         project.wait_until_tabs_close();
-    }
+    });
 }
 
 #[test]
@@ -88,7 +89,7 @@ fn a_closed_terminal_leaves_the_worker_for_a_resume() {
 
 #[test]
 fn a_failure_and_a_gate_close_the_tabs_that_were_opened_ahead() {
-    for (script, status) in [("pass; tell failed", 1), ("finish", 3)] {
+    in_parallel([("pass; tell failed", 1), ("finish", 3)], |(script, status)| {
         let project = OrcaProject::new(script);
         project
             .pipeline("", &[("work", &format!("{INTERACTIVE} gate: true")), ("next", INTERACTIVE)]);
@@ -96,7 +97,7 @@ fn a_failure_and_a_gate_close_the_tabs_that_were_opened_ahead() {
         assert!(project.titles().contains(&"next".into()));
         assert!(project.orca.snapshot().tasks.iter().all(|task| task["status"] != "ready"));
         project.wait_until_tabs_close();
-    }
+    });
 }
 
 #[test]

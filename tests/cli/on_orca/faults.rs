@@ -1,7 +1,7 @@
 //! An Orca that restarts, is busy, hangs or loses its replies, and tabs that a person closes.
 
 use super::{INTERACTIVE, OrcaProject};
-use crate::support::{Fault, OrcaSettings, Running};
+use crate::support::{Fault, OrcaSettings, Running, in_parallel};
 
 const ONCE_EACH: [&str; 2] = ["work 1", "next 1"];
 
@@ -106,7 +106,7 @@ fn busy_waits_and_failing_closes_change_nothing() {
 
 #[test]
 fn lost_replies_double_nothing_on_either_generation_of_orca() {
-    for later in [false, true] {
+    in_parallel([false, true], |later| {
         let project = two_steps(OrcaSettings { later, ..OrcaSettings::default() }, "finish");
         for command in ["terminal create", "run-create", "task-create", "dispatch", "check"] {
             project.orca.inject(command, Fault::LostReply, 2);
@@ -115,7 +115,7 @@ fn lost_replies_double_nothing_on_either_generation_of_orca() {
         assert_eq!(project.log(), ONCE_EACH);
         assert_eq!(project.orca.snapshot().tasks.len(), 2);
         project.wait_until_tabs_close();
-    }
+    });
 }
 
 #[test]

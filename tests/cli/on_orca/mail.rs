@@ -1,7 +1,7 @@
 //! Workers' questions and other mail.
 
 use super::{INTERACTIVE, OrcaProject};
-use crate::support::OrcaSettings;
+use crate::support::{OrcaSettings, in_parallel};
 
 const ASK: &str = r#"log "$(orca orchestration ask --question 'Which colour?' --options red,blue --json | grep -o '"answer": *"[^".]*')"; finish"#;
 
@@ -18,7 +18,7 @@ fn in_auto_run_a_question_is_shown_and_answered_at_once() {
 
 #[test]
 fn a_question_is_answered_from_another_terminal_on_both_generations_of_orca() {
-    for later in [false, true] {
+    in_parallel([false, true], |later| {
         let project = OrcaProject::with(OrcaSettings { later, ..OrcaSettings::default() }, ASK);
         project.pipeline("", &[("work", INTERACTIVE)]);
         let running = project.start(&["--manual"]);
@@ -26,7 +26,7 @@ fn a_question_is_answered_from_another_terminal_on_both_generations_of_orca() {
         project.flow(&["answer", "--", "--teal", "$(really)"]).exits(0);
         running.finish().exits(0);
         assert!(heard(&project, "--teal $(really)"), "{:?}", project.log());
-    }
+    });
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_question_outlives_its_coordinator() {
 
 #[test]
 fn the_answer_to_mail_that_nobody_waits_on_is_typed_into_its_resting_sender() {
-    for kind in ["escalation", "decision_gate"] {
+    in_parallel(["escalation", "decision_gate"], |kind| {
         let project = OrcaProject::one_step(
             "",
             &format!("send {kind} --subject 'Drop the table?'; listen; finish"),
@@ -65,7 +65,7 @@ fn the_answer_to_mail_that_nobody_waits_on_is_typed_into_its_resting_sender() {
         running.finish().exits(0);
         assert_eq!(project.typed(), ["[orca-flow] The answer to \"Drop the table?\": Keep it"]);
         assert_eq!(project.orca.calls_of("reply")[0].flags["body"], "Keep it");
-    }
+    });
 }
 
 #[test]

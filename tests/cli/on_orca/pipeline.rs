@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{INTERACTIVE, OrcaProject};
-use crate::support::{BIN, FakeOrca, OrcaSettings, Project};
+use crate::support::{BIN, FakeOrca, OrcaSettings, Project, in_parallel};
 
 /// Codes, and fails the first code review while telling Orca that it has succeeded.
 const ONE_BAD_REVIEW: &str = r#"
@@ -33,7 +33,7 @@ fn statuses(project: &OrcaProject) -> Vec<(String, String)> {
 
 #[test]
 fn sdlc_runs_interactively_from_a_terminal_on_both_generations_of_orca() {
-    for later in [false, true] {
+    in_parallel([false, true], |later| {
         let project =
             OrcaProject::with(OrcaSettings { later, ..OrcaSettings::default() }, ONE_BAD_REVIEW);
         project.agent("codex", ONE_BAD_REVIEW);
@@ -47,7 +47,7 @@ fn sdlc_runs_interactively_from_a_terminal_on_both_generations_of_orca() {
         assert!(project.read(project.root.join("arguments-coding")).contains("--no-daemon"));
         assert_eq!(project.typed(), [""; 0]);
         project.wait_until_tabs_close();
-    }
+    });
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn tabs_bear_their_steps_names_and_the_card_keeps_the_users_comment() {
 
 #[test]
 fn the_users_terminal_keeps_its_orca_run_also_when_it_must_be_borrowed() {
-    for attested in [false, true] {
+    in_parallel([false, true], |attested| {
         let project =
             OrcaProject::with(OrcaSettings { attested, ..OrcaSettings::default() }, "finish");
         project.pipeline("", &[("work", INTERACTIVE)]);
@@ -142,7 +142,7 @@ fn the_users_terminal_keeps_its_orca_run_also_when_it_must_be_borrowed() {
         assert_eq!(held["result"]["run"]["objective"], "Mine");
         assert_eq!(orca.calls_of("dispatch")[0].flags["from"] == tab, attested);
         project.wait_until_tabs_close();
-    }
+    });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What an agent's report to Orca counts for.
 
 use super::{INTERACTIVE, OrcaProject};
-use crate::support::Fault;
+use crate::support::{Fault, in_parallel};
 
 #[test]
 fn a_reported_success_over_a_fail_does_not_pass() {
@@ -19,14 +19,15 @@ fn a_reported_failure_over_a_pass_does_not_pass() {
 
 #[test]
 fn a_report_counts_though_its_mail_never_comes_and_its_agent_exits_at_once() {
-    for (script, status) in
-        [("tell failed; exit 0", 1), ("tell failed; exit 1", 1), ("tell succeeded; exit 1", 0)]
-    {
-        let project = OrcaProject::one_step("", &format!("pass; {script}"));
-        project.orca.inject("check", Fault::Hang, 1);
-        project.run(&[]).exits(status).never_says("crashed");
-        assert_eq!(project.log(), ["work 1"]);
-    }
+    in_parallel(
+        [("tell failed; exit 0", 1), ("tell failed; exit 1", 1), ("tell succeeded; exit 1", 0)],
+        |(script, status)| {
+            let project = OrcaProject::one_step("", &format!("pass; {script}"));
+            project.orca.inject("check", Fault::Hang, 1);
+            project.run(&[]).exits(status).never_says("crashed");
+            assert_eq!(project.log(), ["work 1"]);
+        },
+    );
 }
 
 #[test]
@@ -47,10 +48,10 @@ fn a_reported_outcome_is_a_verdict_and_an_exit_without_either_is_none() {
 
 #[test]
 fn a_reported_success_does_not_pass_a_report_whose_own_verdict_is_unclear() {
-    for ending in ["'Verdict: changes requested'", "'```' 'VERDICT: FAIL' '```'"] {
+    in_parallel(["'Verdict: changes requested'", "'```' 'VERDICT: FAIL' '```'"], |ending| {
         let script = format!("report {ending}; tell succeeded; listen; fail");
         OrcaProject::one_step("verdict: true", &script).run(&[]).exits(1).says("says FAIL");
-    }
+    });
 }
 
 #[test]

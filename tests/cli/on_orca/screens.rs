@@ -1,10 +1,11 @@
-//! What is made of an interactive agent's screen: dialogs, idleness, nudges and limits.
+//! How the coordinator reads an interactive agent's screen: dialogs, idleness, nudges and limits.
 
 use super::{INTERACTIVE, OrcaProject};
+use crate::support::in_parallel;
 
-/// Long enough for a script to answer on a busy machine.
+/// A script has enough time to answer before this limit, even on a busy machine.
 const NUDGE_SOON: &str = "nudgeTimeoutMs: 3000,";
-/// Only for agents that must never be typed into, or that never answer.
+/// Use this limit only for an agent that must never get a nudge, or that never answers one.
 const NUDGE_AT_ONCE: &str = "nudgeTimeoutMs: 200,";
 
 const PERMISSION: &str = "show 'Do you want to proceed?' '❯ 1. Yes' '  2. No'";
@@ -98,7 +99,7 @@ fn a_dialog_is_reported_and_left_to_a_person() {
         // Only Orca sees this one.
         ("show 'Something new'; title ✋", "a dialog"),
     ];
-    for (dialog, name) in dialogs {
+    in_parallel(dialogs, |(dialog, name)| {
         let project = OrcaProject::one_step(
             NUDGE_AT_ONCE,
             &format!("title ✳; {dialog}; read -r KEY; log \"key $KEY\"; finish"),
@@ -109,7 +110,7 @@ fn a_dialog_is_reported_and_left_to_a_person() {
         project.orca.type_into(&project.tab("work").handle, "1\r");
         running.finish().exits(0);
         assert_eq!(project.log(), ["work 1", "key 1"]);
-    }
+    });
 }
 
 #[test]

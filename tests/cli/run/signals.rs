@@ -1,6 +1,6 @@
 //! Ending a run on purpose: Ctrl-C, SIGTERM, `stop` and a closed terminal.
 
-use crate::support::{Project, Running};
+use crate::support::{Project, Running, in_parallel};
 
 /// The worker's child ignores SIGTERM and has left its process group, as some agents' tools do.
 fn at_work() -> (Project, Running) {
@@ -26,11 +26,11 @@ fn nothing_is_left_and_it_resumes(project: &Project) {
 
 #[test]
 fn ctrl_c_and_sigterm_end_workers_with_all_their_descendants() {
-    for signal in ["INT", "TERM"] {
+    in_parallel(["INT", "TERM"], |signal| {
         let (project, running) = at_work();
         running.end_with(signal).exits(130).says("orca-flow resume");
         nothing_is_left_and_it_resumes(&project);
-    }
+    });
 }
 
 #[test]
