@@ -29,7 +29,7 @@ jobs:
       - if: runner.os != 'Windows'
         run: cargo test --locked
       - if: runner.os != 'Windows'
-        run: cargo test --locked --test crash_matrix
+        run: cargo test --locked --test exhaustive
       - run: cargo run --locked -- demo
 
   pages:

@@ -9,7 +9,7 @@ mod batch;
 mod checks;
 mod closeout;
 mod config;
-#[path = "../crash_matrix/pipelines.rs"]
+#[path = "../exhaustive/crashes.rs"]
 mod crash_sample;
 mod designer;
 mod doctor;
@@ -18,6 +18,8 @@ mod init;
 mod json_events;
 mod limits;
 mod manual;
+#[path = "../exhaustive/many_workers.rs"]
+mod many_workers;
 mod notify;
 mod on_orca;
 mod orca_answers;
@@ -35,5 +37,6 @@ mod unread_output;
 mod usage;
 mod workspace;
 
-/// The suite `crash_matrix` runs the tests of `crash_sample` with a crash after every event.
+// The suite `exhaustive` runs the same tests with a crash after every event, and with 64 workers.
 const CRASH_POINTS: support::CrashPoints = support::CrashPoints::Sample;
+const MANY_WORKERS: usize = 20;

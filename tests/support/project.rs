@@ -25,7 +25,11 @@ impl Project {
     /// Makes a repository on `main` with one commit.
     pub fn new() -> Self {
         let project = Self::without_git();
-        project.git(&["init", "-q", "-b", "main"]);
+        // The usual template costs time for sample hooks that git never runs. The two lines after
+        // the command make the rest of that template.
+        project.git(&["init", "-q", "-b", "main", "--template="]);
+        fs::create_dir(project.path(".git/hooks")).unwrap();
+        project.write(".git/info/exclude", "# Patterns that only this repository ignores.\n");
         project.write("README.md", "# A project\n").commit("Start");
         project
     }
@@ -119,7 +123,8 @@ impl Project {
     /// Commits every file.
     pub fn commit(&self, message: &str) -> &Self {
         self.git(&["add", "-A"]);
-        self.git(&["commit", "-q", "--allow-empty", "-m", message]);
+        // Without this setting, each commit starts a further git process in the background.
+        self.git(&["-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message]);
         self
     }
 }

@@ -44,19 +44,3 @@ fn candidates_in_tabs_are_rejoined_after_a_kill_and_one_is_kept() {
     assert_eq!((project.read("sort.txt"), project.log().len()), ("fast\n".into(), 2));
     project.wait_until_tabs_close();
 }
-
-#[test]
-fn sixty_four_workers_at_once_leave_most_wait_slots_free() {
-    // They block on a pipe, since 64 scripts that poll would take the machine.
-    let project = for_each(64, r#"read -r GO < "$SCRATCH/gate"; finish"#);
-    let gate = project.root.join("gate");
-    assert!(project.command("mkfifo").arg(&gate).status().unwrap().success());
-    let mut gate = std::fs::File::options().read(true).write(true).open(gate).unwrap();
-    let running = project.start(&[]);
-    crate::support::eventually("all are at work", || project.log().len() == 64);
-    std::io::Write::write_all(&mut gate, &[b'\n'; 64]).unwrap();
-    running.finish().exits(0);
-    assert_eq!(project.log().len(), 64);
-    assert!((2..=8).contains(&project.orca.snapshot().most_waits));
-    project.wait_until_tabs_close();
-}

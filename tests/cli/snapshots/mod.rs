@@ -8,6 +8,10 @@ mod prompts;
 mod runs;
 mod transcript;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::support::Project;
 
 /// Patterns for text that differs between two runs of a test, each with its replacement.
@@ -26,12 +30,22 @@ const VARYING: &[(&str, &str)] = &[
     (r"git version .*", "git version [version]"),
 ];
 
+/// The patterns of [`VARYING`]. They are compiled once, because a debug build does that slowly.
+static FILTERS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+    VARYING
+        .iter()
+        .map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), *replacement))
+        .collect()
+});
+
 /// Compares `text` with the snapshot `expected/NAME.snap`.
 #[track_caller]
 fn assert_snapshot(name: &str, project: &Project, text: &str) {
-    let text = text.replace(project.root.to_str().unwrap(), "[scratch]");
+    let mut text = text.replace(project.root.to_str().unwrap(), "[scratch]");
+    for (pattern, replacement) in FILTERS.iter() {
+        text = pattern.replace_all(&text, *replacement).into_owned();
+    }
     insta::with_settings!({
-        filters => VARYING.to_vec(),
         snapshot_path => "expected",
         prepend_module_to_snapshot => false,
         omit_expression => true,

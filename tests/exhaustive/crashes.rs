@@ -1,6 +1,6 @@
 //! A run that is killed after an event, and again while it resumes, ends as if nothing had happened.
 //!
-//! The suites `crash_matrix` and `cli` both include this file, each with its own `CRASH_POINTS`.
+//! The suites `exhaustive` and `cli` both include this file, each with its own `CRASH_POINTS`.
 
 use crate::CRASH_POINTS;
 use crate::support::{
