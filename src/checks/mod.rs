@@ -1,7 +1,7 @@
-//! Proof instead of claims: the checks behind `check`, `ship` and `issue`.
+//! The checks behind `check`, `ship` and `issue`, which test what an agent says it has done.
 //!
-//! Each is a plain command that a pipeline calls as a step, and gives a Markdown report or a
-//! [`Stop`]. The engine knows nothing of them.
+//! A pipeline calls a check as an ordinary command step, so the engine knows nothing about checks.
+//! Each check returns a Markdown report or a [`CheckError`].
 
 pub mod contract;
 pub mod issue;
@@ -10,14 +10,16 @@ pub mod review;
 pub mod ship;
 
 mod context;
+mod error;
 mod gh;
 pub mod markdown;
 mod paths;
 mod previous_run;
 mod proof;
 mod repo;
-mod stop;
+mod shell;
 mod tool;
 
-pub use context::{Context, Setting};
-pub use stop::{Result, Stop};
+pub use context::{CheckSettings, Context};
+pub use error::{CheckError, CheckErrorKind, Result, Stop};
+use error::{Faults, cannot_run, failed, needs_person};

@@ -2,6 +2,10 @@
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::markdown::{code_spans, words};
+use super::{Result, failed};
+use crate::util;
+
 /// One file, folder or pattern, relative to the repository's root.
 #[derive(Clone, Debug)]
 pub struct Pattern {
@@ -10,20 +14,21 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    pub fn new(typed: &str) -> Result<Self, String> {
+    pub fn new(typed: &str) -> Result<Self> {
         let text = relative(typed)?;
         if text.chars().all(|c| "*./".contains(c)) {
-            return Err(format!("`{typed}` covers everything; name the files or folders"));
+            let too_wide = failed(format!("`{typed}` covers everything"));
+            return Err(too_wide.hint("name the files or folders"));
         }
-        // Brackets are literal: web frameworks use them in file names.
-        let escaped: String = text
-            .chars()
-            .map(|c| if "[]".contains(c) { format!("[{c}]") } else { c.into() })
-            .collect();
-        let build = || GlobBuilder::new(&escaped).literal_separator(true).build();
-        let glob = text.contains(['*', '{']).then(build).transpose();
-        let glob = glob.map_err(|error| format!("`{typed}`: {}", error.kind()))?;
-        Ok(Self { text, glob: glob.map(|glob| glob.compile_matcher()) })
+        if !text.contains(['*', '{']) {
+            return Ok(Self { text, glob: None });
+        }
+        // Square brackets are literal, because web frameworks use them in file names.
+        let escape = |c: char| if "[]".contains(c) { format!("[{c}]") } else { c.into() };
+        let escaped: String = text.chars().map(escape).collect();
+        let glob = GlobBuilder::new(&escaped).literal_separator(true).build();
+        let glob = glob.map_err(|error| failed(format!("`{typed}`: {}", error.kind())))?;
+        Ok(Self { text, glob: Some(glob.compile_matcher()) })
     }
 
     pub fn covers(&self, path: &str) -> bool {
@@ -36,32 +41,29 @@ pub fn any_covers<'a>(patterns: impl IntoIterator<Item = &'a Pattern>, path: &st
     patterns.into_iter().any(|pattern| pattern.covers(path))
 }
 
-/// The paths in a field: in backticks or separated by commas, or the word "none".
+/// Returns the paths in a field's value, which are in backticks or separated by commas.
 pub fn listed(value: &str) -> Vec<&str> {
-    match super::markdown::code_spans(value).0 {
-        _ if is_none(value) => Vec::new(),
-        spans if spans.is_empty() => value.split(',').map(str::trim).collect(),
-        spans => spans,
+    if is_none(value) {
+        return Vec::new();
     }
+    let (spans, _) = code_spans(value);
+    if spans.is_empty() { value.split(',').map(str::trim).collect() } else { spans }
 }
 
-pub fn patterns(value: &str) -> Result<Vec<Pattern>, String> {
+pub fn patterns(value: &str) -> Result<Vec<Pattern>> {
     listed(value).into_iter().map(Pattern::new).collect()
 }
 
+/// Returns whether `text` says "none" or "n/a", with or without an explanation after it.
 pub fn is_none(text: &str) -> bool {
     let first = text.split(['(', ':', ',', ';']).next().unwrap_or_default();
-    matches!(super::markdown::words(first).as_str(), "none" | "n a")
+    matches!(words(first).as_str(), "none" | "n a")
 }
 
-/// A typed path as git spells it. It may not leave the repository.
-pub fn relative(typed: &str) -> Result<String, String> {
-    let path = typed.trim().replace('\\', "/");
-    let parts: Vec<&str> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    if path.starts_with('/') || path.get(1..2) == Some(":") || parts.contains(&"..") {
-        return Err(format!("`{typed}` must be a path from the root of the repository"));
-    }
-    Ok(parts.join("/"))
+/// Returns a typed path as git spells it. Fails if the path leaves the repository.
+pub fn relative(typed: &str) -> Result<String> {
+    util::paths::relative(typed.trim())
+        .map_err(|_| failed(format!("`{typed}` must be a path from the root of the repository")))
 }
 
 #[cfg(test)]

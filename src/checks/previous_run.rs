@@ -1,61 +1,69 @@
-//! A run with `--from` or `--only` goes on with an earlier run's work, and so do its checks.
+//! A run with `--from` or `--only` continues an earlier run's work, so its checks inherit from it.
 
-use std::fs;
+use std::convert::Infallible;
 use std::path::Path;
 
-use super::{Result, Setting, Stop};
+use fs_err as fs;
+
+use super::context::RECORDS;
+use super::{CheckSettings, Result};
 use crate::journal::{self, Event, Start};
+use crate::util::error::OkOrLog;
 use crate::workspace::{RunDir, Workspace};
 
-/// Gives `setting` the tree that the work really began on, and gives a run that has no `records`
-/// yet those of the run before it.
-pub fn inherit(workspace: &Workspace, setting: &mut Setting, records: &Path) -> Result<()> {
-    let own = workspace.current_run().filter(|run| Some(&run.path) == setting.run_dir.as_ref());
-    let Some((own, mut later)) = own.and_then(|run| Some((run.number(), start_of(&run)?))) else {
-        return Ok(());
-    };
-    if !goes_on(&later) {
-        return Ok(());
-    }
-    // Earlier runs may have made commits, so an unmoved HEAD no longer means that nothing was done.
-    setting.base_commit = None;
+/// Sets the base to the tree that the work began on, and copies the previous run's records to
+/// `records` if that folder is missing.
+///
+/// This base is not always [`Start::origin`], which also reaches back past a run that made commits.
+pub fn inherit(workspace: &Workspace, settings: &mut CheckSettings, records: &Path) -> Result<()> {
+    let own_run =
+        workspace.current_run().filter(|run| Some(&run.path) == settings.run_dir.as_ref());
+    let Some(own_run) = own_run else { return Ok(()) };
+    let Some(own) = start_of(&own_run).filter(continues_earlier_run) else { return Ok(()) };
+    // Earlier runs may have made commits, so an unmoved HEAD does not show that nothing was done.
+    settings.base_commit = None;
     let is_here = |run: &&RunDir| run.worktree().is_ok_and(|path| path == workspace.root());
-    for run in workspace.runs()?.iter().filter(|run| run.number() < own).filter(is_here) {
-        let same_pipeline = |start: &Start| start.plan.source.name == later.plan.source.name;
-        let Some(earlier) = start_of(run).filter(same_pipeline) else { break };
-        let theirs = run.path.join(super::context::RECORDS);
-        if !records.exists() && theirs.exists() {
-            copy(&theirs, records).map_err(Stop::at(records))?;
+    let is_same_pipeline = |start: &Start| start.plan.source.name == own.plan.source.name;
+    for run in
+        workspace.runs()?.iter().filter(|run| run.number() < own_run.number()).filter(is_here)
+    {
+        let Some(earlier) = start_of(run).filter(is_same_pipeline) else { break };
+        let earlier_records = run.path.join(RECORDS);
+        if !records.exists() && earlier_records.exists() {
+            copy_folder(&earlier_records, records)?;
         }
-        // Commits made between the runs may be anybody's, and are not counted as this work.
-        if earlier.base.head == later.base.head && earlier.base.tree.is_some() {
-            setting.base = earlier.base.tree.as_ref().map(ToString::to_string);
-        }
-        if !goes_on(&earlier) || earlier.base.head != later.base.head {
+        // Anybody may have made the commits between two runs, so they do not count as this work.
+        if earlier.base.head != own.base.head {
             break;
         }
-        later = earlier;
+        if let Some(tree) = &earlier.base.tree {
+            settings.base = Some(tree.to_string());
+        }
+        if !continues_earlier_run(&earlier) {
+            break;
+        }
     }
     Ok(())
 }
 
-fn goes_on(start: &Start) -> bool {
+fn continues_earlier_run(start: &Start) -> bool {
     let overrides = &start.invocation.overrides;
     overrides.from.is_some() || !overrides.only.is_empty()
 }
 
+/// Returns the first event of a run, if its journal can be read.
 pub fn start_of(run: &RunDir) -> Option<Start> {
     let mut start = None;
-    let read = journal::read(&run.journal(), |record| {
+    let read = journal::replay(&run.journal(), |record| {
         if let Event::Started(first) = record.event {
             start = Some(*first);
         }
-        Ok(())
+        Ok::<_, Infallible>(())
     });
-    read.ok().and(start)
+    read.ok_or_log().and(start)
 }
 
-fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
+fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     for entry in walkdir::WalkDir::new(from) {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));

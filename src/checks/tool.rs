@@ -1,87 +1,92 @@
-//! Calling the user's own CLIs, with a time limit and without ever waiting for a login.
+//! Calls a command-line tool that the user has installed, without ever waiting for a login.
 
 use std::io;
+use std::panic::resume_unwind;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
-use std::sync::mpsc;
+use std::process::Output;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use tokio::process::Command;
 
-use super::{Result, Stop};
+use super::{Result, cannot_run, needs_person};
 use crate::platform;
 use crate::util::term;
 
-const CALL_LIMIT: Duration = Duration::from_secs(120);
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 pub struct Tool {
     pub name: &'static str,
     /// A sentence that ends with the command to run.
-    pub install: &'static str,
-    pub login: &'static str,
-    /// What its errors say when nobody is logged in.
-    pub logged_out: &'static [&'static str],
+    pub install_hint: &'static str,
+    pub login_command: &'static str,
+    /// Parts of the errors that the tool prints when nobody is logged in.
+    pub logged_out_errors: &'static [&'static str],
 }
 
 impl Tool {
-    /// Gives stdout. An error never shows stdout, which may hold the values of variables.
+    /// Returns the tool's stdout. An error never shows stdout, which may hold secret values.
     pub fn run(&self, cwd: &Path, args: &[&str]) -> Result<String> {
         let name = self.name;
-        let in_project = || which::which_in(name, Some(cwd.join("node_modules/.bin")), cwd);
         let program = which::which(name)
-            .or_else(|_| in_project())
-            .map_err(|_| Stop::NeedsPerson(format!("{name} is not installed. {}", self.install)))?;
+            .or_else(|_| which::which_in(name, Some(cwd.join("node_modules/.bin")), cwd))
+            .map_err(|_| {
+                needs_person(format!("{name} is not installed")).hint(self.install_hint)
+            })?;
         let mut command = Command::new(&program);
-        command.args(args).current_dir(cwd).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // Outside CI, vercel starts a login of its own when it finds itself under an agent.
+        command.args(args).current_dir(cwd);
+        // Unless CI is set, vercel starts a login when it notices that an agent runs it.
         command.envs([("CI", "1"), ("NO_COLOR", "1"), ("GH_PROMPT_DISABLED", "1")]);
         command.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
-        let line = platform::command_line([&[name], args].concat());
-        let Some(output) = finish(command, CALL_LIMIT).map_err(Stop::at(&program))? else {
-            return Err(Stop::NeedsPerson(format!("{name} gave no answer in time. Try: {line}")));
-        };
+        let line = self.command_line(args);
+        let output = output_within(&mut command, TIME_LIMIT)
+            .map_err(|error| cannot_run(format!("{}: {error}", program.display())))?
+            .ok_or_else(|| needs_person(format!("{name} gave no answer in time. Try: {line}")))?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        let said = term::one_line(&String::from_utf8_lossy(&output.stderr), 600);
-        Err(Stop::NeedsPerson(if said.contains("none of the git remotes") {
-            format!("{said}\nThis repository is not on GitHub. Run: git remote add origin URL")
-        } else if self.logged_out.iter().any(|sign| said.contains(sign)) {
-            format!("{name} is not logged in. Run: {}", self.login)
+        let stderr = term::one_line(&String::from_utf8_lossy(&output.stderr), 600);
+        Err(if stderr.contains("none of the git remotes") {
+            needs_person(format!("{stderr}\nThis repository is not on GitHub"))
+                .hint("Run: git remote add origin URL")
+        } else if self.logged_out_errors.iter().any(|part| stderr.contains(part)) {
+            needs_person(format!("{name} is not logged in. Run: {}", self.login_command))
         } else {
-            format!("{said}\n{name} failed. To see why, run: {line}")
-        }))
-    }
-
-    /// The JSON that the tool prints, after any lines of notices.
-    pub fn json<T: DeserializeOwned>(&self, cwd: &Path, args: &[&str]) -> Result<T> {
-        let output = self.run(cwd, args)?;
-        let notices = output.split_inclusive('\n').take_while(|l| !l.starts_with(['[', '{']));
-        let json = &output[notices.map(str::len).sum()..];
-        serde_json::from_str(json).map_err(|error| {
-            let line = platform::command_line([&[self.name], args].concat());
-            Stop::Refused(format!("`{line}` did not print the JSON that was expected: {error}"))
+            needs_person(format!("{stderr}\n{name} failed. To see why, run: {line}"))
         })
     }
-}
 
-/// Runs `command` with no input. After `limit` it is ended with all that it started, giving `None`.
-pub fn finish(mut command: Command, limit: Duration) -> io::Result<Option<Output>> {
-    let child = command.stdin(Stdio::null()).spawn()?;
-    let process = platform::Process::find(child.id());
-    let (sender, ended) = mpsc::channel();
-    std::thread::spawn(move || sender.send(child.wait_with_output()));
-    let output = ended.recv_timeout(limit).ok().transpose()?;
-    if let (None, Some(process)) = (&output, process) {
-        process.end_tree();
+    /// Returns the JSON that the tool prints. Lines of notices before the JSON are skipped.
+    pub fn json<T: DeserializeOwned>(&self, cwd: &Path, args: &[&str]) -> Result<T> {
+        let output = self.run(cwd, args)?;
+        let notices = output.split_inclusive('\n').take_while(|line| !line.starts_with(['[', '{']));
+        serde_json::from_str(&output[notices.map(str::len).sum()..]).map_err(|error| {
+            let line = self.command_line(args);
+            cannot_run(format!("`{line}` did not print the JSON that was expected: {error}"))
+        })
     }
-    Ok(output)
+
+    fn command_line(&self, args: &[&str]) -> String {
+        platform::command_line([&[self.name], args].concat())
+    }
 }
 
-/// The last lines of a log, plain and of a bounded size.
+/// Runs `command` in a process group of its own. The group is killed when orca-flow ends, or when
+/// `limit` passes, in which case the result is `None`.
+fn output_within(command: &mut Command, limit: Duration) -> io::Result<Option<Output>> {
+    let run = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let output = platform::output_in_own_group(command);
+        runtime.block_on(async { tokio::time::timeout(limit, output).await.ok().transpose() })
+    };
+    // Tokio refuses to start a runtime on a thread that already drives one, as the caller's may.
+    std::thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|it| resume_unwind(it))
+}
+
+/// Returns the last lines of a log as plain text, with long lines cut.
 pub fn tail(log: &str, lines: usize) -> String {
-    let clip = |line: &str| term::plain(line).chars().take(300).collect::<String>();
-    let mut last: Vec<String> = log.trim_end().lines().rev().take(lines).map(clip).collect();
+    let shorten = |line: &str| term::plain(line).chars().take(300).collect::<String>();
+    let mut last: Vec<String> = log.trim_end().lines().rev().take(lines).map(shorten).collect();
     last.reverse();
     last.join("\n")
 }

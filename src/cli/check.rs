@@ -1,11 +1,13 @@
-//! `orca-flow check`, and what it shares with `ship` and `issue`: the run's variables and exits.
+//! `orca-flow check`, and what it shares with `ship` and `issue`: the run's variables and the exits.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Exit;
-use crate::checks::{self, Context, Setting, Stop, contract, report, review};
+use crate::checks::review::{self, Quotes};
+use crate::checks::{self, CheckErrorKind, CheckSettings, Context, contract, report};
 use crate::engine::PAUSE_STATUS;
+use crate::git::CommitId;
 use crate::util::term;
 
 #[derive(clap::Args)]
@@ -13,7 +15,7 @@ pub struct Args {
     #[command(subcommand)]
     check: Check,
     #[command(flatten)]
-    surroundings: Surroundings,
+    variables: RunVariables,
 }
 
 #[derive(clap::Subcommand)]
@@ -58,7 +60,7 @@ enum Check {
 /// What a run sets for its steps.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Set by a run")]
-pub(super) struct Surroundings {
+pub(super) struct RunVariables {
     /// The artifacts folder [default: .orca/artifacts]
     #[arg(long, global = true, value_name = "DIR", env = "ORCA_FLOW_ARTIFACTS")]
     artifacts: Option<PathBuf>,
@@ -82,52 +84,59 @@ pub(super) fn seconds(typed: &str) -> Result<Duration, &'static str> {
     time.ok_or("give a number of seconds")
 }
 
-impl Surroundings {
-    /// Runs a check here, prints what it says, and gives its exit status.
+impl RunVariables {
+    /// Runs a check in the current folder, prints its report, and returns its exit status.
     pub fn run(
         self,
-        check: impl FnOnce(&Context) -> checks::Result<String>,
+        check: impl FnOnce(&mut Context) -> checks::Result<String>,
     ) -> anyhow::Result<Exit> {
+        let Self { artifacts, run_dir, base, objective_file, test_timeout } = self;
         let step = std::env::var("ORCA_FLOW_STEP").ok();
-        let in_run = step.is_some();
-        let setting = Setting {
-            artifacts: self.artifacts,
-            run_dir: self.run_dir,
-            base: self.base,
-            base_commit: std::env::var("ORCA_FLOW_BASE_COMMIT").ok(),
-            objective_file: self.objective_file,
+        let base_commit = std::env::var("ORCA_FLOW_BASE_COMMIT").ok().map(CommitId::new);
+        let (is_in_run, mut has_changed) = (step.is_some(), false);
+        let settings = CheckSettings {
+            artifacts,
+            run_dir,
+            base,
+            base_commit,
+            objective_file,
             step,
-            command_limit: self.test_timeout,
+            test_timeout,
         };
-        let result = Context::open(&std::env::current_dir()?, setting).and_then(|c| check(&c));
-        let (exit, text) = match result {
-            Ok(text) => (Exit::Done, text),
-            Err(Stop::Failed(text)) => (Exit::Failed, text),
-            // No agent can mend these, so they must not cost a fix round.
-            Err(Stop::NeedsPerson(text) | Stop::Refused(text)) if in_run => {
-                (Exit::Code(PAUSE_STATUS as u8), text)
+        let result = Context::open(&std::env::current_dir()?, settings).and_then(|mut context| {
+            check(&mut context).inspect_err(|_| has_changed = context.has_changed_something())
+        });
+        let text = term::plain(&result.as_ref().map_or_else(ToString::to_string, String::clone));
+        let exit = match result.map_err(|error| error.kind) {
+            Ok(_) => Exit::Done,
+            Err(CheckErrorKind::Failed) => Exit::Failed,
+            // No agent can fix the other kinds, so they must not cost a fix round.
+            Err(_) if is_in_run => Exit::Code(PAUSE_STATUS as u8),
+            Err(CheckErrorKind::NeedsPerson) => Exit::Paused,
+            Err(CheckErrorKind::CannotRun) => {
+                errln!("error: {text}");
+                return Ok(if has_changed { Exit::Failed } else { Exit::Refused });
             }
-            Err(Stop::NeedsPerson(text)) => (Exit::Paused, text),
-            Err(Stop::Refused(text)) => anyhow::bail!(term::plain(&text)),
         };
-        outln!("{}", term::plain(text.trim()));
+        outln!("{}", text.trim());
         Ok(exit)
     }
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    args.surroundings.run(|context| match args.check {
-        Check::Contract { file } => contract::seal(context, &context.document(file, "CONTRACT.md")),
+    args.variables.run(|context| match args.check {
+        Check::Contract { file } => contract::record_contract(context, file),
         Check::Red => contract::red(context),
         Check::Green => contract::green(context),
         Check::Scope => contract::scope(context),
         Check::Findings { file, against_code } => {
-            review::findings(context, &context.document(file, "REVIEW.md"), against_code)
+            let quotes = if against_code { Quotes::FaultyLineAndCode } else { Quotes::FaultyLine };
+            review::findings(context, file, quotes)
         }
-        Check::Rulings { file } => review::rulings(context, &context.document(file, "RULINGS.md")),
+        Check::Rulings { file } => review::rulings(context, file),
         Check::Settled => review::settled(context),
-        Check::Closed { file } => review::closed(context, &context.document(file, "FIXES.md")),
+        Check::Closed { file } => review::closed(context, file),
         Check::Docs => review::docs(context),
-        Check::Report => report::report(&context.of_last_run()?),
+        Check::Report => report::report(context),
     })
 }

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::Exit;
-use super::json_result::{Reached, report};
+use super::json_result::{Response, print_json};
 use super::past::{self, RunHistory};
-use crate::handover::closeout::{self, Closeout, Notes, Options, Run};
+use crate::handover::closeout::{self, ClosedRun, Closeout, CloseoutOptions, Notes};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,38 +60,33 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 pub fn run(args: Args) -> Result<Exit> {
     match args.watch {
-        Some(file) => report(async {
-            Ok(Reached::Work(closeout::watch(&file).await.map(|()| json!({ "close": "done" }))))
-        }),
-        None => report(close_out(args)),
+        Some(file) => print_json(async { Ok(Response::Performed(closeout::watch(&file).await)) }),
+        None => print_json(close_out(args)),
     }
 }
 
-async fn close_out(args: Args) -> Result<Reached> {
+async fn close_out(args: Args) -> Result<Response> {
     let workspace = past::here()?;
     let found = match workspace.find_run(args.run.as_deref()) {
         Err(_) if args.run.is_none() => None,
         found => Some(RunHistory::read(found?)?),
     };
-    let run = found.map(|past| Run {
-        verdict: past.verdict(&workspace),
+    let run = found.map(|past| ClosedRun {
+        status: past.verdict(&workspace),
         dir: past.run,
         state: past.state,
     });
-    let options = Options {
+    let options = CloseoutOptions {
         name: args.name,
         allow_long: args.allow_long,
         label: args.label,
         notes: Notes { done: args.done, open: args.open, next: args.next, ..Notes::default() },
         out: args.out,
         close: args.close,
-        quiet: args.min_wait,
-        patience: args.settle_timeout,
+        min_wait: args.min_wait,
+        timeout: args.settle_timeout,
     };
     let closeout = Closeout::check(workspace, run, options).await?;
     errln!("{}", closeout.summary());
-    Ok(match args.dry_run {
-        true => Reached::Plan(closeout.describe()),
-        false => Reached::Work(closeout.perform().await),
-    })
+    Ok(Response::of(args.dry_run, closeout.describe(), closeout.perform()).await)
 }

@@ -1,40 +1,46 @@
-//! For commands that scripts and agents call: one JSON object on stdout, however they end.
+//! Prints one JSON object on stdout however a command ends, for the scripts and agents that call it.
 
 use serde_json::{Value, json};
 
 use super::Exit;
-use crate::handover::Error;
+use crate::handover::{Error, Result};
 use crate::util::term;
 
-/// How far a command got.
-pub enum Reached {
-    /// Every check passed, and `--dry-run` stopped it there.
-    Plan(Value),
-    /// It went on to change things.
-    Work(Result<Value, Error>),
+/// The result of a command that has passed its checks.
+pub enum Response {
+    DryRun(Value),
+    Performed(Result<Value>),
 }
 
-/// Runs a command whose `Err` is a refusal, made before anything changed.
-pub fn report(command: impl Future<Output = anyhow::Result<Reached>>) -> anyhow::Result<Exit> {
-    let failure = |exit, error: anyhow::Error| {
+impl Response {
+    /// Returns `plan` in a dry run. Otherwise performs `work`, which does nothing until it is awaited.
+    pub async fn of(dry_run: bool, plan: Value, work: impl Future<Output = Result<Value>>) -> Self {
+        if dry_run { Self::DryRun(plan) } else { Self::Performed(work.await) }
+    }
+}
+
+/// Runs `command` and prints its result. The command may return `Err` only if it changed nothing.
+pub fn print_json(command: impl Future<Output = anyhow::Result<Response>>) -> anyhow::Result<Exit> {
+    let print_error = |error: anyhow::Error| {
         let error = term::plain(&format!("{error:#}"));
         errln!("error: {error}");
-        (exit, json!({ "error": error }))
+        json!({ "error": error })
     };
-    let reached = super::block_on(command);
-    let dry_run = matches!(reached, Ok(Reached::Plan(_)));
-    let (exit, details) = match reached {
-        Ok(Reached::Plan(details) | Reached::Work(Ok(details))) => (Exit::Done, details),
-        Ok(Reached::Work(Err(error @ Error::Interrupted))) => {
-            failure(Exit::Interrupted, error.into())
+    let response = super::block_on(command);
+    let dry_run = matches!(response, Ok(Response::DryRun(_)));
+    let (exit, details) = match response {
+        Ok(Response::DryRun(details) | Response::Performed(Ok(details))) => (Exit::Done, details),
+        Ok(Response::Performed(Err(error))) => {
+            let exit =
+                if let Error::Interrupted = error { Exit::Interrupted } else { Exit::Failed };
+            (exit, print_error(error.into()))
         }
-        Ok(Reached::Work(Err(error))) => failure(Exit::Failed, error.into()),
-        Err(error) => failure(Exit::Refused, error),
+        Err(error) => (Exit::Refused, print_error(error)),
     };
-    let mut object = json!({ "ok": exit == Exit::Done, "dry_run": dry_run });
     for warning in details["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         errln!("warning: {}", term::plain(warning));
     }
+    let mut object = json!({ "ok": exit == Exit::Done, "dry_run": dry_run });
     for (key, value) in details.as_object().into_iter().flatten() {
         object[key] = value.clone();
     }

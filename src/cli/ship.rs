@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Exit;
-use super::check::{Surroundings, seconds};
-use crate::checks::ship::{self, Delivery, Shipcheck};
+use super::check::{RunVariables, seconds};
+use crate::checks::ship::{self, DeliveryOptions, Shipcheck};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]
-    surroundings: Surroundings,
+    variables: RunVariables,
 }
 
 #[derive(clap::Subcommand)]
@@ -77,27 +77,20 @@ enum Stage {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    args.surroundings.run(|context| {
-        let check = &Shipcheck {
-            context,
-            revision: args.commit,
-            interval: args.interval,
-            limit: args.timeout,
-        };
-        let file = |named, name| context.document(named, name);
-        match args.stage {
+    let Args { stage, commit: revision, interval, timeout: limit, variables } = args;
+    variables.run(|context| {
+        let check = &Shipcheck { context, revision, interval, limit };
+        match stage {
             Stage::Deliver { title, report, branch, into, draft, closes } => {
-                // With a title of its own, the work is not taken for that of the last run.
-                let last_run = title.is_none().then(|| context.of_last_run()).transpose()?;
-                let asked = Delivery { title, report, branch, into, draft, closes };
-                ship::deliver(last_run.as_ref().unwrap_or(context), &asked)
+                let options = DeliveryOptions { title, report, branch, into, draft, closes };
+                ship::deliver(context, options)
             }
-            Stage::Checklists { draft } => ship::checklists(check, &file(draft, "DRAFT.md")),
-            Stage::Ci { diagnosis } => ship::ci(check, &file(diagnosis, "CI_FIX.md")),
+            Stage::Checklists { draft } => ship::checklists(check, draft),
+            Stage::Ci { diagnosis } => ship::ci(check, diagnosis),
             Stage::Secrets => ship::secrets(check),
             Stage::Live => ship::live(check),
-            Stage::Smoke { results } => ship::smoke(check, &file(results, "SMOKE.md")),
-            Stage::Regressions { triage } => ship::regressions(check, &file(triage, "TRIAGE.md")),
+            Stage::Smoke { results } => ship::smoke(check, results),
+            Stage::Regressions { triage } => ship::regressions(check, triage),
             Stage::Verdict => ship::verdict(check),
         }
     })

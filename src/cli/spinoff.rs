@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
-use super::json_result::{Reached, report};
+use super::json_result::{Response, print_json};
 use super::{Exit, errand, past};
-use crate::batch::remote::Machine;
 use crate::handover::spinoff::{
-    Brief, Creation, Delivery, Placement, Removal, RemovalOptions, Site,
+    self, Brief, Creation, CreationOptions, Removal, RemovalOptions, Repository, TerminalPrompt,
 };
-use crate::orca::{self, Client, Setup};
+use crate::orca::{Client, Setup};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -113,24 +112,20 @@ struct Common {
 
 pub fn run(args: Args) -> Result<Exit> {
     match args.action {
-        Action::Create(args) => report(create(*args)),
-        Action::Remove(args) => report(remove(args)),
+        Action::Create(args) => print_json(create(*args)),
+        Action::Remove(args) => print_json(remove(args)),
     }
 }
 
-async fn create(args: Create) -> Result<Reached> {
-    let Create { title, prompt, prompt_file, handoff, common, .. } = &args;
-    let brief = Brief::read(title, prompt.as_deref(), prompt_file.as_deref(), handoff.as_deref())?;
+async fn create(args: Create) -> Result<Response> {
+    let Create { title, prompt, prompt_file, handoff, common, .. } = args;
+    let brief = Brief::read(&title, prompt.as_deref(), prompt_file.as_deref(), handoff.as_deref())?;
     let (orca, dry_run) = (common.orca().await?, common.dry_run);
     if let Some(terminal) = args.terminal {
-        let delivery = Delivery::check(orca, terminal.into(), &brief).await?;
-        return Ok(match dry_run {
-            true => Reached::Plan(delivery.describe()),
-            false => Reached::Work(delivery.perform().await),
-        });
+        let prompt = TerminalPrompt::check(orca, terminal.into(), brief).await?;
+        return Ok(Response::of(dry_run, prompt.describe(), prompt.perform()).await);
     }
-    let site = common.site(orca).await?;
-    let placement = Placement {
+    let options = CreationOptions {
         name: args.name.unwrap_or_default(),
         agent: args.agent,
         base: args.base,
@@ -145,40 +140,27 @@ async fn create(args: Create) -> Result<Reached> {
         label: args.display_name,
         activate: args.activate,
         links: args.link,
+        fetch: !dry_run,
     };
-    let creation = Creation::check(site, brief, placement, !dry_run).await?;
-    Ok(match dry_run {
-        true => Reached::Plan(creation.describe()),
-        false => Reached::Work(creation.perform().await),
-    })
+    let creation = Creation::check(common.repository(orca).await?, brief, options).await?;
+    Ok(Response::of(dry_run, creation.describe(), creation.perform()).await)
 }
 
-async fn remove(args: Remove) -> Result<Reached> {
-    let Remove { name, force, delete_remote_branch, common } = args;
-    let site = common.site(common.orca().await?).await?;
+async fn remove(Remove { name, force, delete_remote_branch, common }: Remove) -> Result<Response> {
+    let repo = common.repository(common.orca().await?).await?;
     let removal =
-        Removal::check(site, &name, RemovalOptions { force, delete_remote_branch }).await?;
-    Ok(match common.dry_run {
-        true => Reached::Plan(removal.describe()),
-        false => Reached::Work(removal.perform().await),
-    })
+        Removal::check(repo, &name, RemovalOptions { force, delete_remote_branch }).await?;
+    Ok(Response::of(common.dry_run, removal.describe(), removal.perform()).await)
 }
 
 impl Common {
     async fn orca(&self) -> Result<Client> {
-        let local = Client::new(orca::find()?.context(
-            "spinoff needs Orca, whose CLI was not found; install it, or set ORCA_CLI_COMMAND",
-        )?);
         let named = self.environment.as_deref().filter(|name| !name.is_empty());
-        let machine = named.map(errand::machine).transpose()?.or_else(Machine::paired);
-        let orca = machine.unwrap_or_else(Machine::here).reach(local);
-        if !orca.status().await?.reachable {
-            bail!("Orca is not running; start it with `orca open`");
-        }
-        Ok(orca)
+        Ok(spinoff::connect(named.map(errand::machine).transpose()?).await?)
     }
 
-    async fn site(&self, orca: Client) -> Result<Site> {
-        Ok(Site::find(orca, past::here()?, self.remote.as_deref(), self.repo_id.as_deref()).await?)
+    async fn repository(&self, orca: Client) -> Result<Repository> {
+        let (remote, repo_id) = (self.remote.as_deref(), self.repo_id.as_deref());
+        Ok(Repository::find(orca, past::here()?, remote, repo_id).await?)
     }
 }

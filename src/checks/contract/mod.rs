@@ -1,24 +1,22 @@
-//! The work contract: what will be built, and the checks that hold the work to it.
+//! The work contract, which says what will be built, and the checks that compare the work with it.
 
+mod approval;
 mod parse;
 mod record;
 mod scope;
-mod seal;
 mod tests_first;
 
-pub(super) use record::Record;
+pub use approval::record_contract;
+pub(super) use parse::read_integrations;
+pub(super) use record::{ContractRecord, FILE};
 pub use scope::scope;
-pub use seal::seal;
 pub use tests_first::{green, red};
 
-pub(super) use parse::{Integration, integrations};
-
 use super::paths::{Pattern, any_covers};
-use super::proof::Outcome;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Contract {
-    pub kind: Kind,
+    pub kind: ContractKind,
     pub restatement: String,
     pub in_scope: Vec<Pattern>,
     pub out_of_scope: Vec<Pattern>,
@@ -27,43 +25,43 @@ pub(super) struct Contract {
     pub integrations: Vec<Integration>,
     pub assumptions: Vec<String>,
     pub criteria: Vec<Criterion>,
-    /// The project's own check of everything.
+    /// The command that runs all of the project's own checks.
     pub full_check: Option<String>,
     pub amendments: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Kind {
-    #[default]
+/// Before the work, the tests of a change must fail, and the tests of a refactoring must pass.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum ContractKind {
     Change,
     Refactoring,
 }
 
 #[derive(Debug)]
+pub(super) struct Integration {
+    pub text: String,
+    pub mocked: bool,
+}
+
+#[derive(Debug)]
 pub(super) struct Criterion {
-    /// Its place in the list, from 1.
+    /// The position in the list, starting at 1.
     pub number: usize,
     pub behaviour: String,
     pub tests: Vec<Pattern>,
     pub command: String,
 }
 
-impl Kind {
-    /// What each criterion's command must do before the change.
-    pub fn before(self) -> Outcome {
-        match self {
-            Self::Change => Outcome::Failed,
-            Self::Refactoring => Outcome::Passed,
-        }
-    }
-}
-
 impl Contract {
-    pub fn tests(&self) -> impl Iterator<Item = &Pattern> {
+    pub fn mocked(&self) -> impl Iterator<Item = &Integration> {
+        self.integrations.iter().filter(|integration| integration.mocked)
+    }
+
+    fn tests(&self) -> impl Iterator<Item = &Pattern> {
         self.criteria.iter().flat_map(|criterion| &criterion.tests)
     }
 
-    /// Whether the tests may bring this file before the change.
+    /// Returns whether this file may be written together with the tests, before the change.
     fn is_for_tests(&self, path: &str) -> bool {
         any_covers(self.tests().chain(&self.test_support), path)
     }

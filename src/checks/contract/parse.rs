@@ -1,139 +1,135 @@
-//! Reading a contract, and saying all that is wrong with it.
+//! Reads a contract, and reports all of its faults at once.
 
-use super::{Contract, Criterion, Kind};
+use super::{Contract, ContractKind, Criterion, Integration};
 use crate::checks::markdown::{self, Block, pick};
 use crate::checks::paths::{self, Pattern};
-use crate::checks::stop::Faults;
+use crate::checks::{Faults, Result};
 
 const SETTINGS: &[&str] = &["Kind", "Size", "Full check"];
 const CRITERION_FIELDS: &[&str] = &["Tests", "Test", "Run", "Full check"];
-
-#[derive(Debug)]
-pub struct Integration {
-    pub text: String,
-    pub mocked: bool,
-}
+const MAX_CRITERIA: usize = 6;
 
 impl Contract {
-    pub fn parse(text: &str) -> crate::checks::Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let blocks = markdown::sections(text);
         let faults = &mut Faults::default();
-        let find = |name: &str| blocks.iter().find(|block| block.titled(name).is_some());
+        let sections = |name| blocks.iter().filter(move |block| block.titled(name).is_some());
+        let section = |name| sections(name).next();
         for name in ["Restatement", "In scope", "Integrations", "Acceptance criteria"] {
-            let mut all = blocks.iter().filter(|block| block.titled(name).is_some());
-            match (all.next(), all.next()) {
-                (None, _) => faults.add(format!("there is no `## {name}` section")),
-                (_, Some(again)) => faults.add_at(again.line, format!("a second `## {name}`")),
-                _ => {}
+            if section(name).is_none() {
+                faults.add(format!("there is no `## {name}` section"));
+            } else if let Some(second) = sections(name).nth(1) {
+                faults.add_at(second.line, format!("a second `## {name}`"));
             }
         }
         let choice = |name| blocks.iter().find_map(|block| block.choice(name));
-        let kinds = [("change", Kind::Change), ("refactoring", Kind::Refactoring)];
-        let kind = choice("Kind").map_or(Some(Kind::Change), |kind| pick(&kind, &kinds));
-        if kind.is_none() {
+        let kinds = [("change", ContractKind::Change), ("refactoring", ContractKind::Refactoring)];
+        let kind = pick(&choice("Kind").unwrap_or("change".into()), &kinds).unwrap_or_else(|| {
             faults.add("`Kind:` must be `change` or `refactoring`");
-        }
-        let trivial = choice("Size").is_some_and(|size| size.starts_with("trivial"));
-        // An agent that amends twice may well append the heading twice.
-        let all = |name| blocks.iter().filter(move |block| block.titled(name).is_some());
-        let items = |name| all(name).flat_map(entries).collect::<Vec<_>>();
+            ContractKind::Change
+        });
+        let is_trivial = choice("Size").is_some_and(|size| size.starts_with("trivial"));
+        let min_criteria = if is_trivial { 1 } else { 3 };
+        // An agent that amends twice may add the heading twice, so every such section is read.
+        let items = |name| sections(name).flat_map(list_items).collect::<Vec<_>>();
         let sentences = |name| items(name).iter().map(|item| item.sentence(&[])).collect();
+        let full_check = blocks.iter().find_map(|block| block.code("Full check"));
         let contract = Self {
-            kind: kind.unwrap_or_default(),
-            restatement: find("Restatement").map(|b| b.body(SETTINGS)).unwrap_or_default(),
-            in_scope: scope(&items("In scope"), faults),
-            // A line here may be plain words, or open with a symbol that is no path.
-            out_of_scope: scope(&items("Out of scope"), &mut Faults::default()),
-            test_support: scope(&items("Test support"), faults),
-            integrations: find("Integrations").map(|b| integrations(b, faults)).unwrap_or_default(),
+            kind,
+            restatement: section("Restatement").map(|it| it.body(SETTINGS)).unwrap_or_default(),
+            in_scope: read_scope(&items("In scope"), faults),
+            // An item here may be plain words, or start with a name that is not a path.
+            out_of_scope: read_scope(&items("Out of scope"), &mut Faults::default()),
+            test_support: read_scope(&items("Test support"), faults),
+            integrations: section("Integrations")
+                .map_or(Vec::new(), |block| read_integrations(block, faults)),
             assumptions: sentences("Assumptions"),
-            criteria: find("Acceptance criteria")
-                .map(|block| criteria(block, trivial, faults))
-                .unwrap_or_default(),
-            full_check: blocks
-                .iter()
-                .find_map(|block| block.code("Full check"))
-                .filter(|command| !paths::is_none(command)),
+            criteria: section("Acceptance criteria")
+                .map_or(Vec::new(), |block| read_criteria(block, min_criteria, faults)),
+            full_check: full_check.filter(|command| !paths::is_none(command)),
             amendments: sentences("Amendments"),
         };
-        if let Some(block) = find("Restatement").filter(|_| contract.restatement.is_empty()) {
+        if let Some(block) = section("Restatement")
+            && contract.restatement.is_empty()
+        {
             faults.add_at(block.line, "the restatement is empty; say what will be built");
         }
-        if let Some(block) = find("In scope").filter(|block| entries(block).is_empty()) {
+        if let Some(block) = section("In scope").filter(|block| list_items(block).is_empty()) {
             faults.add_at(block.line, "nothing is in scope; list each file as \"- `path`: why\"");
         }
-        std::mem::take(faults).settle("The contract is not valid").map(|()| contract)
+        faults.fail_if_any("The contract is not valid").map(|()| contract)
     }
 }
 
-/// A section's list, where "none" is an empty one.
-fn entries<'a>(section: &Block<'a>) -> Vec<Block<'a>> {
+/// Returns the items of a section's list, without an item that only says "none".
+fn list_items<'a>(section: &Block<'a>) -> Vec<Block<'a>> {
     section.items(SETTINGS).into_iter().filter(|item| !paths::is_none(item.title)).collect()
 }
 
-fn scope(items: &[Block], faults: &mut Faults) -> Vec<Pattern> {
-    let mut all = Vec::new();
+fn read_scope(items: &[Block], faults: &mut Faults) -> Vec<Pattern> {
+    let mut patterns = Vec::new();
     for item in items {
         let sentence = item.sentence(&[]);
         let (typed, _) = markdown::code_spans(&sentence);
         if typed.is_empty() {
             faults.add_at(item.line, "start with a path in backticks, as in \"- `src/a.rs`: why\"");
         }
-        all.extend(patterns(&typed, item.line, faults));
+        patterns.extend(read_patterns(&typed, item.line, faults));
     }
-    all
+    patterns
 }
 
-fn patterns(typed: &[&str], line: usize, faults: &mut Faults) -> Vec<Pattern> {
-    let checked = typed.iter().map(|typed| Pattern::new(typed));
-    checked.filter_map(|pattern| pattern.map_err(|why| faults.add_at(line, why)).ok()).collect()
+fn read_patterns(typed: &[&str], line: usize, faults: &mut Faults) -> Vec<Pattern> {
+    let patterns = typed.iter().map(|typed| Pattern::new(typed));
+    patterns.filter_map(|pattern| pattern.map_err(|why| faults.add_at(line, why)).ok()).collect()
 }
 
-pub fn integrations(section: &Block, faults: &mut Faults) -> Vec<Integration> {
+pub fn read_integrations(section: &Block, faults: &mut Faults) -> Vec<Integration> {
     if section.items(SETTINGS).is_empty() && !paths::is_none(&section.body(SETTINGS)) {
         faults.add_at(section.line, "list each integration as real or MOCKED, or write \"none\"");
     }
-    let read = |item: &Block| {
+    let mut integrations = Vec::new();
+    for item in list_items(section) {
         let text = item.sentence(&[]);
-        // The word after the name decides: "Mail: real, mocked only in tests" is real.
-        let states = [("real", false), ("mocked", true)];
-        let stated = text.match_indices([':', '–', '—', '-', '(']).take(16).find_map(|(at, _)| {
-            let rest = markdown::words(&text[at..]);
-            pick(&rest, &states).map(|mocked| (mocked, rest.contains(' ')))
-        });
-        match stated {
+        // The first word after the name decides, so "Mail: real, mocked only in tests" is real.
+        let separators = text.match_indices([':', '–', '—', '-', '(']).take(16);
+        let mut endings = separators.map(|(offset, _)| markdown::words(&text[offset..]));
+        let state = endings.find(|rest| matches!(rest.split(' ').next(), Some("real" | "mocked")));
+        match state.as_deref() {
             None => faults.add_at(item.line, "write \"Name: real\" or \"Name: MOCKED, because …\""),
-            Some((true, false)) => faults.add_at(item.line, "say why this integration is MOCKED"),
-            Some(_) => {}
+            Some("mocked") => faults.add_at(item.line, "say why this integration is MOCKED"),
+            Some(state) => {
+                integrations.push(Integration { mocked: state.starts_with("mocked"), text })
+            }
         }
-        Integration { text, mocked: stated.is_some_and(|(mocked, _)| mocked) }
-    };
-    entries(section).iter().map(read).collect()
+    }
+    integrations
 }
 
-fn criteria(section: &Block, trivial: bool, faults: &mut Faults) -> Vec<Criterion> {
+fn read_criteria(section: &Block, min_count: usize, faults: &mut Faults) -> Vec<Criterion> {
     let items = section.items(CRITERION_FIELDS);
-    if !(if trivial { 1 } else { 3 }..=6).contains(&items.len()) {
+    if !(min_count..=MAX_CRITERIA).contains(&items.len()) {
         let rule = "a contract has 3 to 6, or from 1 with `Size: trivial`";
         faults.add_at(section.line, format!("{} criteria are listed; {rule}", items.len()));
     }
-    let mut all: Vec<Criterion> = Vec::new();
-    for (number, item) in (1..).zip(items.iter().take(7)) {
+    let mut criteria: Vec<Criterion> = Vec::new();
+    for (number, item) in (1..).zip(items.iter().take(MAX_CRITERIA + 1)) {
         let mut fault = |what: &str| faults.add_at(item.line, format!("criterion {number} {what}"));
         let command = item.code("Run").unwrap_or_default();
         if command.is_empty() {
             fault("has no \"Run: `command`\" line");
-        } else if let Some(twin) = all.iter().find(|other| other.command == command) {
-            fault(&format!("runs the same command as criterion {}; give it its own", twin.number));
+        } else if let Some(same) = criteria.iter().find(|other| other.command == command) {
+            fault(&format!("runs the same command as criterion {}; give it its own", same.number));
         }
         let tests = item.field("Tests").or_else(|| item.field("Test")).unwrap_or_else(|| {
             fault("has no \"Tests: `file`\" line; write \"Tests: none\" if it needs no file");
             "none".into()
         });
-        let tests = patterns(&paths::listed(&tests), item.line, faults);
-        all.push(Criterion { number, behaviour: item.sentence(CRITERION_FIELDS), tests, command });
+        let tests = read_patterns(&paths::listed(&tests), item.line, faults);
+        let behaviour = item.sentence(CRITERION_FIELDS);
+        criteria.push(Criterion { number, behaviour, tests, command });
     }
-    all
+    criteria
 }
 
 #[cfg(test)]

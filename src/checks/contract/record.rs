@@ -1,81 +1,72 @@
-//! What the checks have seen of a contract: its approved text, its amendments and its proofs.
+//! The record of a contract: its approved text, its amendments and its test results.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::checks::proof::Trial;
-use crate::checks::repo::{Status, Tree};
-use crate::checks::{Context, Result, Stop};
+use crate::checks::proof::TestResult;
+use crate::checks::{Context, Result, cannot_run};
+use crate::git::TreeId;
 
-const FILE: &str = "contract.json";
+pub const FILE: &str = "contract.json";
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Record {
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ContractRecord {
     pub file: PathBuf,
-    /// As approved, or as last amended.
+    /// The text as it was approved, or as it was last amended.
     pub text: String,
     /// The texts that amendments replaced.
     pub earlier: Vec<String>,
-    pub sealed_by: Option<String>,
-    pub base: Tree,
+    /// The step that recorded the contract.
+    #[serde(rename = "sealed_by")]
+    pub recorded_by: Option<String>,
+    pub base: TreeId,
     pub amendments: Vec<Amendment>,
-    pub before: Option<Before>,
-    pub after: Option<After>,
-    /// Files that running the tests left behind.
+    pub before: Option<TestsBefore>,
+    pub after: Option<TestsAfter>,
+    /// The files that the test commands created.
     pub byproducts: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Amendment {
     pub reason: String,
-    /// The contract's lines that went and came, as in a diff.
+    /// The removed and the added lines of the contract, as in a diff.
     pub lines: Vec<String>,
 }
 
-/// The runs without the change.
+/// The test results from before the change.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Before {
+pub struct TestsBefore {
     pub recorded_by: Option<String>,
-    pub code: Tree,
+    pub code: TreeId,
     /// The tree whose test files were run. It differs from `code` only after an amendment.
-    pub tests: Tree,
-    /// The test files, which stay frozen even if an amendment takes them off the list.
+    pub tests: TreeId,
+    /// The test files. They stay frozen even if an amendment removes them from the contract.
     pub frozen: BTreeSet<String>,
     /// How many amendments there were when the tests were last run.
     pub amendments: usize,
-    pub trials: Vec<Trial>,
+    #[serde(rename = "trials")]
+    pub results: Vec<TestResult>,
 }
 
-/// The runs with the change, all passed.
+/// The test results from after the change. They are recorded only if every test passed.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct After {
-    pub tree: Tree,
-    pub trials: Vec<Trial>,
-    pub full_check: Option<Trial>,
+pub struct TestsAfter {
+    pub tree: TreeId,
+    #[serde(rename = "trials")]
+    pub results: Vec<TestResult>,
+    pub full_check: Option<TestResult>,
 }
 
-impl Record {
+impl ContractRecord {
     pub fn find(context: &Context) -> Result<Option<Self>> {
         context.load(FILE)
     }
 
     pub fn load(context: &Context) -> Result<Self> {
-        Self::find(context)?.ok_or_else(|| {
-            Stop::Refused("no contract is on record. Run: orca-flow check contract FILE".into())
-        })
-    }
-
-    pub fn save(&self, context: &Context) -> Result<()> {
-        context.save(FILE, self)
-    }
-
-    /// Notes the files that have appeared since `tree`, when only tests ran, and gives today's tree.
-    pub fn note_byproducts(&mut self, context: &Context, tree: &Tree) -> Result<Tree> {
-        let now = context.repo.tree()?;
-        let added = context.repo.changes(tree, &now)?.into_iter();
-        self.byproducts.extend(added.filter(|c| c.status == Status::Added).map(|c| c.path));
-        Ok(now)
+        let missing = cannot_run("no contract is on record");
+        Self::find(context)?.ok_or(missing.hint("Run: orca-flow check contract FILE"))
     }
 }

@@ -1,45 +1,44 @@
-//! Tests first: each criterion's command fails before the change and passes after it.
+//! Checks that each criterion's command fails before the change and passes after it.
 
 use std::collections::BTreeSet;
 
-use super::record::{After, Amendment, Before, Record};
-use super::{Contract, Criterion, Kind};
+use super::record::{Amendment, TestsAfter, TestsBefore};
+use super::{Contract, ContractKind, ContractRecord, Criterion, FILE};
 use crate::checks::markdown::{bullets, inline};
 use crate::checks::paths::{Pattern, any_covers};
-use crate::checks::proof::{Outcome, Trial, replay};
-use crate::checks::repo::Tree;
-use crate::checks::stop::Faults;
-use crate::checks::{Context, Result, Stop};
+use crate::checks::proof::{TestOutcome, TestResult, run_on_old_code, run_test};
+use crate::checks::repo::{describe, how_to_undo};
+use crate::checks::{Context, Faults, Result, cannot_run};
+use crate::git::TreeId;
 
 /// Runs every criterion's command before the change, and freezes the tests.
 pub fn red(context: &Context) -> Result<String> {
-    const SUBJECT: &str = "The tests are no proof yet";
-    let mut record = Record::load(context)?;
-    let contract = record.contract_in_force(context)?;
-    let tree = context.repo.tree()?;
+    const HEADING: &str = "The tests are no proof yet";
+    let mut record = ContractRecord::load(context)?;
+    let contract = record.accept_amendments(context)?;
+    let tree = context.repo.present_tree()?;
     let mut faults = Faults::default();
-    for change in context.repo.changes(&record.base, &tree)? {
-        if !contract.is_for_tests(&change.path) && !record.byproducts.contains(&change.path) {
+    for change in &context.repo.git.changes(&record.base, &tree)? {
+        if !contract.is_for_tests(&change.path()) && !record.byproducts.contains(&change.path()) {
+            let (change, undo) = (describe(change), how_to_undo(change, &record.base));
             faults.add(format!(
                 "{change} before the tests were run, but is neither a test nor under `## Test \
-                 support`. {}",
-                change.undo(&record.base)
+                 support`. {undo}"
             ));
         }
     }
-    demand_test_files(context, &contract, &tree, &mut faults)?;
-    faults.settle(SUBJECT)?;
+    require_test_files(&contract, &test_files(context, &contract, &tree)?, &mut faults);
+    faults.fail_if_any(HEADING)?;
 
-    let trials = run_all(context, &contract)?;
-    let tree = record.note_byproducts(context, &tree)?;
-    let mut faults = Faults::default();
-    for (criterion, trial) in contract.criteria.iter().zip(&trials) {
-        judge_before(contract.kind, criterion, trial, &mut faults);
+    let results = run_criteria(context, &contract)?;
+    let tree = note_byproducts(context, &mut record, &tree)?;
+    for (criterion, result) in contract.criteria.iter().zip(&results) {
+        check_result_before(contract.kind, criterion, result, &mut faults);
     }
-    let proven = faults.settle(SUBJECT);
-    let report = describe("Before the change", &contract, &trials);
+    let proven = faults.fail_if_any(HEADING);
+    let report = list_results("Before the change", &contract, &results);
     if proven.is_ok() {
-        let recorded_by = context.setting.step.clone();
+        let recorded_by = context.settings.step.clone();
         if let (Some(old), Some(step)) = (&record.before, &recorded_by)
             && old.recorded_by != recorded_by
             && old.code != tree
@@ -47,149 +46,156 @@ pub fn red(context: &Context) -> Result<String> {
             let reason = format!("The step {} put other tests on record.", inline(step));
             record.amendments.push(Amendment { reason, lines: Vec::new() });
         }
-        let amendments = record.amendments.len();
+        let (frozen, amendments) =
+            (test_files(context, &contract, &tree)?, record.amendments.len());
         let (code, tests) = (tree.clone(), tree);
-        let frozen = test_files(context, &contract, &tests)?;
-        record.before = Some(Before { recorded_by, code, tests, frozen, amendments, trials });
+        record.before = Some(TestsBefore { recorded_by, code, tests, frozen, amendments, results });
         record.after = None;
     }
-    record.save(context)?;
-    let did = if contract.kind == Kind::Change { "fails" } else { "passes" };
-    proven.map(|()| format!("{report}\nEvery test {did} before the change, and is now frozen."))
+    context.save(FILE, &record)?;
+    let verb = if contract.kind == ContractKind::Change { "fails" } else { "passes" };
+    proven.map(|()| format!("{report}\nEvery test {verb} before the change, and is now frozen."))
 }
 
 /// Runs every criterion's command after the change, with the tests as they were frozen.
 pub fn green(context: &Context) -> Result<String> {
-    let mut record = Record::load(context)?;
+    let mut record = ContractRecord::load(context)?;
     record.after = None;
-    record.save(context)?;
-    let contract = record.contract_in_force(context)?;
-    let tree = context.repo.tree()?;
-    hold_tests(context, &mut record, &contract, &tree)?;
+    context.save(FILE, &record)?;
+    let contract = record.accept_amendments(context)?;
+    let tree = context.repo.present_tree()?;
+    check_frozen_tests(context, &mut record, &contract, &tree)?;
 
-    let trials = run_all(context, &contract)?;
-    let full_check = contract.full_check.as_ref().map(|line| Trial::run(context, line));
-    let full_check = full_check.transpose()?;
-    let tree = record.note_byproducts(context, &tree)?;
+    let results = run_criteria(context, &contract)?;
+    let full_check =
+        contract.full_check.as_ref().map(|line| run_test(context, line)).transpose()?;
+    let tree = note_byproducts(context, &mut record, &tree)?;
     let mut faults = Faults::default();
-    let named = contract.criteria.iter().map(|c| format!("criterion {} is not met", c.number));
-    let rest = full_check.iter().map(|trial| ("the full check does not pass".to_owned(), trial));
-    for (what, trial) in named.zip(&trials).chain(rest) {
-        if trial.outcome != Outcome::Passed {
-            faults.add(format!("{what}: {}", trial.in_full()));
+    for (number, result) in (1..).zip(&results) {
+        if result.outcome != TestOutcome::Passed {
+            faults.add(format!("criterion {number} is not met: {}", result.details()));
         }
     }
-    let earlier = record.before.iter().flat_map(|before| &before.trials);
-    for ((criterion, trial), earlier) in contract.criteria.iter().zip(&trials).zip(earlier) {
-        if trial.broke_off(earlier) {
+    if let Some(result) = full_check.as_ref().filter(|it| it.outcome != TestOutcome::Passed) {
+        faults.add(format!("the full check does not pass: {}", result.details()));
+    }
+    let results_before = record.before.iter().flat_map(|before| &before.results);
+    for (number, (result, before)) in (1..).zip(results.iter().zip(results_before)) {
+        if result.ended_early(before) {
             faults.add(format!(
-                "criterion {} was not tested: something ended the test runner with exit 0 before \
-                 it counted a test: {}",
-                criterion.number,
-                trial.in_full()
+                "criterion {number} was not tested: something ended the test runner with exit 0 \
+                 before it counted a test: {}",
+                result.details()
             ));
         }
     }
-    let proven = faults.settle("The change is not proven");
-    let report = describe("After the change", &contract, &trials);
-    record.after = proven.is_ok().then_some(After { tree, trials, full_check });
-    record.save(context)?;
+    let proven = faults.fail_if_any("The change is not proven");
+    let report = list_results("After the change", &contract, &results);
+    record.after = proven.is_ok().then_some(TestsAfter { tree, results, full_check });
+    context.save(FILE, &record)?;
     proven.map(|()| format!("{report}\nEvery test passes after the change."))
 }
 
-/// Refuses tests that changed with no amendment, and proves amended ones on the earlier code.
-fn hold_tests(
+/// Fails if a test changed without an amendment. Amended tests are run again on the earlier code.
+fn check_frozen_tests(
     context: &Context,
-    record: &mut Record,
+    record: &mut ContractRecord,
     contract: &Contract,
-    now: &Tree,
+    present: &TreeId,
 ) -> Result<()> {
     let Some(before) = &mut record.before else {
-        let why = "the tests were not run before the change. Run: orca-flow check red";
-        return Err(Stop::Refused(why.into()));
+        let error = cannot_run("the tests were not run before the change");
+        return Err(error.hint("Run: orca-flow check red"));
     };
-    let mut touched = context.repo.changes(&before.tests, now)?;
-    let is_test =
-        |path: &String| before.frozen.contains(path) || any_covers(contract.tests(), path);
-    touched.retain(|change| is_test(&change.path) && !record.byproducts.contains(&change.path));
-    let since = &record.amendments[before.amendments..];
+    let mut edited = context.repo.git.changes(&before.tests, present)?;
+    let is_test = |path: &str| before.frozen.contains(path) || any_covers(contract.tests(), path);
+    edited.retain(|change| is_test(&change.path()) && !record.byproducts.contains(&change.path()));
+    let new_amendments = &record.amendments[before.amendments..];
+    let is_amended = |path: &str| new_amendments.iter().any(|it| it.reason.contains(path));
     let mut faults = Faults::default();
-    for change in touched.iter().filter(|c| !since.iter().any(|a| a.reason.contains(&c.path))) {
+    for change in edited.iter().filter(|change| !is_amended(&change.path())) {
+        let (change, undo) = (describe(change), how_to_undo(change, &before.tests));
         faults.add(format!(
-            "the test {change} after its run before the change. {} If the test itself is wrong, \
-             name the file and the reason under `## Amendments` in the contract.",
-            change.undo(&before.tests)
+            "the test {change} after its run before the change. {undo} If the test itself is \
+             wrong, name the file and the reason under `## Amendments` in the contract."
         ));
     }
-    faults.settle("A frozen test was changed")?;
-    if since.is_empty() {
+    faults.fail_if_any("A frozen test was changed")?;
+    if new_amendments.is_empty() {
         return Ok(());
     }
 
-    let mut faults = Faults::default();
-    demand_test_files(context, contract, now, &mut faults)?;
+    let files = test_files(context, contract, present)?;
+    require_test_files(contract, &files, &mut faults);
     let mut tests: Vec<_> = contract.tests().cloned().collect();
-    // A file that an amendment no longer calls a test may still be what the command runs.
-    tests.extend(touched.iter().filter_map(|change| Pattern::new(&change.path).ok()));
-    let mut trials = Vec::new();
+    // A command may still run a file that an amendment has removed from the list of tests.
+    tests.extend(edited.iter().filter_map(|change| Pattern::new(&change.path()).ok()));
+    let mut results = Vec::new();
     for criterion in &contract.criteria {
-        // Tests share helpers, so a change to any of them puts every earlier run in doubt.
-        let known = before.trials.iter().find(|trial| trial.command == criterion.command);
-        let trial = match known.filter(|_| touched.is_empty()) {
-            Some(trial) => trial.clone(),
-            None => replay(context, (&before.code, now), &tests, &criterion.command)?,
+        let result = match before.results.iter().find(|known| known.command == criterion.command) {
+            // Tests share helpers, so an edit of any test file makes every earlier result doubtful.
+            Some(known) if edited.is_empty() => known.clone(),
+            _ => run_on_old_code(context, &before.code, present, &tests, &criterion.command)?,
         };
-        judge_before(contract.kind, criterion, &trial, &mut faults);
-        trials.push(trial);
+        check_result_before(contract.kind, criterion, &result, &mut faults);
+        results.push(result);
     }
-    faults.settle("The amended tests are no proof")?;
-    (before.tests, before.amendments) = (now.clone(), record.amendments.len());
-    before.trials = trials;
-    before.frozen.extend(test_files(context, contract, now)?);
+    faults.fail_if_any("The amended tests are no proof")?;
+    (before.tests, before.amendments) = (present.clone(), record.amendments.len());
+    before.results = results;
+    before.frozen.extend(files);
     Ok(())
 }
 
-fn test_files(context: &Context, contract: &Contract, tree: &Tree) -> Result<BTreeSet<String>> {
-    let files = context.repo.files(tree)?.into_iter();
+/// Records the files that the test commands have added to `tree`, and returns the present tree.
+fn note_byproducts(
+    context: &Context,
+    record: &mut ContractRecord,
+    tree: &TreeId,
+) -> Result<TreeId> {
+    let present = context.repo.present_tree()?;
+    let changes = context.repo.git.changes(tree, &present)?.into_iter();
+    record.byproducts.extend(changes.filter(|it| it.old.is_none()).map(|it| it.path()));
+    Ok(present)
+}
+
+fn test_files(context: &Context, contract: &Contract, tree: &TreeId) -> Result<BTreeSet<String>> {
+    let files = context.repo.git.files_in(tree)?.into_iter();
     Ok(files.filter(|file| any_covers(contract.tests(), file)).collect())
 }
 
-fn demand_test_files(
-    context: &Context,
-    contract: &Contract,
-    tree: &Tree,
-    faults: &mut Faults,
-) -> Result<()> {
-    let files = context.repo.files(tree)?;
+fn require_test_files(contract: &Contract, files: &BTreeSet<String>, faults: &mut Faults) {
     for criterion in &contract.criteria {
-        for test in criterion.tests.iter().filter(|test| !files.iter().any(|f| test.covers(f))) {
+        for test in criterion.tests.iter().filter(|test| !files.iter().any(|it| test.covers(it))) {
             let (number, file) = (criterion.number, inline(&test.text));
             faults.add(format!("criterion {number} names {file}, which is missing or ignored"));
         }
     }
-    Ok(())
 }
 
-fn judge_before(kind: Kind, criterion: &Criterion, trial: &Trial, faults: &mut Faults) {
-    let fault = match trial.outcome {
-        outcome if outcome == kind.before() => return,
-        Outcome::Passed => "has a test that passed before the change, so it shows nothing",
-        Outcome::Failed => "has a characterization test that fails before the refactoring",
-        Outcome::TimedOut
-        | Outcome::MissingCommand
-        | Outcome::MissingPackages
-        | Outcome::NoTests => "was not tested",
+fn check_result_before(
+    kind: ContractKind,
+    criterion: &Criterion,
+    result: &TestResult,
+    faults: &mut Faults,
+) {
+    let fault = match result.outcome {
+        TestOutcome::Failed if kind == ContractKind::Change => return,
+        TestOutcome::Passed if kind == ContractKind::Refactoring => return,
+        TestOutcome::Passed => "has a test that passed before the change, so it shows nothing",
+        TestOutcome::Failed => "has a characterization test that fails before the refactoring",
+        _ => "was not tested",
     };
-    faults.add(format!("criterion {} {fault}: {}", criterion.number, trial.in_full()));
+    faults.add(format!("criterion {} {fault}: {}", criterion.number, result.details()));
 }
 
-fn run_all(context: &Context, contract: &Contract) -> Result<Vec<Trial>> {
-    contract.criteria.iter().map(|criterion| Trial::run(context, &criterion.command)).collect()
+fn run_criteria(context: &Context, contract: &Contract) -> Result<Vec<TestResult>> {
+    contract.criteria.iter().map(|criterion| run_test(context, &criterion.command)).collect()
 }
 
-fn describe(title: &str, contract: &Contract, trials: &[Trial]) -> String {
-    let line = |(criterion, trial): (&Criterion, &Trial)| {
-        format!("C{}: {}\n{}", criterion.number, criterion.behaviour, trial.in_full())
-    };
-    format!("# {title}\n\n{}", bullets(contract.criteria.iter().zip(trials).map(line)))
+fn list_results(title: &str, contract: &Contract, results: &[TestResult]) -> String {
+    let items = contract.criteria.iter().zip(results).map(|(criterion, result)| {
+        format!("C{}: {}\n{}", criterion.number, criterion.behaviour, result.details())
+    });
+    format!("# {title}\n\n{}", bullets(items))
 }

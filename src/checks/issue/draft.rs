@@ -1,52 +1,63 @@
-//! Drafting an issue that a run can be held to, and filing it.
+//! Drafts an issue with criteria that a run can be checked against, and files it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::pipeline;
 use crate::checks::context::read_document;
 use crate::checks::gh::Gh;
-use crate::checks::stop::Faults;
-use crate::checks::{Context, Result, contract, markdown};
+use crate::checks::{Context, Faults, Result, contract, markdown};
 use crate::platform;
 
-/// Has an agent draft an issue from `idea`. It is filed only with `file_it`.
-pub fn draft(context: &Context, idea: &str, agent: Option<&str>, file_it: bool) -> Result<String> {
-    if file_it {
-        // Find a missing login before an agent is paid.
-        Gh(&context.repo.root).run(&["issue", "list", "--limit", "1", "--json", "number"])?;
-    }
-    let file = pipeline::run(context, ("issue-draft", "ISSUE.md"), idea, agent)?;
-    if file_it {
-        return create(context, &file, false);
-    }
+/// Has an agent draft an issue from `idea`, and returns the draft.
+pub fn draft(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
+    let file = ask_agent(context, idea, agent)?;
+    let draft = read_document(&file)?;
     let next = platform::command_line(["orca-flow", "issue", "create", &file.to_string_lossy()]);
     Ok(format!(
         "{}\n\nNothing was filed. Edit the draft if need be, then run: {next}",
-        read_document(&file)?.trim()
+        draft.trim()
     ))
 }
 
-/// Checks the draft in `file` and, unless it is a `dry_run`, files it.
-pub fn create(context: &Context, file: &Path, dry_run: bool) -> Result<String> {
+pub fn draft_and_create(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
+    // This call finds a missing login before any money is spent on an agent.
+    Gh(&context.repo.root).run(&["issue", "list", "--limit", "1", "--json", "number"])?;
+    create(context, &ask_agent(context, idea, agent)?)
+}
+
+pub fn check_draft(file: &Path) -> Result<String> {
+    read_draft(file).map(|_| "The draft is ready.".into())
+}
+
+pub fn create(context: &Context, file: &Path) -> Result<String> {
+    let (title, body) = read_draft(file)?;
+    Ok(format!("Filed {}", Gh(&context.repo.root).create_issue(&title, body.trim())?))
+}
+
+fn ask_agent(context: &Context, idea: &str, agent: Option<&str>) -> Result<PathBuf> {
+    context.note_change();
+    pipeline::run(context, ("issue-draft", "ISSUE.md"), idea, agent)
+}
+
+/// Checks the draft in `file`, and returns its title and its body.
+fn read_draft(file: &Path) -> Result<(String, String)> {
     let text = read_document(file)?;
     let blocks = markdown::sections(&text);
     let mut faults = Faults::default();
-    let title = blocks.iter().find(|block| block.level == 1 && !block.title.is_empty());
-    if title.is_none() {
+    let heading = blocks.iter().find(|block| block.level == 1 && !block.title.is_empty());
+    if heading.is_none() {
         faults.add("it has no `# Title` line");
     }
     let find = |name| blocks.iter().find(|block| block.level > 1 && block.titled(name).is_some());
     match find("Integrations") {
-        Some(section) => drop(contract::integrations(section, &mut faults)),
+        Some(section) => drop(contract::read_integrations(section, &mut faults)),
         None => faults.add("there is no `## Integrations` section"),
     }
     let criteria = find("Acceptance criteria").map_or(0, |section| section.items(&[]).len());
     if !(3..=6).contains(&criteria) {
         faults.add(format!("`## Acceptance criteria` lists {criteria}; an issue has 3 to 6"));
     }
-    faults.settle("The draft is not ready")?;
-    let Some(title) = title.filter(|_| !dry_run) else { return Ok("The draft is ready.".into()) };
-    let body: Vec<&str> = text.lines().skip(title.line).collect();
-    let url = Gh(&context.repo.root).create_issue(title.title, body.join("\n").trim())?;
-    Ok(format!("Filed {url}"))
+    faults.fail_if_any("The draft is not ready")?;
+    let (title, line) = heading.map_or(("", 0), |heading| (heading.title, heading.line));
+    Ok((title.to_owned(), text.lines().skip(line).collect::<Vec<_>>().join("\n")))
 }

@@ -1,4 +1,4 @@
-//! Picking the next issue: rank the open ones, and pass over those that a commit already fixed.
+//! Picks the next issue: ranks the open issues, and skips those that a commit has already fixed.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,26 +6,32 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{as_data, objective_of, pipeline, post_comment};
+use super::{comment_and_close, mark_as_data, objective_of, pipeline};
 use crate::checks::context::read_document;
 use crate::checks::gh::Gh;
-use crate::checks::markdown::{self, Block, bullets, inline, words};
+use crate::checks::markdown::{self, Block, bullets, inline, pick, words};
 use crate::checks::repo::Repo;
 use crate::checks::review::Citation;
-use crate::checks::{Context, Result, Stop};
+use crate::checks::{Context, Result, failed, paths};
 use crate::util::term;
 
-/// How many suspects one agent looks at.
-const BATCH: usize = 5;
-const NOT_READY: &[&str] =
+const MAX_ISSUES_PER_AGENT: usize = 5;
+const NOT_READY_LABELS: &[&str] =
     &["blocked", "wontfix", "duplicate", "invalid", "question", "needs info", "on hold", "epic"];
-/// Label words, the most urgent first.
-const URGENCY: &[&[&str]] =
+/// Groups of words in labels. The most urgent group is first.
+const URGENT_LABELS: &[&[&str]] =
     &[&["p0", "critical", "urgent", "security"], &["p1", "high"], &["bug", "regression"]];
+
+/// What to do with the open issues that are shown to be fixed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FixedIssues {
+    LeaveOpen,
+    Close,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Open {
+struct OpenIssue {
     number: u64,
     title: String,
     body: String,
@@ -41,62 +47,58 @@ struct Label {
 }
 
 /// An issue, and the commits that may have fixed it, each as its id and subject.
-struct Suspect<'a> {
-    issue: &'a Open,
+struct MaybeFixed<'a> {
+    issue: &'a OpenIssue,
     commits: BTreeSet<String>,
 }
 
-/// The objective of the best open issue. Fixed ones are closed only with `close_fixed`.
-pub fn next(context: &Context, agent: Option<&str>, close_fixed: bool) -> Result<String> {
+/// Returns the objective of the best open issue.
+pub fn next(context: &Context, agent: Option<&str>, fixed: FixedIssues) -> Result<String> {
     let gh = Gh(&context.repo.root);
     let fields = "number,title,body,labels,createdAt,assignees,milestone";
-    let open =
-        gh.json(&["issue", "list", "--state", "open", "--limit", "200", "--json", fields])?;
-    let ranked = rank(open);
-    let mut waiting = ranked.iter();
-    loop {
-        let (mut suspects, mut clear) = (Vec::new(), None);
-        while clear.is_none() && suspects.len() < BATCH {
-            let Some(issue) = waiting.next() else { break };
-            match probe(&context.repo, issue)? {
-                commits if commits.is_empty() => clear = Some(issue),
-                commits => suspects.push(Suspect { issue, commits }),
+    let list = ["issue", "list", "--state", "open", "--limit", "200", "--json", fields];
+    let ranked = rank(gh.json(&list)?);
+    let mut remaining = ranked.iter().peekable();
+    while remaining.peek().is_some() {
+        let (mut maybe_fixed, mut untouched) = (Vec::new(), None);
+        while untouched.is_none() && maybe_fixed.len() < MAX_ISSUES_PER_AGENT {
+            let Some(issue) = remaining.next() else { break };
+            match related_commits(&context.repo, issue)? {
+                commits if commits.is_empty() => untouched = Some(issue),
+                commits => maybe_fixed.push(MaybeFixed { issue, commits }),
             }
         }
-        if let Some(issue) = screen(context, &suspects, agent, close_fixed)?.or(clear) {
+        if let Some(issue) = first_unfixed(context, &maybe_fixed, agent, fixed)?.or(untouched) {
             errln!("Picked #{}: {}", issue.number, term::one_line(&issue.title, 100));
             return objective_of(gh, issue.number);
         }
-        if waiting.len() == 0 {
-            return Err(Stop::Failed(
-                "there is no open issue that is ready and not yet fixed".into(),
-            ));
-        }
     }
+    Err(failed("there is no open issue that is ready and not yet fixed"))
 }
 
-/// Ready issues: nobody's first, then what unblocks most, the most urgent, the planned, the oldest.
-fn rank(mut open: Vec<Open>) -> Vec<Open> {
+/// Returns the issues that are ready. Unassigned issues come first. Ties go to the issue that
+/// blocks the most others, then to the most urgent, then to one with a milestone, then to the oldest.
+fn rank(mut open: Vec<OpenIssue>) -> Vec<OpenIssue> {
     let numbers: BTreeSet<u64> = open.iter().map(|issue| issue.number).collect();
-    let mut unblocks = BTreeMap::<u64, usize>::new();
+    let mut blocked_counts = BTreeMap::<u64, usize>::new();
     open.retain(|issue| {
         let body = issue.body.to_lowercase();
-        let named =
-            ["blocked by #", "depends on #"].into_iter().flat_map(|key| body.split(key).skip(1));
-        let blockers: Vec<u64> = named
+        let blockers: Vec<u64> = ["blocked by #", "depends on #"]
+            .into_iter()
+            .flat_map(|phrase| body.split(phrase).skip(1))
             .filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
             .filter(|number| numbers.contains(number))
             .collect();
-        blockers.iter().for_each(|number| *unblocks.entry(*number).or_default() += 1);
-        blockers.is_empty() && !issue.has_label(NOT_READY)
+        blockers.iter().for_each(|number| *blocked_counts.entry(*number).or_default() += 1);
+        blockers.is_empty() && !issue.has_label(NOT_READY_LABELS)
     });
     open.sort_by_cached_key(|issue| {
-        let urgency = URGENCY.iter().position(|names| issue.has_label(names));
+        let urgency = URGENT_LABELS.iter().position(|names| issue.has_label(names));
         let low = usize::from(issue.has_label(&["p3", "low"]));
         (
             !issue.assignees.is_empty(),
-            Reverse(unblocks.get(&issue.number).copied()),
-            urgency.unwrap_or(URGENCY.len() + low),
+            Reverse(blocked_counts.get(&issue.number).copied()),
+            urgency.unwrap_or(URGENT_LABELS.len() + low),
             issue.milestone.is_none(),
             issue.created_at.clone(),
         )
@@ -104,65 +106,59 @@ fn rank(mut open: Vec<Open>) -> Vec<Open> {
     open
 }
 
-impl Open {
+impl OpenIssue {
     fn has_label(&self, names: &[&str]) -> bool {
-        self.labels.iter().any(|label| {
-            let label = format!(" {} ", words(&label.name));
-            names.iter().any(|name| label.contains(&format!(" {name} ")))
-        })
+        let mut labels = self.labels.iter().map(|label| format!(" {} ", words(&label.name)));
+        labels.any(|label| names.iter().any(|name| label.contains(&format!(" {name} "))))
     }
 }
 
-/// Commits that mention the issue, or that touched a file it names after it was filed.
-fn probe(repo: &Repo, issue: &Open) -> Result<BTreeSet<String>> {
-    let log = ["--literal-pathspecs", "log", "HEAD", "--no-show-signature", "--format=%H %s"];
-    let mention = format!("--grep=#{}([^0-9]|$)", issue.number);
-    let mut found = repo.git.run(&[&log[..], &["-n", "20", "-E", &mention, "--"]].concat())?;
-    let in_path = |c: char| c.is_alphanumeric() || "/._-".contains(c);
-    let named =
-        [&issue.title, &issue.body].into_iter().flat_map(|text| text.split(|c| !in_path(c)));
-    let files =
-        named.filter_map(|word| crate::checks::paths::relative(word.trim_end_matches('.')).ok());
-    let files: BTreeSet<String> =
-        files.filter(|path| path.contains(['.', '/']) && repo.root.join(path).is_file()).collect();
+/// Returns the commits that mention the issue, or that changed a file it names after it was filed.
+fn related_commits(repo: &Repo, issue: &OpenIssue) -> Result<BTreeSet<String>> {
+    let mut commits = repo.git.commits_matching(&format!("#{}([^0-9]|$)", issue.number), 20)?;
+    let text = format!("{} {}", issue.title, issue.body);
+    let files: BTreeSet<String> = text
+        .split(|c: char| !c.is_alphanumeric() && !"/._-".contains(c))
+        .filter_map(|word| paths::relative(word.trim_end_matches('.')).ok())
+        .filter(|path| path.contains(['.', '/']) && repo.root.join(path).is_file())
+        .collect();
     if !files.is_empty() {
-        let since = format!("--since={}", issue.created_at);
-        let mut args = [&log[..], &["-n", "10", &since, "--"]].concat();
-        args.extend(files.iter().take(20).map(String::as_str));
-        found = found + "\n" + &repo.git.run(&args)?;
+        let files: Vec<&str> = files.iter().take(20).map(String::as_str).collect();
+        commits.extend(repo.git.commits_changing(&files, &issue.created_at, 10)?);
     }
-    Ok(found.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect())
+    Ok(commits.into_iter().collect())
 }
 
-/// The first suspect that an agent finds unfixed.
-fn screen<'a>(
+/// Asks an agent which of the issues are fixed, and returns the first issue that is not.
+fn first_unfixed<'a>(
     context: &Context,
-    suspects: &[Suspect<'a>],
+    issues: &[MaybeFixed<'a>],
     agent: Option<&str>,
-    close_fixed: bool,
-) -> Result<Option<&'a Open>> {
-    if suspects.is_empty() {
+    fixed: FixedIssues,
+) -> Result<Option<&'a OpenIssue>> {
+    if issues.is_empty() {
         return Ok(None);
     }
     let mut objective = "Find out which of these issues are already fixed.\n".to_owned();
-    for Suspect { issue, commits } in suspects {
+    for MaybeFixed { issue, commits } in issues {
         let data = format!("{}\n\n{}\n\nCommits:\n{}", issue.title, issue.body, bullets(commits));
-        objective += &format!("\nIssue {}\n{}\n", issue.number, as_data(&data));
+        objective += &format!("\nIssue {}\n{}\n", issue.number, mark_as_data(&data));
     }
-    let text =
-        read_document(&pipeline::run(context, ("issue-screen", "SCREEN.md"), &objective, agent)?)?;
+    context.note_change();
+    let file = pipeline::run(context, ("issue-screen", "SCREEN.md"), &objective, agent)?;
+    let text = read_document(&file)?;
     let blocks = markdown::sections(&text);
-    for suspect in suspects {
-        let number = suspect.issue.number;
-        let is_about = |block: &&Block| {
+    for MaybeFixed { issue, commits } in issues {
+        let number = issue.number;
+        let answer = blocks.iter().find(|block| {
             let title = words(block.title);
             title.trim_start_matches("issue ").split(' ').next() == Some(&number.to_string())
-        };
-        let answer = blocks.iter().find(is_about).ok_or_else(|| "there is no answer".to_owned());
-        match answer.and_then(|block| evidence(&context.repo, suspect, block)) {
-            Ok(None) => return Ok(Some(suspect.issue)),
-            Ok(Some(evidence)) if close_fixed => {
-                errln!("{}", post_comment(Gh(&context.repo.root), number, &evidence, true)?);
+        });
+        let answer = answer.ok_or(failed("there is no answer"));
+        match answer.and_then(|answer| evidence_of_fix(&context.repo, commits, answer)) {
+            Ok(None) => return Ok(Some(issue)),
+            Ok(Some(evidence)) if fixed == FixedIssues::Close => {
+                errln!("{}", comment_and_close(context, number, &evidence)?);
             }
             Ok(Some(evidence)) => errln!("Passed over #{number}, and left it open. {evidence}"),
             Err(why) => {
@@ -173,20 +169,21 @@ fn screen<'a>(
     Ok(None)
 }
 
-/// The checked evidence of a fix, or `None` if the agent says that there is no fix.
-fn evidence(
+/// Checks and returns the agent's evidence, or returns `None` if the agent found no fix.
+fn evidence_of_fix(
     repo: &Repo,
-    suspect: &Suspect,
+    commits: &BTreeSet<String>,
     answer: &Block,
-) -> std::result::Result<Option<String>, String> {
-    let fixed =
-        answer.choice("Fixed").and_then(|c| markdown::pick(&c, &[("yes", true), ("no", false)]));
-    if !fixed.ok_or("`Fixed:` is neither yes nor no")? {
+) -> Result<Option<String>> {
+    let is_fixed =
+        pick(&answer.choice("Fixed").unwrap_or_default(), &[("yes", true), ("no", false)]);
+    if !is_fixed.ok_or(failed("`Fixed:` is neither yes nor no"))? {
         return Ok(None);
     }
     let named = answer.code("Commit").unwrap_or_default();
-    let commit = suspect.commits.iter().find(|line| named.len() >= 7 && line.starts_with(&named));
-    let id = commit.and_then(|line| line.split(' ').next()).ok_or("its commit is not a suspect")?;
+    let commit = commits.iter().find(|line| named.len() >= 7 && line.starts_with(&named));
+    let commit = commit.ok_or(failed("its commit is not a suspect"))?;
+    let id = commit.split(' ').next().unwrap_or(commit);
     let citation = Citation::read(answer, "File", "Quote")?;
     citation.check(repo, None)?;
     Ok(Some(format!("Already fixed by {id}: {citation} reads {}.", inline(&citation.quote))))
@@ -197,8 +194,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_unblocks_comes_before_what_is_urgent_and_that_before_what_is_old() {
-        let issue = |number: u64, label: &str, body: &str| Open {
+    fn issues_are_ranked_by_what_they_block_then_by_urgency_then_by_age() {
+        let issue = |number: u64, label: &str, body: &str| OpenIssue {
             number,
             title: String::new(),
             body: body.into(),
@@ -214,7 +211,7 @@ mod tests {
             issue(4, "priority: high", ""),
             issue(3, "needs-info", ""),
             issue(2, "highlight", ""),
-            Open { assignees: vec![IgnoredAny], ..issue(1, "P0", "") },
+            OpenIssue { assignees: vec![IgnoredAny], ..issue(1, "P0", "") },
         ]);
         assert_eq!(ranked.iter().map(|issue| issue.number).collect::<Vec<_>>(), [5, 4, 2, 7, 1]);
     }

@@ -1,4 +1,4 @@
-//! Reading a test runner's output for signs that it never ran a test.
+//! Reads the output of a test runner, and looks for signs that it never ran a test.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, BufRead, Read};
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::RegexSet;
 
-use super::Outcome;
+use super::TestOutcome;
 use crate::util::term;
 
 const TAIL_LINES: usize = 25;
@@ -32,7 +32,7 @@ pub enum Sign {
 const SIGNS: [(Sign, &str); 10] = [
     (
         Sign::RanSome,
-        // An error while pytest collects is how it reports an import of code that is yet to come.
+        // Pytest reports an import of code that does not exist yet as an error during collection.
         r"\b[1-9]\d*\ (passed|failed|passing|failing|examples?,|errors?\ in\ [\d.]+s)
         | ^collected\ 0\ items\ /\ [1-9]\d*\ error
         | ^(\#|ℹ)\ (pass|fail)\ [1-9]
@@ -75,40 +75,40 @@ static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub struct Seen {
+pub struct TestOutput {
     signs: BTreeSet<Sign>,
     node_files: u64,
     node_passed: u64,
     unittest_ran: u64,
     unittest_skipped: u64,
-    last: VecDeque<String>,
+    last_lines: VecDeque<String>,
 }
 
-/// Streams the output; only its last lines are kept.
-pub fn read(mut output: impl BufRead) -> io::Result<Seen> {
-    let (mut seen, mut bytes) = (Seen::default(), Vec::new());
+/// Reads the output line by line, and keeps only its last lines in memory.
+pub fn read(mut output: impl BufRead) -> io::Result<TestOutput> {
+    let (mut result, mut bytes) = (TestOutput::default(), Vec::new());
     while output.by_ref().take(MAX_LINE).read_until(b'\n', &mut bytes)? > 0 {
         let line = term::plain(String::from_utf8_lossy(&bytes).trim_end());
         bytes.clear();
-        seen.take_in(line.trim_start());
-        if seen.last.len() == TAIL_LINES {
-            seen.last.pop_front();
+        result.read_line(line.trim_start());
+        if result.last_lines.len() == TAIL_LINES {
+            result.last_lines.pop_front();
         }
-        seen.last.push_back(line);
+        result.last_lines.push_back(line);
     }
-    Ok(seen)
+    Ok(result)
 }
 
-impl Seen {
-    fn take_in(&mut self, line: &str) {
-        let signs: Vec<Sign> = PATTERNS.matches(line).iter().map(|at| SIGNS[at].0).collect();
+impl TestOutput {
+    fn read_line(&mut self, line: &str) {
+        let signs: Vec<Sign> = PATTERNS.matches(line).iter().map(|index| SIGNS[index].0).collect();
         if signs.contains(&Sign::CountsFiles) {
             return;
         }
         self.node_files += u64::from(signs.contains(&Sign::NodeFilePassed));
         self.signs.extend(signs);
-        let count = |opening| {
-            let digits = line.strip_prefix(opening)?.split(|c: char| !c.is_ascii_digit()).next();
+        let count = |prefix| {
+            let digits = line.strip_prefix(prefix)?.split(|c: char| !c.is_ascii_digit()).next();
             digits?.parse::<u32>().ok().map(u64::from)
         };
         self.node_passed += count("# pass ").or(count("ℹ pass ")).unwrap_or(0);
@@ -120,37 +120,34 @@ impl Seen {
         self.signs.contains(&sign)
     }
 
-    /// Other runners, and wrappers, may count tests only when one fails.
+    /// Returns whether a known runner printed its count. Others may count only when a test fails.
     pub fn is_counted(&self, command: &str) -> bool {
         let runners = ["pytest", "unittest", "jest", "vitest", "mocha", "rspec", "cargo test"];
         self.has(Sign::RanSome) && runners.iter().any(|runner| command.contains(runner))
     }
 
-    pub fn outcome(&self, command: &str, exit: Option<i32>) -> Outcome {
+    pub fn outcome(&self, command: &str, exit: Option<i32>) -> TestOutcome {
+        use TestOutcome::{Failed, MissingCommand, NoTests, Passed};
         let go_skipped = self.has(Sign::GoTestSkipped) && !self.has(Sign::GoTestPassed);
         let ran_some = self.has(Sign::RanSome) || self.has(Sign::GoPackagePassed) && !go_skipped;
-        let all_of = |idle, counted| idle > 0 && idle >= counted;
+        let are_all = |skipped, total| skipped > 0 && skipped >= total;
+        let has_node_filter = command.contains("--test-name-pattern");
         match exit {
-            // The shells' statuses for "not found" and "not executable".
-            Some(126 | 127 | 9009) => Outcome::MissingCommand,
-            Some(5) if command.contains("pytest") && !ran_some => Outcome::NoTests,
-            _ if (self.has(Sign::RanNone) || go_skipped) && !ran_some => Outcome::NoTests,
-            Some(0) if all_of(self.unittest_skipped, self.unittest_ran) => Outcome::NoTests,
-            // With no filter, such a file may be a script of plain assertions.
-            Some(0)
-                if command.contains("--test-name-pattern")
-                    && all_of(self.node_files, self.node_passed) =>
-            {
-                Outcome::NoTests
-            }
-            Some(0) => Outcome::Passed,
-            _ if self.has(Sign::MissingCommand) && !ran_some => Outcome::MissingCommand,
-            _ => Outcome::Failed,
+            // Shells use these statuses for "not found" and "not executable".
+            Some(126 | 127 | 9009) => MissingCommand,
+            Some(5) if command.contains("pytest") && !ran_some => NoTests,
+            _ if (self.has(Sign::RanNone) || go_skipped) && !ran_some => NoTests,
+            Some(0) if are_all(self.unittest_skipped, self.unittest_ran) => NoTests,
+            // Without a filter, such a file may be a script of plain assertions.
+            Some(0) if has_node_filter && are_all(self.node_files, self.node_passed) => NoTests,
+            Some(0) => Passed,
+            _ if self.has(Sign::MissingCommand) && !ran_some => MissingCommand,
+            _ => Failed,
         }
     }
 
     pub fn tail(mut self) -> String {
-        crate::checks::tool::tail(&self.last.make_contiguous().join("\n"), TAIL_LINES)
+        crate::checks::tool::tail(&self.last_lines.make_contiguous().join("\n"), TAIL_LINES)
     }
 }
 
@@ -160,7 +157,7 @@ mod tests {
 
     use super::*;
 
-    fn outcome(exit: i32, output: &str) -> Outcome {
+    fn outcome(exit: i32, output: &str) -> TestOutcome {
         read(output.as_bytes()).unwrap().outcome("", Some(exit))
     }
 
@@ -191,19 +188,19 @@ mod tests {
             (1, "Error: No test suite found in file e.test.js\n Test Files  1 failed (1)"),
             (0, " Test Files  1 skipped (1)\n      Tests  4 skipped (4)"),
         ] {
-            assert_eq!(outcome(exit, output), Outcome::NoTests, "{output}");
+            assert_eq!(outcome(exit, output), TestOutcome::NoTests, "{output}");
         }
     }
 
     #[test]
     fn one_empty_target_among_others_is_still_a_run() {
-        assert_eq!(outcome(0, "running 0 tests\ntest result: ok. 1 passed"), Outcome::Passed);
-        assert_eq!(outcome(101, "test result: FAILED. 0 passed; 1 failed"), Outcome::Failed);
-        assert_eq!(outcome(0, "?   \tm/a\t[no test files]\nok  \tm/b\t0.1s"), Outcome::Passed);
+        assert_eq!(outcome(0, "running 0 tests\ntest result: ok. 1 passed"), TestOutcome::Passed);
+        assert_eq!(outcome(101, "test result: FAILED. 0 passed; 1 failed"), TestOutcome::Failed);
+        assert_eq!(outcome(0, "?   \tm/a\t[no test files]\nok  \tm/b\t0.1s"), TestOutcome::Passed);
     }
 
     #[test]
-    fn a_test_that_imports_code_yet_to_come_fails() {
+    fn a_test_that_imports_code_that_does_not_exist_yet_fails() {
         for (exit, output) in [
             (4, "collected 0 items / 1 error\n==== 1 error in 0.26s ===="),
             (2, "2 deselected, 1 error in 0.09s"),
@@ -211,18 +208,19 @@ mod tests {
             (1, " Test Files  1 failed (1)\n      Tests  no tests"),
             (1, "FAIL\tm [build failed]\nFAIL"),
         ] {
-            assert_eq!(outcome(exit, output), Outcome::Failed, "{output}");
+            assert_eq!(outcome(exit, output), TestOutcome::Failed, "{output}");
         }
     }
 
     #[test]
     fn a_file_that_node_counts_as_a_test_is_no_match_for_a_filter() {
-        let of = |command, output: &str| read(output.as_bytes()).unwrap().outcome(command, Some(0));
+        let run =
+            |command, output: &str| read(output.as_bytes()).unwrap().outcome(command, Some(0));
         let (filtered, file) = ("node --test --test-name-pattern=x", "✔ a.test.js (14.1ms)\n");
-        assert_eq!(of(filtered, &format!("{file}ℹ pass 1")), Outcome::NoTests);
-        assert_eq!(of(filtered, "1..0\nok 1 - a.test.js\n# pass 1"), Outcome::NoTests);
-        assert_eq!(of(filtered, &format!("✔ x (1ms)\n{file}ℹ pass 2")), Outcome::Passed);
-        assert_eq!(of("node --test", &format!("{file}ℹ pass 1")), Outcome::Passed);
+        assert_eq!(run(filtered, &format!("{file}ℹ pass 1")), TestOutcome::NoTests);
+        assert_eq!(run(filtered, "1..0\nok 1 - a.test.js\n# pass 1"), TestOutcome::NoTests);
+        assert_eq!(run(filtered, &format!("✔ x (1ms)\n{file}ℹ pass 2")), TestOutcome::Passed);
+        assert_eq!(run("node --test", &format!("{file}ℹ pass 1")), TestOutcome::Passed);
     }
 
     #[test]
@@ -234,7 +232,7 @@ mod tests {
             (1, "/usr/bin/python3: No module named pytest"),
             (2, "sh: 0: cannot open t.sh: No such file"),
         ] {
-            assert_eq!(outcome(exit, output), Outcome::MissingCommand, "{output}");
+            assert_eq!(outcome(exit, output), TestOutcome::MissingCommand, "{output}");
         }
     }
 
@@ -243,7 +241,7 @@ mod tests {
 
         #[test]
         fn no_output_turns_a_failure_into_a_pass(bytes: Vec<u8>, exit in 1..256) {
-            prop_assert_ne!(read(&bytes[..]).unwrap().outcome("", Some(exit)), Outcome::Passed);
+            prop_assert_ne!(read(&bytes[..]).unwrap().outcome("", Some(exit)), TestOutcome::Passed);
         }
     }
 }

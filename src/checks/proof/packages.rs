@@ -1,46 +1,46 @@
-//! Installed packages, which git ignores: a new worktree and a clean copy both lack them.
+//! Installed packages. Git ignores them, so a new worktree and a clean copy both lack them.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::Outcome;
-use super::output::{Seen, Sign};
+use super::TestOutcome;
+use super::output::{Sign, TestOutput};
 use crate::checks::Result;
 use crate::checks::repo::Repo;
-use crate::platform;
+use crate::git::TreeId;
 
 const NODE: &[&str] = &["node_modules"];
 const PYTHON: &[&str] = &[".venv", "venv"];
-const OTHERS: &[&str] = &["vendor"];
+const ALL: &[&str] = &["node_modules", ".venv", "venv", "vendor"];
 
-/// Whether a run went wrong for want of packages. It would do so with any change, or with none.
-pub fn are_wanting(repo: &Repo, outcome: Outcome, seen: &Seen) -> bool {
+/// Returns whether a test failed because packages are missing, as it would with any code.
+pub fn are_missing(repo: &Repo, outcome: TestOutcome, output: &TestOutput) -> bool {
     let has = |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).is_dir());
-    let left_behind = |names| has(repo.workspace.main_checkout(), names) && !has(&repo.root, names);
+    let only_in_main =
+        |names| has(repo.workspace.main_checkout(), names) && !has(&repo.root, names);
     match outcome {
-        Outcome::MissingCommand => [NODE, PYTHON, OTHERS].into_iter().any(left_behind),
-        // A module that Python lacks may be the very one that the change adds.
-        Outcome::Failed => {
-            seen.has(Sign::MissingNodePackage) && left_behind(NODE)
-                || seen.has(Sign::MissingPythonModule) && left_behind(PYTHON)
+        TestOutcome::MissingCommand => [NODE, PYTHON, &["vendor"]].into_iter().any(only_in_main),
+        // The message alone is not enough, because the change may be what adds that module.
+        TestOutcome::Failed => {
+            output.has(Sign::MissingNodePackage) && only_in_main(NODE)
+                || output.has(Sign::MissingPythonModule) && only_in_main(PYTHON)
         }
         _ => false,
     }
 }
 
-/// The checkout's folders of packages. Build output is not among them: shared with a copy of
-/// other code, it would pass for that of the checkout.
-pub fn folders(repo: &Repo) -> Result<Vec<String>> {
-    let ignored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-    let (listing, names) = (repo.git.run(&ignored)?, [NODE, PYTHON, OTHERS].concat());
-    let paths = listing.split_terminator('\0').map(|path| path.trim_end_matches('/'));
-    let holds_packages = |path: &&str| path.rsplit('/').next().is_some_and(|n| names.contains(&n));
-    Ok(paths.filter(holds_packages).map(str::to_owned).collect())
-}
-
-/// Links `folders` into `copy`.
-pub fn lend(repo: &Repo, folders: &[String], copy: &Path) {
-    for folder in folders {
-        // Its parent may not be in this tree. If a test misses the folder, its run says so.
-        let _ = platform::link(&repo.root.join(folder), &copy.join(folder));
+/// Returns the checkout's ignored folders of packages. Build output is left out: a copy of older
+/// code would write to it, and the checkout would then use that output as its own.
+pub fn folders(repo: &Repo, present: &TreeId) -> Result<Vec<String>> {
+    // A folder that ignores its own entries, as a Python environment does, is listed by them.
+    let ignored = repo.git.paths_matching_ignore_rules()?;
+    let parents = ignored.iter().flat_map(|path| Path::new(path).ancestors());
+    let named = parents.filter(|folder| ALL.iter().any(|name| folder.ends_with(name)));
+    let mut folders = Vec::new();
+    for folder in named.filter_map(Path::to_str).collect::<BTreeSet<_>>() {
+        if !repo.git.has_path(present.as_str(), folder)? {
+            folders.push(folder.to_owned());
+        }
     }
+    Ok(folders)
 }

@@ -1,17 +1,18 @@
-//! A file, a line and a quote, and whether the file really says that.
+//! A file, a line and a quote, and the check that the file really contains the quote there.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::checks::markdown::{self, Block, inline, squeeze};
-use crate::checks::paths;
-use crate::checks::repo::{Repo, Tree};
+use crate::checks::repo::Repo;
+use crate::checks::{Result, failed, paths};
+use crate::git::TreeId;
 
-/// How far a quote may be from its cited line.
-const SLACK: usize = 2;
-/// A shorter quote could be found anywhere, so it needs a line.
-const MIN_UNPLACED: usize = 12;
+/// How many lines a quote may be away from the cited line.
+const LINE_TOLERANCE: usize = 2;
+/// A shorter quote could be found anywhere, so it needs a line number.
+const MIN_LENGTH_WITHOUT_LINE: usize = 12;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Citation {
@@ -21,69 +22,66 @@ pub struct Citation {
 }
 
 impl Citation {
-    /// Reads the fields `place` (`path:line`) and `quote`.
-    pub fn read(block: &Block, place: &str, quote: &str) -> Result<Self, String> {
-        let typed = block.field(place).ok_or(format!("it has no \"{place}: `path:line`\" line"))?;
-        let typed = match markdown::code_span(&typed) {
+    /// Reads two fields of `block`. The first has the form `path:line`.
+    pub fn read(block: &Block, file_field: &str, quote_field: &str) -> Result<Self> {
+        let required = |name, form| {
+            block.field(name).ok_or_else(|| failed(format!("it has no \"{name}: `{form}`\" line")))
+        };
+        let typed = required(file_field, "path:line")?;
+        let location = match markdown::code_span(&typed) {
             Some((path, rest)) if rest.starts_with(':') => format!("{path}{}", rest.trim_end()),
-            Some((place, _)) => place.to_owned(),
+            Some((location, _)) => location.to_owned(),
             None => typed,
         };
-        let (path, position) = typed.split_once(':').unwrap_or((&typed, ""));
-        let line = position.trim().split(|c: char| !c.is_ascii_digit()).next();
-        let text = block.field(quote).ok_or(format!("it has no \"{quote}: `text`\" line"))?;
-        // The quote may hold backticks of its own, so only the outermost ones are dropped.
-        let bare = text.trim_matches(['`', '"', '“', '”']).trim();
+        let (path, position) = location.split_once(':').unwrap_or((&location, ""));
+        let digits = position.trim().split(|c: char| !c.is_ascii_digit()).next();
+        let line = digits.and_then(|digits| digits.parse().ok());
+        let text = required(quote_field, "text")?;
         let quote = match markdown::code_span(&text) {
             Some((code, _)) if !text.ends_with('`') => code,
-            _ => bare,
+            // The quote may contain backticks, so only the outermost backticks are removed.
+            _ => text.trim_matches(['`', '"', '“', '”']).trim(),
         };
-        Ok(Self {
-            path: paths::relative(path)?,
-            line: line.and_then(|line| line.parse().ok()),
-            quote: squeeze([quote]),
-        })
+        Ok(Self { path: paths::relative(path)?, line, quote: squeeze([quote]) })
     }
 
-    /// Looks in the checkout, and then, for a line that the change removed, in `base`.
-    pub fn check(&self, repo: &Repo, base: Option<&Tree>) -> Result<(), String> {
-        let now = match std::fs::read(repo.root.join(&self.path)) {
+    /// Looks for the quote in the checkout, and then in `base`, since the change may have removed it.
+    pub fn check(&self, repo: &Repo, base: Option<&TreeId>) -> Result<()> {
+        let in_checkout = match fs_err::read(repo.root.join(&self.path)) {
             Ok(bytes) => self.find_in(&String::from_utf8_lossy(&bytes)),
-            Err(_) => Err(format!("invented file: {} does not exist", inline(&self.path))),
+            Err(_) => Err(failed(format!("invented file: {} does not exist", inline(&self.path)))),
         };
-        now.or_else(|fault| {
-            let old = base.and_then(|base| repo.show(base, &self.path));
-            old.and_then(|old| self.find_in(&old).ok()).ok_or(fault)
-        })
+        let is_in = |tree| self.find_in(&repo.text_of(tree, &self.path)).is_ok();
+        if in_checkout.is_err() && base.is_some_and(is_in) { Ok(()) } else { in_checkout }
     }
 
-    fn find_in(&self, file: &str) -> Result<(), String> {
+    fn find_in(&self, file: &str) -> Result<()> {
         let (quote, path) = (inline(&self.quote), inline(&self.path));
-        if self.quote.chars().count() < if self.line.is_some() { 1 } else { MIN_UNPLACED } {
-            return Err(format!("the quote {quote} is too short; quote more, and give the line"));
+        let min_length = if self.line.is_some() { 1 } else { MIN_LENGTH_WITHOUT_LINE };
+        if self.quote.chars().count() < min_length {
+            let too_short = failed(format!("the quote {quote} is too short"));
+            return Err(too_short.hint("quote more, and give the line"));
         }
-        // The file as one line, and where each of its lines starts in that.
-        let (mut flat, mut starts) = (String::new(), Vec::new());
+        // The file is joined into one line, so that a quote may differ in spacing and line breaks.
+        let (mut joined, mut line_starts) = (String::new(), Vec::new());
         for line in file.lines() {
-            starts.push(flat.len());
-            line.split_whitespace().for_each(|word| flat.extend([word, " "]));
+            line_starts.push(joined.len());
+            joined.extend(line.split_whitespace().flat_map(|word| [word, " "]));
         }
-        let line_of = |offset| starts.partition_point(|start| *start <= offset);
-        let mut nearest = None;
-        for (at, _) in flat.match_indices(&self.quote) {
-            let (first, last) = (line_of(at), line_of(at + self.quote.len() - 1));
-            if self
-                .line
-                .is_none_or(|line| (first.saturating_sub(SLACK)..=last + SLACK).contains(&line))
-            {
+        let line_of = |offset| line_starts.partition_point(|start| *start <= offset);
+        let mut first_match = None;
+        for (offset, _) in joined.match_indices(&self.quote) {
+            let (first, last) = (line_of(offset), line_of(offset + self.quote.len() - 1));
+            let accepted = first.saturating_sub(LINE_TOLERANCE)..=last + LINE_TOLERANCE;
+            if self.line.is_none_or(|line| accepted.contains(&line)) {
                 return Ok(());
             }
-            nearest.get_or_insert(first);
+            first_match.get_or_insert(first);
         }
-        Err(match nearest {
+        Err(failed(match first_match {
             Some(line) => format!("wrong line: {quote} is on line {line}, not at {self}"),
             None => format!("invented quote: {quote} is nowhere in {path}"),
-        })
+        }))
     }
 }
 
@@ -102,20 +100,22 @@ mod tests {
 
     const FILE: &str = "a\n\nlet  x = `one`;\r\n\tlet y = 2;\n\n\n\nend";
 
-    fn cite(place: &str, quote: &str) -> Result<(), String> {
-        let text = format!("File: {place}\nQuote: {quote}");
-        Citation::read(&markdown::sections(&text)[0], "File", "Quote")?.find_in(FILE)
+    /// Returns the fault of a citation of `FILE`.
+    fn fault(location: &str, quote: &str) -> Option<String> {
+        let text = format!("File: {location}\nQuote: {quote}");
+        let citation = Citation::read(&markdown::sections(&text)[0], "File", "Quote");
+        Some(citation.and_then(|citation| citation.find_in(FILE)).err()?.to_string())
     }
 
     #[test]
     fn a_quote_may_differ_in_spacing_and_by_two_lines() {
-        assert_eq!(cite("`a.js:1`", "`let x = `one`;`"), Ok(()));
-        assert_eq!(cite("`a.js`:6-7", "\n```\nlet x = `one`;\nlet y\n```"), Ok(()));
-        assert!(cite("a.js:7", "let y").unwrap_err().contains("is on line 4"));
-        assert!(cite("a.js:4", "let y = 3").unwrap_err().contains("invented quote"));
-        assert!(cite("a.js", "let y").unwrap_err().contains("too short"));
-        assert!(cite("a.js:1", "``").unwrap_err().contains("too short"));
-        assert!(cite("../a.js:4", "let y").unwrap_err().contains("root of the repository"));
+        assert_eq!(fault("`a.js:1`", "`let x = `one`;`"), None);
+        assert_eq!(fault("`a.js`:6-7", "\n```\nlet x = `one`;\nlet y\n```"), None);
+        assert!(fault("a.js:7", "let y").unwrap().contains("is on line 4"));
+        assert!(fault("a.js:4", "let y = 3").unwrap().contains("invented quote"));
+        assert!(fault("a.js", "let y").unwrap().contains("too short"));
+        assert!(fault("a.js:1", "``").unwrap().contains("too short"));
+        assert!(fault("../a.js:4", "let y").unwrap().contains("root of the repository"));
     }
 
     proptest! {
@@ -126,7 +126,7 @@ mod tests {
             for (line, text) in (1..).zip(&lines).filter(|(_, text)| !text.trim().is_empty()) {
                 let quote = squeeze([text.as_str()]);
                 let citation = Citation { path: "a".into(), line: Some(line), quote };
-                prop_assert_eq!(citation.find_in(&lines.join("\n")), Ok(()));
+                prop_assert!(citation.find_in(&lines.join("\n")).is_ok());
             }
         }
     }

@@ -1,78 +1,77 @@
-//! Closing frozen findings: each is fixed with evidence, or deferred with a reason.
+//! Checks that each finding is either fixed with evidence or deferred with a reason.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use super::{Closure, Finding, Review, Severity, answers, lay_out};
+use super::{FILE, Finding, Resolution, Review, Severity, write_diff};
 use crate::checks::context::read_document;
 use crate::checks::markdown::{Block, inline, inline_list, pick};
-use crate::checks::paths;
-use crate::checks::proof::{Outcome, Trial, regression_test};
-use crate::checks::repo::{Change, Tree};
-use crate::checks::stop::Faults;
-use crate::checks::{Context, Result, Stop};
+use crate::checks::proof::{TestOutcome, prove_regression_test, run_test};
+use crate::checks::{Context, Faults, Result, failed, paths};
+use crate::git::TreeId;
 
-/// Checks the fixer's account in `file` against the findings that stand.
-pub fn closed(context: &Context, file: &Path) -> Result<String> {
+/// Checks that the report of fixes in `file` closes every finding that stands.
+pub fn closed(context: &Context, file: Option<PathBuf>) -> Result<String> {
     let mut review = Review::load(context)?;
-    let text = read_document(file)?;
-    let now = context.repo.tree()?;
-    let changes = context.repo.changes(&review.tree, &now)?;
+    let text = read_document(&context.document(file, "FIXES.md"))?;
+    let fixed = context.repo.present_tree()?;
     let mut faults = Faults::default();
-    let answers = answers(&text, &review, &mut faults);
+    let answers = review.answers(&text, &mut faults);
     for finding in review.findings.iter_mut().filter(|finding| finding.stands()) {
-        let closure = match answers.get(&finding.id) {
-            Some(block) => close(context, (&review.tree, &now), &changes, finding, block),
-            None => Err(Stop::Failed("it is neither fixed nor deferred".into())),
+        let resolution = match answers.get(&finding.id) {
+            Some(answer) => resolve(context, &review.tree, &fixed, finding, answer),
+            None => Err(failed("it is neither fixed nor deferred")),
         };
-        finding.closure = match closure {
-            Err(Stop::Failed(why)) => {
-                faults.add(format!("{} is still open: {why}", finding.id));
+        finding.resolution = match resolution {
+            Err(error) if error.is_failure() => {
+                faults.add(format!("{} is still open: {error}", finding.id));
                 None
             }
-            closure => Some(closure?),
+            resolution => Some(resolution?),
         };
     }
-    let passed = faults.settle("Not every finding is closed");
-    let now = context.repo.tree()?;
-    let listing = lay_out(context, &review.tree, &now)?;
-    review.passed = passed.is_ok().then_some(now);
-    review.save(context)?;
+    let passed = faults.fail_if_any("Not every finding is closed");
+    // The test commands may have written files.
+    let present = context.repo.present_tree()?;
+    let listing = write_diff(context, &review.tree, &present)?;
+    review.passed = passed.is_ok().then_some(present);
+    context.save(FILE, &review)?;
     passed.map(|()| format!("{listing}\nEvery finding is closed."))
 }
 
-fn close(
+fn resolve(
     context: &Context,
-    trees: (&Tree, &Tree),
-    changes: &[Change],
+    reviewed: &TreeId,
+    fixed: &TreeId,
     finding: &Finding,
-    block: &Block,
-) -> Result<Closure> {
-    let open = |why: &str| Err(Stop::Failed(why.into()));
-    let status = block.choice("Status").unwrap_or_default();
-    match (pick(&status, &[("fixed", true), ("deferred", false)]), block.field("Reason")) {
-        (None, _) => return open("`Status:` must be fixed or deferred"),
-        (Some(false), _) if finding.severity == Severity::Blocker => {
-            return open("a blocker cannot be deferred");
+    answer: &Block,
+) -> Result<Resolution> {
+    let status = answer.choice("Status").unwrap_or_default();
+    let is_deferred = pick(&status, &[("fixed", false), ("deferred", true)])
+        .ok_or_else(|| failed("`Status:` must be fixed or deferred"))?;
+    if is_deferred {
+        if finding.severity == Severity::Blocker {
+            return Err(failed("a blocker cannot be deferred"));
         }
-        (Some(false), None) => return open("it is deferred with no `Reason:`"),
-        (Some(false), Some(reason)) => return Ok(Closure::Deferred(reason)),
-        (Some(true), _) => {}
+        let reason = answer.field("Reason");
+        return reason.map(Resolution::Deferred).ok_or(failed("it is deferred with no `Reason:`"));
     }
-    let named = block.field("Changed").unwrap_or_else(|| inline(&finding.citation.path));
-    let named = paths::patterns(&named).map_err(Stop::Failed)?;
-    let changed = changes.iter().filter(|change| paths::any_covers(&named, &change.path));
-    let changed = inline_list(changed.map(|change| &change.path));
+    let named = answer.field("Changed").unwrap_or_else(|| inline(&finding.citation.path));
+    let named = paths::patterns(&named)?;
+    let mut changed = context.repo.changed_paths(reviewed, fixed)?;
+    changed.retain(|path| paths::any_covers(&named, path));
     if changed.is_empty() {
-        return open("it is called fixed, but neither its file nor one under `Changed:` changed");
+        let fault = "it is called fixed, but neither its file nor one under `Changed:` changed";
+        return Err(failed(fault));
     }
-    let mut evidence = format!("changed {changed}");
+    let mut evidence = format!("changed {}", inline_list(changed));
     if let Some(before) = &finding.reproduction {
-        let after = Trial::run(context, &before.command)?;
-        if after.outcome != Outcome::Passed {
-            return open(&format!("it still reproduces: {}", after.in_full()));
+        let after = run_test(context, &before.command)?;
+        if after.outcome != TestOutcome::Passed {
+            return Err(failed(format!("it still reproduces: {}", after.details())));
         }
         evidence += &format!("; {} {before} before, and {after} after", inline(&after.command));
     }
-    evidence.extend(regression_test(context, trees, block)?.map(|proof| format!("; {proof}")));
-    Ok(Closure::Fixed(evidence))
+    let proof = prove_regression_test(context, reviewed, fixed, answer)?;
+    evidence.extend(proof.map(|proof| format!("; {proof}")));
+    Ok(Resolution::Fixed(evidence))
 }

@@ -1,37 +1,37 @@
-//! A change to documentation alone: only documents and comments differ, and local links resolve.
+//! Checks that a change touches only documents and comments, and that its local links resolve.
 
 use std::path::Path;
 
 use pulldown_cmark::{Event, Parser, Tag};
+use url::Url;
 
 use crate::checks::markdown::inline;
-use crate::checks::repo::Status;
-use crate::checks::stop::Faults;
-use crate::checks::{Context, Result};
+use crate::checks::repo::{describe, how_to_undo};
+use crate::checks::{Context, Faults, Result};
 
 pub fn docs(context: &Context) -> Result<String> {
     let (repo, base) = (&context.repo, context.base()?);
-    let now = repo.tree()?;
-    let changes = repo.changes(&base, &now)?;
+    let present = repo.present_tree()?;
+    let changes = repo.git.changes(&base, &present)?;
     let mut faults = Faults::default();
     for change in &changes {
-        let path = Path::new(&change.path);
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let text = |tree| repo.show(tree, &change.path).unwrap_or_default();
+        let (path, file) = (change.path(), repo.root.join(change.path()));
+        let extension = file.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         if matches!(extension.as_str(), "md" | "mdx" | "markdown") {
-            let page = if change.status == Status::Deleted { String::new() } else { text(&now) };
-            for link in local_links(&page).iter().filter(|link| !resolves(&repo.root, path, link)) {
-                let (page, link) = (inline(&change.path), inline(link));
+            let links = local_links(&repo.text_of(&present, &path));
+            for link in links.iter().filter(|link| !resolves(&file, link)) {
+                let (page, link) = (inline(&path), inline(link));
                 faults.add(format!("broken link: {page} points to {link}, which does not exist"));
             }
-        } else if !is_document(&change.path, &extension) {
-            let (old, new) = (text(&base), text(&now));
+        } else if !is_document(&path, &extension) {
+            let [old, new] = [&base, &present].map(|tree| repo.text_of(tree, &path));
             if !code_lines(&old, &extension).eq(code_lines(&new, &extension)) {
-                faults.add(format!("code changed: {change}. {}", change.undo(&base)));
+                let undo = how_to_undo(change, &base);
+                faults.add(format!("code changed: {}. {undo}", describe(change)));
             }
         }
     }
-    faults.settle("The change is not only to documentation")?;
+    faults.fail_if_any("The change is not only to documentation")?;
     Ok(format!("Only documents and comments changed (files: {}); links resolve.", changes.len()))
 }
 
@@ -44,35 +44,33 @@ fn is_document(path: &str, extension: &str) -> bool {
     }
 }
 
-/// The lines that are not blank and not whole-line comments or doc strings.
+/// Returns the lines that are not blank, not whole-line comments and not doc strings.
 fn code_lines<'a>(text: &'a str, extension: &str) -> impl Iterator<Item = &'a str> {
-    let (line_mark, block) = match extension {
+    let (line_comment, block_comment) = match extension {
         "py" | "pyi" => ("#", Some(("\"\"\"", "\"\"\""))),
         "sh" | "bash" | "rb" | "pl" | "r" | "ex" | "toml" | "yaml" | "yml" | "" => ("#", None),
         "sql" | "lua" | "hs" => ("--", None),
         _ => ("//", Some(("/*", "*/"))),
     };
-    let (mut closer, mut in_string) = (None, false);
+    let (mut in_comment, mut in_string) = (false, false);
     text.lines().map(str::trim_end).filter(move |line| {
         let mut rest = line.trim_start();
-        // The quotes that end a long string must not be taken to begin a doc string.
-        if let Some((quotes, _)) = block.filter(|(open, close)| open == close && closer.is_none()) {
-            let is_code = in_string || !rest.starts_with(quotes) && !rest.starts_with(line_mark);
-            if is_code {
-                in_string ^= rest.matches(quotes).count() % 2 == 1;
+        if let Some((open, close)) = block_comment {
+            // In Python, the quotes that end a long string must not be taken to begin a doc string.
+            let is_code = in_string || !rest.starts_with(open) && !rest.starts_with(line_comment);
+            if open == close && !in_comment && is_code {
+                in_string ^= rest.matches(open).count() % 2 == 1;
                 return in_string || !rest.is_empty();
             }
+            if !in_comment && let Some(inside) = rest.strip_prefix(open) {
+                (in_comment, rest) = (true, inside);
+            }
+            if in_comment {
+                let Some((_, after)) = rest.split_once(close) else { return false };
+                (in_comment, rest) = (false, after);
+            }
         }
-        if let Some((open, close)) = block.filter(|_| closer.is_none())
-            && let Some(inside) = rest.strip_prefix(open)
-        {
-            (closer, rest) = (Some(close), inside);
-        }
-        if let Some(close) = closer {
-            let Some((_, after)) = rest.split_once(close) else { return false };
-            (closer, rest) = (None, after);
-        }
-        !rest.is_empty() && (!rest.starts_with(line_mark) || rest.starts_with("#!"))
+        !rest.is_empty() && (!rest.starts_with(line_comment) || rest.starts_with("#!"))
     })
 }
 
@@ -81,15 +79,14 @@ fn local_links(page: &str) -> Vec<String> {
         Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => Some(dest_url),
         _ => None,
     });
-    // A link from the root is a route of a published site as often as it is a file.
-    let local = |link: &str| !link.starts_with(['#', '/']) && !link.contains([':', '@']);
-    targets.filter(|link| local(link)).map(|link| link.to_string()).collect()
+    // A link that starts with a slash is often a route of a published site, and not a file.
+    let is_local = |link: &String| !link.starts_with(['#', '/']) && !link.contains([':', '@']);
+    targets.map(|link| link.to_string()).filter(is_local).collect()
 }
 
-fn resolves(root: &Path, page: &Path, link: &str) -> bool {
-    let target =
-        url::Url::from_file_path(root.join(page)).ok().and_then(|page| page.join(link).ok());
-    let target = target.and_then(|url| url.to_file_path().ok());
+fn resolves(page: &Path, link: &str) -> bool {
+    let url = Url::from_file_path(page).ok().and_then(|page| page.join(link).ok());
+    let target = url.and_then(|url| url.to_file_path().ok());
     target.is_some_and(|path| path.exists() || path.with_extension("md").exists())
 }
 

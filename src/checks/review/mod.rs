@@ -6,7 +6,7 @@ mod docs;
 mod findings;
 mod rulings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -14,27 +14,27 @@ use serde::{Deserialize, Serialize};
 pub(super) use citation::Citation;
 pub use closing::closed;
 pub use docs::docs;
-pub use findings::findings;
+pub use findings::{Quotes, findings};
 pub use rulings::{rulings, settled};
 
 use super::markdown::{self, Block, bullets, inline, pick};
-use super::proof::Trial;
-use super::repo::Tree;
-use super::stop::Faults;
-use super::{Context, Result, Stop};
+use super::proof::TestResult;
+use super::repo::describe;
+use super::{Context, Faults, Result, cannot_run};
+use crate::git::TreeId;
 
-const FILE: &str = "review.json";
+pub(super) const FILE: &str = "review.json";
 
-/// A frozen list of findings, and what became of them.
+/// The record of a review. No finding can be added to it later.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Review {
-    /// What the findings were checked against.
-    pub tree: Tree,
+    /// The tree that the findings were checked against.
+    pub tree: TreeId,
     pub findings: Vec<Finding>,
-    /// Criteria whose test failed for another reason than the missing behaviour.
+    /// The criteria whose test failed for a reason other than the missing behaviour.
     pub wrong_causes: Vec<String>,
-    /// The tree on which nothing was left open.
-    pub passed: Option<Tree>,
+    /// The tree on which no finding was left open.
+    pub passed: Option<TreeId>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -44,10 +44,12 @@ pub(super) struct Finding {
     pub severity: Severity,
     pub citation: Citation,
     pub fix: String,
-    /// A command that failed because of it.
-    pub reproduction: Option<Trial>,
+    /// The result of a command that fails because of this finding.
+    pub reproduction: Option<TestResult>,
+    /// The verifier's ruling, with its reason.
     pub ruling: Option<(Ruling, String)>,
-    pub closure: Option<Closure>,
+    #[serde(rename = "closure")]
+    pub resolution: Option<Resolution>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,12 +71,11 @@ pub(super) enum Ruling {
     OutOfScope,
 }
 
+/// How a finding was closed: fixed with this evidence, or deferred for this reason.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Closure {
-    /// With the evidence.
+pub(super) enum Resolution {
     Fixed(String),
-    /// With the reason.
     Deferred(String),
 }
 
@@ -84,26 +85,42 @@ impl Review {
     }
 
     fn load(context: &Context) -> Result<Self> {
-        Self::find(context)?.ok_or_else(|| {
-            Stop::Refused("no review is on record. Run: orca-flow check findings FILE".into())
-        })
+        let missing = cannot_run("no review is on record");
+        Self::find(context)?.ok_or(missing.hint("Run: orca-flow check findings FILE"))
     }
 
-    fn save(&self, context: &Context) -> Result<()> {
-        context.save(FILE, self)
+    /// Removes the review from the record, because the work that it was about is over.
+    pub fn forget(context: &Context) -> Result<()> {
+        context.save(FILE, &None::<Self>)
     }
 
-    /// The findings that stand, the gravest first, as their fixer needs them.
-    fn describe_standing(&self) -> String {
-        let mut standing: Vec<_> = self.findings.iter().filter(|f| f.stands()).collect();
+    /// Lists the findings that stand, the most severe first, with all that is needed to fix them.
+    fn list_standing(&self) -> String {
+        let mut standing: Vec<_> = self.findings.iter().filter(|found| found.stands()).collect();
         standing.sort_by_key(|finding| finding.severity);
-        let list = bullets(standing.iter().map(|finding| finding.in_full()));
+        let list = bullets(standing.iter().map(|finding| finding.details()));
         format!("# Findings\n\n{list}\nFindings that stand: {}.", standing.len())
+    }
+
+    /// Returns the sections of a reply to the findings, by id. A new or repeated id is a fault.
+    fn answers<'a>(&self, reply: &'a str, faults: &mut Faults) -> BTreeMap<String, Block<'a>> {
+        let known: BTreeSet<_> = self.findings.iter().map(|finding| &finding.id).collect();
+        let mut answers = BTreeMap::new();
+        for block in markdown::sections(reply) {
+            let Some((id, _)) = split_heading(&block) else { continue };
+            let line = block.line;
+            if id.starts_with('F') && !known.contains(&id) {
+                faults.add_at(line, format!("{id} is not in the review, and none may be added"));
+            } else if let Some(first) = answers.insert(id.clone(), block) {
+                faults.add_at(first.line, format!("{id} is answered twice"));
+            }
+        }
+        answers
     }
 }
 
 impl Finding {
-    /// Doubt does not drop a blocker.
+    /// Returns whether the finding must be dealt with. A blocker stands even when it is in doubt.
     pub fn stands(&self) -> bool {
         match self.ruling {
             None | Some((Ruling::Confirmed | Ruling::Overstated, _)) => true,
@@ -112,11 +129,11 @@ impl Finding {
         }
     }
 
-    fn in_full(&self) -> String {
-        let mut text =
-            format!("{self}\nQuote: {}\nFix: {}", inline(&self.citation.quote), self.fix);
+    fn details(&self) -> String {
+        let quote = inline(&self.citation.quote);
+        let mut text = format!("{self}\nQuote: {quote}\nFix: {}", self.fix);
         text.extend(self.ruling.iter().map(|(_, reason)| format!("\nVerifier: {reason}")));
-        text.extend(self.reproduction.iter().map(|t| format!("\nReproduction: {}", t.in_full())));
+        text.extend(self.reproduction.iter().map(|it| format!("\nReproduction: {}", it.details())));
         text
     }
 }
@@ -129,7 +146,7 @@ impl fmt::Display for Finding {
 }
 
 impl Severity {
-    fn of(block: &Block) -> Option<Self> {
+    fn read(block: &Block) -> Option<Self> {
         use Severity::{Blocker, Nit, Warning};
         let names = [("blocker", Blocker), ("warning", Warning), ("nit", Nit)];
         let priorities = [("p0", Blocker), ("p1", Blocker), ("p2", Warning), ("p3", Nit)];
@@ -138,39 +155,19 @@ impl Severity {
     }
 }
 
-/// Drops the review on record, because the work that it was about is over.
-pub(super) fn forget(context: &Context) -> Result<()> {
-    context.save(FILE, &None::<Review>)
-}
-
-/// Lists what changed, and leaves the whole diff among the artifacts for a reviewer.
-pub(super) fn lay_out(context: &Context, base: &Tree, now: &Tree) -> Result<String> {
-    let diff = context.write_artifact("CHANGE.diff", context.repo.patch(base, now)?)?;
-    let list = bullets(context.repo.changes(base, now)?);
+/// Writes the whole diff as an artifact for a reviewer, and returns the list of changed files.
+pub(super) fn write_diff(context: &Context, base: &TreeId, present: &TreeId) -> Result<String> {
+    let diff = context.write_artifact("CHANGE.diff", context.repo.patch(base, present)?)?;
+    let list = bullets(context.repo.git.changes(base, present)?.iter().map(describe));
     Ok(format!("# Changed files\n\n{list}\nThe diff is in {}.\n", diff.display()))
 }
 
-/// The id that a heading opens with, such as `F2`, and the rest of the heading.
-fn heading_id<'a>(block: &Block<'a>) -> Option<(String, &'a str)> {
+/// Returns the id that a heading starts with, such as `F2`, and the rest of the heading.
+fn split_heading<'a>(block: &Block<'a>) -> Option<(String, &'a str)> {
     let title = block.title.trim_start_matches(['[', '`']);
-    let (id, rest) =
-        title.split_at(title.find(|c: char| !c.is_alphanumeric()).unwrap_or(title.len()));
+    let id_length = title.find(|c: char| !c.is_alphanumeric()).unwrap_or(title.len());
+    let (id, rest) = title.split_at(id_length);
     let number: u32 = id.strip_prefix(['F', 'f', 'C', 'c'])?.parse().ok()?;
     let rest = rest.trim_start_matches(|c: char| c.is_whitespace() || "]*:.-–—".contains(c));
     Some((format!("{}{number}", id[..1].to_uppercase()), rest))
-}
-
-/// The sections of an answer to the findings, by id. None may be new or repeated.
-fn answers<'a>(text: &'a str, review: &Review, faults: &mut Faults) -> BTreeMap<String, Block<'a>> {
-    let known: std::collections::BTreeSet<_> = review.findings.iter().map(|f| &f.id).collect();
-    let mut answers = BTreeMap::new();
-    for block in markdown::sections(text) {
-        let Some((id, _)) = heading_id(&block) else { continue };
-        if id.starts_with('F') && !known.contains(&id) {
-            faults.add_at(block.line, format!("{id} is not in the review, and none may be added"));
-        } else if let Some(first) = answers.insert(id.clone(), block) {
-            faults.add_at(first.line, format!("{id} is answered twice"));
-        }
-    }
-    answers
 }

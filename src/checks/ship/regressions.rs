@@ -1,124 +1,109 @@
-//! Turning each regression into a proven fix on a branch, or into an issue. Nothing is merged.
+//! Turns each regression into a proven fix on a branch, or into an issue. Nothing is merged.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::Shipcheck;
-use super::publish::{Remote, uncommitted};
-use super::shipment::{Shipment, Stage};
+use super::record::{ShipRecord, Stage};
+use super::remote::{NewPullRequest, Remote, Uncommitted};
 use super::smoke::Regression;
-use super::{smoke_checklist, web};
-use crate::checks::context::read_document;
+use super::{Shipcheck, web};
+use crate::checks::context::read_optional_document;
 use crate::checks::gh::Gh;
-use crate::checks::markdown::{self, Block, bullets, inline, list_section, pick, words};
-use crate::checks::proof::regression_test;
-use crate::checks::repo::short;
-use crate::checks::stop::Faults;
-use crate::checks::{Result, Stop};
+use crate::checks::markdown::{self, Block, bullets, inline, list_section, words};
+use crate::checks::proof::prove_regression_test;
+use crate::checks::{Faults, Result, cannot_run, failed};
 
 enum Remedy {
-    /// With its proof.
-    Fix(String),
-    /// With a guess at the cause.
-    Issue(String),
+    Fix { proof: String },
+    Issue { hypothesis: String },
 }
 
-/// Does what `triage` says about each regression. Without a triage it fails, listing them.
-pub fn regressions(check: &Shipcheck, triage: &Path) -> Result<String> {
-    check.stage(Stage::Regressions, |shipment| {
-        if !shipment.has_passed(Stage::Smoke) {
-            return Err(Stop::Refused(
-                "no smoke test is on record. Run: orca-flow ship smoke".into(),
-            ));
-        } else if shipment.regressions.is_empty() {
+#[derive(Deserialize)]
+struct EarlierIssue {
+    title: String,
+    state: String,
+    url: String,
+}
+
+/// Does what `triage` says about each regression. Without a triage, fails with a list of them.
+pub fn regressions(check: &Shipcheck, triage: Option<PathBuf>) -> Result<String> {
+    check.run_stage(Stage::Regressions, |record| {
+        if !record.has_passed(Stage::Smoke) {
+            return Err(cannot_run("no smoke test is on record").hint("Run: orca-flow ship smoke"));
+        } else if record.regressions.is_empty() {
             return Ok("None.".into());
         }
-        let remedies = remedies(check, shipment, triage)?;
-        let url = check.checklist(smoke_checklist::FILE, smoke_checklist::parse)?.url;
-        let found_on = format!(
-            "{} at commit {}",
-            url.as_ref().map(web::shown).unwrap_or_default(),
-            shipment.commit
-        );
+        let remedies = read_remedies(check, record, &check.context.document(triage, "TRIAGE.md"))?;
+        let site = check.smoke_checklist()?.url.as_ref().map(web::without_secrets);
+        let found_on = format!("Found on {} at commit {}", site.unwrap_or_default(), record.commit);
         let mut fixes = String::new();
-        for (regression, remedy) in shipment.regressions.iter_mut().zip(remedies) {
-            let sightings = format!("Found on {found_on}:\n\n{}", bullets(&regression.sightings));
+        for (regression, remedy) in record.regressions.iter_mut().zip(remedies) {
+            let sightings = format!("{found_on}:\n\n{}", bullets(&regression.sightings));
             match remedy {
                 _ if regression.filed.is_some() => {}
-                Remedy::Fix(proof) => fixes += &format!("{sightings}\nProof: {proof}\n\n"),
-                Remedy::Issue(guess) => {
-                    let body = format!("{sightings}\nHypothesis (not verified): {guess}\n");
-                    regression.filed =
-                        Some(file_issue(Gh(&check.context.repo.root), regression, body)?);
+                Remedy::Fix { proof } => fixes += &format!("{sightings}\nProof: {proof}\n\n"),
+                Remedy::Issue { hypothesis } => {
+                    let body = format!("{sightings}\nHypothesis (not verified): {hypothesis}\n");
+                    regression.filed = Some(file_issue(check.gh(), regression, body)?);
                 }
             }
         }
         if !fixes.is_empty() {
-            let url = push_fixes(check, shipment, &fixes)?;
-            shipment
-                .regressions
-                .iter_mut()
-                .for_each(|r| r.filed = r.filed.take().or(Some(url.clone())));
+            let url = push_fixes(check, record, fixes)?;
+            for regression in &mut record.regressions {
+                regression.filed.get_or_insert_with(|| url.clone());
+            }
         }
-        let filed = shipment.regressions.iter().flat_map(|regression| {
+        let filed = record.regressions.iter().flat_map(|regression| {
             regression.filed.iter().map(|url| format!("{}: {url}", inline(&regression.flow)))
         });
         Ok(filed.collect::<Vec<_>>().join(" and "))
     })
 }
 
-/// One for each regression. Every fix is proven before anything is filed.
-fn remedies(check: &Shipcheck, shipment: &Shipment, triage: &Path) -> Result<Vec<Remedy>> {
-    let text = if triage.exists() { read_document(triage)? } else { String::new() };
+/// Returns one remedy for each regression. Every fix is proven here, before anything is filed.
+fn read_remedies(check: &Shipcheck, record: &ShipRecord, triage: &Path) -> Result<Vec<Remedy>> {
+    let text = read_optional_document(triage)?;
     let blocks = markdown::sections(&text);
-    let now = check.context.repo.tree()?;
-    let remedy = |block: &Block| {
-        let is_fix =
-            block.choice("Action").and_then(|c| pick(&c, &[("fix", true), ("issue", false)]));
-        Result::Ok(match is_fix {
-            Some(true) => {
-                regression_test(check.context, (&shipment.smoked, &now), block)?.map(Remedy::Fix)
+    let present = check.context.repo.present_tree()?;
+    let read_remedy =
+        |block: &Block| match block.choice("Action").unwrap_or_default().split(' ').next() {
+            Some("fix") => {
+                prove_regression_test(check.context, &record.smoke_tree, &present, block)
+                    .map(|proof| proof.map(|proof| Remedy::Fix { proof }))
             }
-            Some(false) => block.field("Hypothesis").map(Remedy::Issue),
-            None => None,
-        })
-    };
+            Some("issue") => {
+                Ok(block.field("Hypothesis").map(|hypothesis| Remedy::Issue { hypothesis }))
+            }
+            _ => Ok(None),
+        };
+    let form = "`Action: fix` with `Tests:` and `Run:`, or `Action: issue` with `Hypothesis:`";
     let (mut faults, mut remedies) = (Faults::default(), Vec::new());
-    for Regression { flow, .. } in &shipment.regressions {
-        let block =
-            blocks.iter().find(|b| words(b.titled("Flow").unwrap_or(b.title)) == words(flow));
-        match block.map_or(Ok(None), remedy) {
+    for Regression { flow, .. } in &record.regressions {
+        let is_about = |it: &&Block| words(it.titled("Flow").unwrap_or(it.title)) == words(flow);
+        match blocks.iter().find(is_about).map_or(Ok(None), read_remedy) {
             Ok(Some(remedy)) => remedies.push(remedy),
-            Ok(None) => faults.add(format!(
-                "{} needs `Action: fix` with `Tests:` and `Run:`, or `Action: issue` with `Hypothesis:`",
-                inline(flow)
-            )),
-            Err(Stop::Failed(why)) => faults.add(format!("{}: {why}", inline(flow))),
-            Err(stop) => return Err(stop),
+            Ok(None) => faults.add(format!("{} needs {form}", inline(flow))),
+            Err(error) if error.is_failure() => faults.add(format!("{}: {error}", inline(flow))),
+            Err(error) => return Err(error),
         }
     }
-    faults.settle("Regressions wait for triage").map(|()| remedies).map_err(|faults| {
-        let seen = list_section("Seen", shipment.regressions.iter().flat_map(|r| &r.sightings));
-        let before = shipment.baseline.as_deref().filter(|old| !shipment.commit.starts_with(old));
-        let (before, commit) = (before.unwrap_or("unknown"), &shipment.commit);
-        Stop::Failed(format!("Served now: {commit}\nServed before: {before}\n{seen}\n{faults}"))
-    })
+    let Err(faults) = faults.fail_if_any("Regressions wait for triage") else {
+        return Ok(remedies);
+    };
+    let seen = list_section("Seen", record.regressions.iter().flat_map(|it| &it.sightings));
+    let before =
+        record.baseline.as_deref().filter(|old| !record.is_about(old)).unwrap_or("unknown");
+    Err(failed(format!("Served now: {}\nServed before: {before}\n{seen}\n{faults}", record.commit)))
 }
 
-/// An open issue on the same flow is enough; a closed one is pointed to.
+/// Returns the URL of the open issue about this flow, or files an issue that links to closed ones.
 fn file_issue(gh: Gh, regression: &Regression, mut body: String) -> Result<String> {
-    #[derive(Deserialize)]
-    struct Earlier {
-        title: String,
-        state: String,
-        url: String,
-    }
     let title = format!("Smoke test fails: {}", regression.flow);
-    let search = format!("{} in:title", words(&title));
-    let list =
-        ["issue", "list", "--state", "all", "--search", &search, "--json", "title,state,url"];
-    let earlier: Vec<Earlier> = gh.json(&list)?;
+    let (search, fields) = (format!("{} in:title", words(&title)), "title,state,url");
+    let earlier: Vec<EarlierIssue> =
+        gh.json(&["issue", "list", "--state", "all", "--search", &search, "--json", fields])?;
     for issue in earlier.into_iter().filter(|issue| words(&issue.title) == words(&title)) {
         if issue.state == "OPEN" {
             return Ok(issue.url);
@@ -128,14 +113,14 @@ fn file_issue(gh: Gh, regression: &Regression, mut body: String) -> Result<Strin
     gh.create_issue(&title, &body)
 }
 
-fn push_fixes(check: &Shipcheck, shipment: &Shipment, body: &str) -> Result<String> {
-    let repo = &check.context.repo;
-    check.demand_checked_out(&shipment.commit)?;
-    let remote = Remote::find(repo)?;
-    let branch = format!("fix/smoke-{}", short(&shipment.commit));
-    let title = format!("Fix what the smoke test found in {}", short(&shipment.commit));
-    let open = remote.pull_request(&branch)?;
-    remote.push(&branch, &uncommitted(repo, &shipment.smoked)?.0, &title)?;
-    let ends = (branch.as_str(), shipment.branch.as_deref());
-    open.map_or_else(|| remote.open_pull_request(ends, (&title, body), false), Ok)
+fn push_fixes(check: &Shipcheck, record: &ShipRecord, body: String) -> Result<String> {
+    check.require_checked_out(&record.commit)?;
+    let remote = Remote::find(check.context)?;
+    let branch = format!("fix/smoke-{}", record.commit.short());
+    let title = format!("Fix what the smoke test found in {}", record.commit.short());
+    let open = remote.find_pull_request(&branch)?;
+    let paths = Uncommitted::since(&check.context.repo, &record.smoke_tree)?.work;
+    remote.commit_and_push(&branch, &paths, &title)?;
+    let request = NewPullRequest { branch, into: record.branch.clone(), title, body, draft: false };
+    open.map_or_else(|| remote.open_pull_request(&request), Ok)
 }

@@ -1,4 +1,4 @@
-//! Comparing the names of required secrets with those that are set. No value is asked for or kept.
+//! Compares the names of required secrets with the names that are set. It never asks for a value.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -7,70 +7,70 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Shipcheck;
-use super::shipment::Stage;
-use crate::checks::context::read_document;
+use super::record::Stage;
+use crate::checks::context::{read_document, unusable};
 use crate::checks::gh::Gh;
 use crate::checks::markdown::{self, Block, bullets, inline, inline_list, words};
-use crate::checks::stop::Faults;
 use crate::checks::tool::Tool;
-use crate::checks::{Result, Stop, paths};
+use crate::checks::{Faults, Result, failed, paths};
 
 pub const FILE: &str = ".claude/required-secrets.md";
 
 const VERCEL: Tool = Tool {
     name: "vercel",
-    install: "Run: npm install --global vercel",
-    login: "vercel login",
-    logged_out: &["No existing credentials", "token is not valid"],
+    install_hint: "Run: npm install --global vercel",
+    login_command: "vercel login",
+    logged_out_errors: &["No existing credentials", "token is not valid"],
 };
 
 const WRANGLER: Tool = Tool {
     name: "wrangler",
-    install: "Run: npm install --global wrangler",
-    login: "wrangler login",
-    logged_out: &["CLOUDFLARE_API_TOKEN", "Not logged in", "Authentication error"],
+    install_hint: "Run: npm install --global wrangler",
+    login_command: "wrangler login",
+    logged_out_errors: &["CLOUDFLARE_API_TOKEN", "Not logged in", "Authentication error"],
 };
 
-pub struct Environment {
+/// The secrets that one target needs.
+pub struct SecretList {
     name: String,
     target: Target,
-    /// Each name, and what breaks without it.
+    /// The name of each secret, and what breaks without it.
     required: Vec<(String, String)>,
 }
 
 enum Target {
     GitHub { environment: Option<String> },
     Vercel { project: String, environment: String },
-    Worker(String),
+    CloudflareWorker(String),
     Other(String),
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct ListedSecret {
     name: String,
 }
 
 pub fn secrets(check: &Shipcheck) -> Result<String> {
-    check.stage(Stage::Secrets, |_| {
+    check.run_stage(Stage::Secrets, |_| {
         let (mut missing, mut names, mut unchecked, mut found) = (vec![], vec![], vec![], 0);
-        for environment in check.checklist(FILE, parse)?.iter().filter(|e| !e.required.is_empty()) {
-            let Some(set) = environment.target.names(&check.context.repo.root)? else {
-                unchecked.push(environment.name.clone());
+        for list in check.read_checklist(FILE, parse)?.iter().filter(|it| !it.required.is_empty()) {
+            let Some(set) = list.target.names_that_are_set(&check.context.repo.root)? else {
+                unchecked.push(list.name.clone());
                 continue;
             };
-            for (name, purpose) in &environment.required {
-                if environment.target.holds(&set, name) {
+            for (name, purpose) in &list.required {
+                if list.target.contains(&set, name) {
                     found += 1;
                     continue;
                 }
-                let (place, fix) = (&environment.name, environment.target.setter(name));
+                let (place, fix) = (&list.name, list.target.command_to_set(name));
                 missing.push(format!("{} in {place}: {purpose}\nSet it: {fix}", inline(name)));
                 names.push(name.clone());
             }
         }
         if !missing.is_empty() {
             let (list, names) = (bullets(missing), inline_list(names));
-            return Err(Stop::Failed(format!("# Missing secrets\n\n{list}\nNot set: {names}.")));
+            return Err(failed(format!("# Missing secrets\n\n{list}\nNot set: {names}.")));
         }
         let mut text = format!("Required names that are set: {found}.");
         if !unchecked.is_empty() {
@@ -80,12 +80,12 @@ pub fn secrets(check: &Shipcheck) -> Result<String> {
     })
 }
 
-pub fn parse(text: &str) -> Result<Vec<Environment>> {
-    let (mut faults, mut environments) = (Faults::default(), Vec::new());
+pub fn parse(text: &str) -> Result<Vec<SecretList>> {
+    let (mut faults, mut lists) = (Faults::default(), Vec::new());
     for block in markdown::sections(text) {
         let items = block.items(&["Target"]);
         let Some(target) = block.code("Target") else {
-            if block.level > 1 && items.iter().any(opens_with_a_name) {
+            if block.level > 1 && items.iter().any(starts_with_name) {
                 faults.add_at(block.line, "this section has no `Target:` line");
             }
             continue;
@@ -100,12 +100,12 @@ pub fn parse(text: &str) -> Result<Vec<Environment>> {
                 faults
                     .add_at(item.line, "write \"- `NAME`: what breaks without it\", with no value");
             }
-            if let Some(nested) = item.items(&["Target"]).iter().find(|it| opens_with_a_name(it)) {
+            if let Some(nested) = item.items(&["Target"]).iter().find(|it| starts_with_name(it)) {
                 faults.add_at(nested.line, "a nested name would go unchecked; unindent it");
             }
             required.extend(names.iter().map(|name| ((*name).to_owned(), purpose.to_owned())));
         }
-        // Names in a table or a paragraph must not pass for an empty list.
+        // Names in a table or a paragraph must not count as an empty list.
         if items.is_empty() && !block.lines.iter().any(|line| paths::is_none(line.text)) {
             faults.add_at(block.line, "list each name as \"- `NAME`: why\", or write \"None.\"");
         }
@@ -113,53 +113,56 @@ pub fn parse(text: &str) -> Result<Vec<Environment>> {
             faults.add_at(block.line, "give each `Target:` a `##` section of its own");
         }
         match Target::parse(&target) {
-            Ok(target) => {
-                environments.push(Environment { name: block.title.into(), target, required })
-            }
-            Err(form) => faults.add_at(block.line, format!("the target must read {form}")),
+            Ok(target) => lists.push(SecretList { name: block.title.into(), target, required }),
+            Err(error) => faults.add_at(block.line, error),
         }
     }
-    if environments.is_empty() && !text.lines().any(paths::is_none) {
+    if lists.is_empty() && !text.lines().any(paths::is_none) {
         faults.add("no section has a `Target:` line; write \"None.\" if no secret is needed");
     }
-    faults.settle(format!("{FILE} cannot be used")).map(|()| environments)
+    faults.fail_if_any(format!("{FILE} cannot be used")).map(|()| lists)
 }
 
-/// In backticks, or spelt as only a variable is.
-fn opens_with_a_name(item: &Block) -> bool {
+/// Returns whether the item starts with a code span, or with a word such as `API_KEY`.
+fn starts_with_name(item: &Block) -> bool {
     let title = item.title.trim_start_matches('*');
     let word = title.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
     title.starts_with('`') || word.contains('_') && !word.contains(char::is_lowercase)
 }
 
 impl Target {
-    fn parse(text: &str) -> std::result::Result<Self, &'static str> {
+    fn parse(text: &str) -> Result<Self> {
+        let must_read = |form| Err(failed(format!("the target must read {form}")));
         let parts: Vec<&str> = text.split(':').map(str::trim).collect();
-        let sound = parts.iter().all(|part| !part.is_empty() && !part.starts_with('-'));
+        let has_valid_parts = parts.iter().all(|part| !part.is_empty() && !part.starts_with('-'));
         Ok(match (parts[0].to_lowercase().as_str(), &parts[1..]) {
             ("github-actions", []) => Self::GitHub { environment: None },
-            ("github-environment", &[name]) if sound => {
+            ("github-environment", &[name]) if has_valid_parts => {
                 Self::GitHub { environment: Some(name.into()) }
             }
-            ("vercel", &[project, environment]) if sound => {
+            ("vercel", &[project, environment]) if has_valid_parts => {
                 Self::Vercel { project: project.into(), environment: environment.into() }
             }
-            ("cloudflare-worker", &[name]) if sound => Self::Worker(name.into()),
-            // A slip in one of these must not pass for a platform that cannot be checked.
+            ("cloudflare-worker", &[name]) if has_valid_parts => {
+                Self::CloudflareWorker(name.into())
+            }
+            // A typing mistake in a known target must not count as a platform that is unknown.
             (other, _) => match words(other).split(' ').collect::<Vec<_>>()[..] {
-                ["github", ..] => return Err("`github-actions` or `github-environment:NAME`"),
-                ["vercel", ..] => return Err("`vercel:PROJECT:ENVIRONMENT`"),
+                ["github", ..] => {
+                    return must_read("`github-actions` or `github-environment:NAME`");
+                }
+                ["vercel", ..] => return must_read("`vercel:PROJECT:ENVIRONMENT`"),
                 ["cloudflare"] | ["cloudflare", "worker" | "workers", ..] => {
-                    return Err("`cloudflare-worker:NAME`");
+                    return must_read("`cloudflare-worker:NAME`");
                 }
                 _ => Self::Other(text.into()),
             },
         })
     }
 
-    /// The names that are set there, if we know how to ask.
-    fn names(&self, root: &Path) -> Result<Option<BTreeSet<String>>> {
-        let names = |listed: Vec<Named>| listed.into_iter().map(|named| named.name);
+    /// Asks the target for its names. Returns `None` for a platform that is unknown.
+    fn names_that_are_set(&self, root: &Path) -> Result<Option<BTreeSet<String>>> {
+        let names = |listed: Vec<ListedSecret>| listed.into_iter().map(|named| named.name);
         Ok(Some(match self {
             Self::GitHub { environment } => {
                 let list = |kind| {
@@ -169,14 +172,14 @@ impl Target {
                 };
                 list("secret")?.chain(list("variable")?).collect()
             }
-            // Its JSON holds readable values in full, so we take the first column of its table.
+            // Vercel's JSON contains values, so the names are read from the table that it prints.
             Self::Vercel { project, environment } => {
                 let table = VERCEL.run(root, &["env", "ls", environment, "--project", project])?;
                 let table = crate::util::term::plain(&table);
                 let first = table.lines().filter_map(|row| row.split_whitespace().next());
                 first.skip(1).map(str::to_owned).collect()
             }
-            Self::Worker(name) => {
+            Self::CloudflareWorker(name) => {
                 let secrets = WRANGLER.json(root, &["secret", "list", "--name", name])?;
                 names(secrets).chain(worker_vars(root, name)?).collect()
             }
@@ -184,13 +187,13 @@ impl Target {
         }))
     }
 
-    /// GitHub keeps its names in capitals and matches them in any case.
-    fn holds(&self, set: &BTreeSet<String>, name: &str) -> bool {
+    /// GitHub stores names in capitals and ignores case when it matches them.
+    fn contains(&self, set: &BTreeSet<String>, name: &str) -> bool {
         set.contains(name)
             || matches!(self, Self::GitHub { .. }) && set.contains(&name.to_uppercase())
     }
 
-    fn setter(&self, name: &str) -> String {
+    fn command_to_set(&self, name: &str) -> String {
         crate::platform::command_line(match self {
             Self::GitHub { environment: None } => vec!["gh", "secret", "set", name],
             Self::GitHub { environment: Some(env) } => {
@@ -199,7 +202,9 @@ impl Target {
             Self::Vercel { project, environment } => {
                 vec!["vercel", "env", "add", name, environment, "--project", project]
             }
-            Self::Worker(worker) => vec!["wrangler", "secret", "put", name, "--name", worker],
+            Self::CloudflareWorker(worker) => {
+                vec!["wrangler", "secret", "put", name, "--name", worker]
+            }
             Self::Other(target) => vec![target.as_str()],
         })
     }
@@ -213,20 +218,20 @@ struct WorkerConfig {
     env: BTreeMap<String, WorkerConfig>,
 }
 
-/// The plain variables that the wrangler config gives this worker. Environments inherit none.
+/// Returns the variables that the Wrangler config gives this worker. An environment inherits none.
 fn worker_vars(root: &Path, worker: &str) -> Result<Vec<String>> {
     let files = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"].map(|name| root.join(name));
     let Some(file) = files.iter().find(|file| file.exists()) else { return Ok(Vec::new()) };
     let text = read_document(file)?;
     let config: WorkerConfig = if file.ends_with("wrangler.toml") {
         // The full error would show a line of the file, and with it a value.
-        toml::from_str(&text).map_err(|error| Stop::at(file)(error.message()))?
+        toml::from_str(&text).map_err(|error| unusable(file, error.message()))?
     } else {
-        json5::from_str(&text).map_err(Stop::at(file))?
+        json5::from_str(&text).map_err(|error| unusable(file, error))?
     };
     let top = config.name.unwrap_or_default();
-    let others =
-        config.env.into_iter().map(|(env, c)| (c.name.unwrap_or(format!("{top}-{env}")), c.vars));
+    let environments = config.env.into_iter();
+    let others = environments.map(|(env, it)| (it.name.unwrap_or(format!("{top}-{env}")), it.vars));
     let vars = others.chain([(top.clone(), config.vars)]).find(|(name, _)| name == worker);
     Ok(vars.into_iter().flat_map(|(_, vars)| vars.into_keys()).collect())
 }
@@ -243,9 +248,9 @@ mod tests {
 
     #[test]
     fn each_name_keeps_its_environment_and_purpose() {
-        let environments = parse(SAMPLE).unwrap();
-        assert_eq!(environments[0].required[1], ("B".into(), "deploys".into()));
-        assert_eq!(environments[1].required, [("C".into(), "payments".into())]);
+        let lists = parse(SAMPLE).unwrap();
+        assert_eq!(lists[0].required[1], ("B".into(), "deploys".into()));
+        assert_eq!(lists[1].required, [("C".into(), "payments".into())]);
     }
 
     #[test]
@@ -261,8 +266,8 @@ mod tests {
         assert!(error(SAMPLE.replace("## Web", "**Web**")).contains("section of its own"));
         assert!(error(SAMPLE.replace("- `C`", "- `C`\n  - `D`")).contains("line 8: a nested name"));
         assert!(error(format!("{SAMPLE}## More\n- API_KEY: x")).contains("no `Target:` line"));
-        for slip in ["GitHub Actions", "github-action", "Vercel (shop)", "cloudflare-workers:api"] {
-            assert!(error(SAMPLE.replace("github-actions", slip)).contains("must read"), "{slip}");
+        for typo in ["GitHub Actions", "github-action", "Vercel (shop)", "cloudflare-workers:api"] {
+            assert!(error(SAMPLE.replace("github-actions", typo)).contains("must read"), "{typo}");
         }
         assert!(parse(&SAMPLE.replace("github-actions", "cloudflare-pages:shop")).is_ok());
         assert!(parse(&SAMPLE.replace("- `C`: payments", "None.")).is_ok());
@@ -273,7 +278,7 @@ mod tests {
 
         #[test]
         fn a_file_is_never_taken_for_an_empty_one(text in mangled(SAMPLE)) {
-            prop_assert!(parse(&text).map_or(true, |environments| !environments.is_empty()));
+            prop_assert!(parse(&text).map_or(true, |lists| !lists.is_empty()));
         }
     }
 }

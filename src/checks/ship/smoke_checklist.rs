@@ -6,36 +6,34 @@ use std::time::Duration;
 use url::Url;
 
 use crate::checks::markdown::{self, Block, words};
-use crate::checks::stop::Faults;
-use crate::checks::{Result, paths};
+use crate::checks::{Faults, Result, paths};
 
 pub const FILE: &str = ".claude/smoke-checklist.md";
 
 const FLOW_FIELDS: &[&str] = &["Expect", "Test data", "Safe in"];
-const METHODS: &str = "`Live commit:` must be `json PATH FIELD`, `text PATH`, `header NAME`, \
+const COMMIT_SOURCE_FORMS: &str = "`Live commit:` must be `json PATH FIELD`, `text PATH`, `header NAME`, \
     `meta NAME`, `github` or `command COMMAND`";
 
-pub struct Checklist {
-    /// `None`: there is nothing to open in a browser.
+pub struct SmokeChecklist {
+    /// This is `None` if there is nothing to open in a browser.
     pub url: Option<Url>,
     pub environment: String,
-    /// `None`: the checklist names none.
-    pub method: Option<Method>,
+    pub commit_source: Option<CommitSource>,
     pub timeout: Duration,
     pub flows: Vec<Flow>,
 }
 
-/// How to learn which commit is served.
+/// How to learn which commit is served, as the `Live commit:` field says.
 #[derive(Debug, PartialEq)]
-pub enum Method {
-    Page(Url, Place),
+pub enum CommitSource {
+    Page(Url, CommitLocation),
     GitHub,
     Command(String),
 }
 
-/// Where in an answer the commit is.
+/// Where a page shows the commit.
 #[derive(Debug, PartialEq)]
-pub enum Place {
+pub enum CommitLocation {
     Field(String),
     Body,
     Header(String),
@@ -45,28 +43,31 @@ pub enum Place {
 pub struct Flow {
     pub name: String,
     pub steps: usize,
-    /// Its `Safe in:` line, if it has one, names this environment.
+    /// Whether the flow has no `Safe in:` line, or that line names this environment.
     pub safe: bool,
 }
 
-pub fn parse(text: &str) -> Result<Checklist> {
+pub fn parse(text: &str) -> Result<SmokeChecklist> {
     let blocks = markdown::sections(text);
     let mut faults = Faults::default();
     let missing = Block { line: 1, ..Block::default() };
     let deploy = blocks.iter().find(|block| block.titled("Deploy").is_some()).unwrap_or(&missing);
     let mut fault = |what: &str| faults.add_at(deploy.line, what);
     let typed = deploy.code("URL").unwrap_or_default();
-    let url =
-        typed.split_whitespace().next().and_then(|url| web(url.trim_matches(['<', '>']), None));
+    let url = typed
+        .split_whitespace()
+        .next()
+        .and_then(|url| http_url(url.trim_matches(['<', '>']), None));
     if url.is_none() && !paths::is_none(&typed) {
         fault("`## Deploy` needs `URL: https://…` or `URL: none`");
     }
-    let method = deploy.field("Live commit").filter(|typed| !paths::is_none(typed));
-    let method = method.map(|typed| Method::parse(&typed, url.as_ref()));
-    if method == Some(None) {
-        fault(METHODS);
+    let typed = deploy.field("Live commit").filter(|typed| !paths::is_none(typed));
+    let commit_source = typed.as_ref().and_then(|typed| CommitSource::parse(typed, url.as_ref()));
+    if typed.is_some() && commit_source.is_none() {
+        fault(COMMIT_SOURCE_FORMS);
     }
-    let timeout = deploy.code("Timeout").map_or(Some(Duration::from_secs(1200)), |t| duration(&t));
+    let timeout = deploy.code("Timeout").unwrap_or("20 min".into());
+    let timeout = parse_duration(&timeout);
     if timeout.is_none() {
         fault("`Timeout:` must read like `20 min` or `90 s`");
     }
@@ -77,56 +78,61 @@ pub fn parse(text: &str) -> Result<Checklist> {
         if steps == 0 || words(name).is_empty() || !names.insert(words(name)) {
             faults.add_at(block.line, "a flow needs a name of its own and numbered steps");
         }
-        let allows = |list: &str| {
-            list.split([',', ';']).flat_map(|p| p.split(" and ")).map(words).any(|place| {
-                ["all", "any"].contains(&place.as_str())
-                    || place.trim_end_matches(" only") == words(&environment)
-            })
-        };
-        let safe = block.field("Safe in").is_none_or(|list| allows(&list));
+        let safe = block.field("Safe in").is_none_or(|list| names_environment(&list, &environment));
         flows.push(Flow { name: name.to_owned(), steps, safe });
     }
-    for block in blocks.iter().filter(|block| block.titled("Flow").is_none()) {
-        if block.count("Expect") > 0 {
-            faults.add_at(block.line, "these steps would go untested; head them `## Flow: name`");
-        }
+    for block in blocks.iter().filter(|it| it.titled("Flow").is_none() && it.count("Expect") > 0) {
+        faults.add_at(block.line, "these steps would go untested; head them `## Flow: name`");
     }
     if url.is_some() && !flows.iter().any(|flow| flow.safe) {
         faults.add(format!("there is no `## Flow: name` section that is safe in {environment}"));
     }
-    faults.settle(format!("{FILE} cannot be used"))?;
-    let (method, timeout) = (method.flatten(), timeout.unwrap_or_default());
-    Ok(Checklist { url, environment, method, timeout, flows })
+    faults.fail_if_any(format!("{FILE} cannot be used"))?;
+    Ok(SmokeChecklist {
+        url,
+        environment,
+        commit_source,
+        timeout: timeout.unwrap_or_default(),
+        flows,
+    })
 }
 
-impl Method {
+/// Returns whether the value of a `Safe in:` field covers `environment`.
+fn names_environment(list: &str, environment: &str) -> bool {
+    let mut names = list.split([',', ';']).flat_map(|part| part.split(" and ")).map(words);
+    names.any(|name| {
+        name == "all" || name == "any" || name.trim_end_matches(" only") == words(environment)
+    })
+}
+
+impl CommitSource {
     fn parse(typed: &str, site: Option<&Url>) -> Option<Self> {
-        let typed =
-            markdown::code_span(typed).filter(|(_, rest)| rest.is_empty()).map_or(typed, |s| s.0);
+        let typed = if let Some((code, "")) = markdown::code_span(typed) { code } else { typed };
         let (kind, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
         let arguments: Vec<&str> =
             rest.split_whitespace().map(|word| word.trim_matches('`')).collect();
-        let (path, place) = match (words(kind).as_str(), arguments.as_slice()) {
+        let (path, location) = match (words(kind).as_str(), arguments.as_slice()) {
             ("github", _) => return Some(Self::GitHub),
             ("command", [_, ..]) => {
-                return Some(Self::Command(markdown::code_span(rest).map_or(rest, |s| s.0).into()));
+                let line = markdown::code_span(rest).map_or(rest, |(code, _)| code);
+                return Some(Self::Command(line.into()));
             }
-            ("json", &[path, field]) => (path, Place::Field(field.into())),
-            ("text", &[path]) => (path, Place::Body),
-            ("header", &[name]) => ("", Place::Header(name.into())),
-            ("meta", &[name]) => ("", Place::Meta(name.into())),
+            ("json", &[path, field]) => (path, CommitLocation::Field(field.into())),
+            ("text", &[path]) => (path, CommitLocation::Body),
+            ("header", &[name]) => ("", CommitLocation::Header(name.into())),
+            ("meta", &[name]) => ("", CommitLocation::Meta(name.into())),
             _ => return None,
         };
-        Some(Self::Page(web(path, site)?, place))
+        Some(Self::Page(http_url(path, site)?, location))
     }
 }
 
-fn web(address: &str, base: Option<&Url>) -> Option<Url> {
+fn http_url(address: &str, base: Option<&Url>) -> Option<Url> {
     let url = Url::options().base_url(base).parse(address).ok()?;
     ["http", "https"].contains(&url.scheme()).then_some(url)
 }
 
-fn duration(typed: &str) -> Option<Duration> {
+fn parse_duration(typed: &str) -> Option<Duration> {
     let unit = typed.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let number: f64 = typed[..typed.len() - unit.len()].parse().ok()?;
     let seconds = match words(unit).split(' ').next()? {
@@ -153,7 +159,10 @@ mod tests {
     fn a_checklist_is_read_whole() {
         let list = parse(SAMPLE).unwrap();
         let endpoint = "https://shop.test/api/version".parse().unwrap();
-        assert_eq!(list.method, Some(Method::Page(endpoint, Place::Field("build.sha".into()))));
+        assert_eq!(
+            list.commit_source,
+            Some(CommitSource::Page(endpoint, CommitLocation::Field("build.sha".into())))
+        );
         assert_eq!(list.timeout.as_secs(), 90);
         let flows: Vec<_> = list.flows.iter().map(|f| (f.name.as_str(), f.steps, f.safe)).collect();
         assert_eq!(flows, [("Sign up", 2, true), ("Pay", 1, false)]);

@@ -1,34 +1,36 @@
 //! The Claude Code conversation that this command runs in: its name, and its background work.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
+use chrono::DateTime;
+use fs_err::{self as fs, File, OpenOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::variable;
-use crate::handover::{Result, at, stop};
+use crate::handover::{Result, fail};
 
 #[derive(Serialize, Deserialize)]
 pub struct Conversation {
     pub id: String,
     transcript: PathBuf,
-    /// The folder that it began in, from which alone it can be resumed.
+    /// The folder that the conversation began in. It can be resumed only from there.
     pub dir: Option<PathBuf>,
     /// How many prompts a person has typed.
     pub prompts: u32,
-    /// Work that it started and has not seen end, by id.
-    launches: BTreeMap<String, Launch>,
-    /// How much of the transcript has been read.
+    /// The work that the conversation has started and has not seen end, by id.
+    #[serde(rename = "launches")]
+    work: BTreeMap<String, BackgroundWork>,
+    /// How many bytes of the transcript have been read.
     offset: u64,
 }
 
+/// The times are in seconds since 1970.
 #[derive(Serialize, Deserialize)]
-struct Launch {
+struct BackgroundWork {
     what: String,
-    /// Seconds since 1970.
     began: i64,
     due: Option<i64>,
 }
@@ -37,116 +39,100 @@ impl Conversation {
     pub fn current() -> Result<Option<Self>> {
         let Some(id) = variable("CLAUDE_CODE_SESSION_ID") else { return Ok(None) };
         let home = || std::env::home_dir().unwrap_or_default().join(".claude");
-        let projects =
-            variable("CLAUDE_CONFIG_DIR").map_or_else(home, PathBuf::from).join("projects");
+        let config = variable("CLAUDE_CONFIG_DIR").map_or_else(home, PathBuf::from);
+        let projects = config.join("projects");
         let folders = fs::read_dir(&projects).into_iter().flatten().flatten();
         let files = folders.map(|folder| folder.path().join(format!("{id}.jsonl")));
         let found: Vec<_> = files.filter(|file| file.is_file()).collect();
         let [transcript] = &found[..] else {
-            stop!(
-                "{} holds {} transcripts of conversation {id}, not one",
-                projects.display(),
-                found.len()
-            );
+            let problem = format!("{} holds {} transcripts", projects.display(), found.len());
+            return fail(format!("{problem} of conversation {id}, not one"));
         };
         Ok(Some(Self::new(id, transcript.clone())))
     }
 
     fn new(id: String, transcript: PathBuf) -> Self {
-        Self { id, transcript, dir: None, prompts: 0, launches: BTreeMap::new(), offset: 0 }
+        Self { id, transcript, dir: None, prompts: 0, work: BTreeMap::new(), offset: 0 }
     }
 
-    /// Gives the name as `/rename` does: in two lines, added in one write.
+    /// Sets the name as `/rename` does, by appending two lines to the transcript in one write.
     pub fn rename(&self, name: &str) -> Result<()> {
         let title = json!({ "type": "custom-title", "customTitle": name, "sessionId": self.id });
         let agent = json!({ "type": "agent-name", "agentName": name, "sessionId": self.id });
-        let append = || {
-            let mut file = File::options().read(true).append(true).open(&self.transcript)?;
-            let mut last = [b'\n'];
-            if file.seek(SeekFrom::End(-1)).is_ok() {
-                file.read_exact(&mut last)?;
-            }
-            let lead = if last == [b'\n'] { "" } else { "\n" };
-            file.write_all(format!("{lead}{title}\n{agent}\n").as_bytes())
-        };
-        append().map_err(at(&self.transcript))
+        let mut file = OpenOptions::new().read(true).append(true).open(&self.transcript)?;
+        let mut last_byte = [b'\n'];
+        if file.seek(SeekFrom::End(-1)).is_ok() {
+            file.read_exact(&mut last_byte)?;
+        }
+        let line_break = if last_byte == [b'\n'] { "" } else { "\n" };
+        Ok(file.write_all(format!("{line_break}{title}\n{agent}\n").as_bytes())?)
     }
 
-    /// Its unfinished work. What began before `since` ended with an earlier process.
+    /// Describes the unfinished work. Work from before `since` ended with an earlier process.
     pub fn running(&mut self, since: i64, now: i64) -> Result<Vec<String>> {
-        self.catch_up().map_err(at(&self.transcript))?;
-        let live =
-            |launch: &&Launch| launch.began >= since && launch.due.is_none_or(|due| due > now);
-        Ok(self.launches.values().filter(live).map(|launch| launch.what.clone()).collect())
-    }
-
-    fn catch_up(&mut self) -> io::Result<()> {
         let mut reader = BufReader::new(File::open(&self.transcript)?);
         reader.seek(SeekFrom::Start(self.offset))?;
         let mut line = Vec::new();
-        // A line without its end is still being written.
+        // A line without a line break is still being written.
         while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             self.offset += line.len() as u64;
-            self.take_in(&String::from_utf8_lossy(&line));
+            self.read_line(&String::from_utf8_lossy(&line));
             line.clear();
         }
-        Ok(())
+        let recent = self.work.values().filter(|work| work.began >= since);
+        let running = recent.filter(|work| work.due.is_none_or(|due| due > now));
+        Ok(running.map(|work| work.what.clone()).collect())
     }
 
-    fn take_in(&mut self, line: &str) {
+    fn read_line(&mut self, line: &str) {
         let Ok(row) = serde_json::from_str::<Value>(line) else { return };
         if self.dir.is_none() {
             self.dir = row["cwd"].as_str().map(PathBuf::from);
         }
-        let stamp =
-            row["timestamp"].as_str().and_then(|at| chrono::DateTime::parse_from_rfc3339(at).ok());
-        let began = stamp.map_or(i64::MAX, |at| at.timestamp());
-        let content = &row["message"]["content"];
-        let blocks = content.as_array().map_or(&[][..], Vec::as_slice);
+        let time = DateTime::parse_from_rfc3339(row["timestamp"].as_str().unwrap_or_default());
+        let began = time.map_or(i64::MAX, |time| time.timestamp());
+        let blocks = row["message"]["content"].as_array().map_or(&[][..], Vec::as_slice);
         let is_result = blocks.iter().any(|block| block["type"] == "tool_result");
-        // A tool's output may quote a notification.
+        let automatic_flags = ["isMeta", "isSidechain", "isCompactSummary"];
+        // A notification says that a task has ended. A tool or the agent may only be quoting one.
         if !is_result && row["type"] != "assistant" && line.contains("<task-id>") {
             for ended in line.split("<task-id>").skip(1).filter_map(|rest| rest.split('<').next()) {
-                self.launches.remove(ended);
+                self.work.remove(ended);
             }
         } else if row["type"] == "user" && !is_result {
-            let automatic =
-                ["isMeta", "isSidechain", "isCompactSummary"].map(|flag| row[flag] == true);
-            self.prompts += u32::from(!automatic.contains(&true));
+            self.prompts += u32::from(automatic_flags.iter().all(|flag| row[flag] != true));
         }
-        let result = &row["toolUseResult"];
-        let in_background = result["agentId"].as_str().filter(|_| result["isAsync"] == true);
-        let scheduled = result["id"]
-            .as_str()
-            .filter(|_| result["humanSchedule"].is_string() && result["durable"] != true);
-        let started = [
-            ("background command", result["backgroundTaskId"].as_str()),
-            ("subagent", in_background),
-            ("scheduled job", scheduled),
-        ];
-        for (kind, id) in started.into_iter().filter_map(|(kind, id)| Some((kind, id?))) {
-            self.launches
-                .insert(id.into(), Launch { what: format!("{kind} {id}"), began, due: None });
-        }
+        self.read_tool_result(&row["toolUseResult"], began);
         for call in blocks.iter().filter(|block| block["type"] == "tool_use") {
-            self.take_in_call(call["name"].as_str().unwrap_or_default(), &call["input"], began);
+            self.read_tool_call(call["name"].as_str().unwrap_or_default(), &call["input"], began);
         }
     }
 
-    fn take_in_call(&mut self, tool: &str, input: &Value, began: i64) {
-        match tool {
-            "TaskStop" | "KillShell" | "CronDelete" => {
-                for id in ["task_id", "shell_id", "id"].iter().filter_map(|key| input[key].as_str())
-                {
-                    self.launches.remove(id);
-                }
+    fn read_tool_result(&mut self, result: &Value, began: i64) {
+        let mut add = |kind: &str, id: &Value| {
+            if let Some(id) = id.as_str() {
+                let what = format!("{kind} {id}");
+                self.work.insert(id.into(), BackgroundWork { what, began, due: None });
             }
-            "ScheduleWakeup" => {
-                let due = Some(began.saturating_add(input["delaySeconds"].as_i64().unwrap_or(0)));
-                let what = "a scheduled wake-up".into();
-                self.launches.insert("wake-up".into(), Launch { what, began, due });
+        };
+        add("background command", &result["backgroundTaskId"]);
+        if result["isAsync"] == true {
+            add("subagent", &result["agentId"]);
+        }
+        if result["humanSchedule"].is_string() && result["durable"] != true {
+            add("scheduled job", &result["id"]);
+        }
+    }
+
+    fn read_tool_call(&mut self, tool: &str, input: &Value, began: i64) {
+        if matches!(tool, "TaskStop" | "KillShell" | "CronDelete") {
+            for id in ["task_id", "shell_id", "id"].iter().filter_map(|key| input[key].as_str()) {
+                self.work.remove(id);
             }
-            _ => {}
+        } else if tool == "ScheduleWakeup" {
+            let due = Some(began.saturating_add(input["delaySeconds"].as_i64().unwrap_or(0)));
+            let what = "a scheduled wake-up".into();
+            self.work.insert("wake-up".into(), BackgroundWork { what, began, due });
         }
     }
 }
@@ -178,14 +164,14 @@ mod tests {
         json!({ "type": "assistant", "message": { "content": content } })
     }
 
-    fn said(text: &str) -> Value {
+    fn user_message(text: &str) -> Value {
         json!({ "type": "user", "message": { "content": text } })
     }
 
     #[test]
     fn work_runs_until_it_is_reported_stopped_or_due() {
         let mut rows = vec![
-            said("Build it"),
+            user_message("Build it"),
             result(json!({ "backgroundTaskId": "b1" }), ""),
             result(json!({ "agentId": "a1", "isAsync": true }), ""),
             result(json!({ "agentId": "a2", "status": "completed" }), "<task-id>b1</task-id>"),
@@ -195,7 +181,7 @@ mod tests {
         assert_eq!(after(&rows, 0, 159), (all.map(String::from).into(), 1));
         assert_eq!(after(&rows, 101, 159), (vec![], 1), "they ended with an earlier process");
 
-        rows.push(said("<task-notification><task-id>a1</task-id></task-notification>"));
+        rows.push(user_message("<task-notification><task-id>a1</task-id></task-notification>"));
         rows.push(call("TaskStop", json!({ "task_id": "b1" })));
         assert_eq!(after(&rows, 0, 160), (vec![], 1));
     }

@@ -1,4 +1,4 @@
-//! Names finished work, writes down how to pick it up, and closes its tab once nothing runs.
+//! Names finished work, writes down how to continue it, and closes its tab when nothing runs.
 
 mod conversation;
 mod hook_status;
@@ -11,20 +11,22 @@ mod work;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use fs_err as fs;
 use serde_json::{Value, json};
 
 use self::conversation::Conversation;
-pub use self::notes::{Notes, Run};
+pub use self::notes::{ClosedRun, Notes};
 use self::processes::ProcessAncestry;
-use self::watch::Watch;
+use self::watch::Watcher;
 pub use self::watch::watch;
-use self::work::Sources;
-use super::{Result, at, stop};
+use self::work::WorkSources;
+use super::{Result, fail, fail_with_hint};
 use crate::orca::{self, Client, Selector, TerminalHandle};
+use crate::util::error::OkOrLog;
 use crate::util::{files, term};
 use crate::workspace::{Workspace, run_name};
 
-pub struct Options {
+pub struct CloseoutOptions {
     pub name: Option<String>,
     pub allow_long: bool,
     pub label: Option<String>,
@@ -32,164 +34,161 @@ pub struct Options {
     pub notes: Notes,
     pub out: Option<PathBuf>,
     pub close: bool,
-    /// How long the tab must stay still before it is closed.
-    pub quiet: Duration,
+    /// How long the tab's screen must stay unchanged before the tab is closed.
+    pub min_wait: Duration,
     /// How long to wait for running work.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 /// A closeout that has passed every check.
 pub struct Closeout {
     workspace: Workspace,
     orca: Option<Client>,
-    /// This tab, if Orca confirms that it is ours.
+    /// The tab that this command runs in, if Orca has confirmed it.
     tab: Option<TerminalHandle>,
-    sources: Sources,
+    sources: WorkSources,
     name: String,
-    label: String,
-    notes: Notes,
     running: Vec<String>,
     file: PathBuf,
-    options: Options,
+    options: CloseoutOptions,
     warnings: Vec<String>,
+}
+
+impl CloseoutOptions {
+    /// Handles a result that only `--close` depends on. Without that flag, an error is a warning.
+    fn needed_to_close<T>(
+        &self,
+        result: Result<T>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<T>> {
+        match result {
+            Err(error) if self.close => fail(format!("the tab cannot be closed safely: {error}")),
+            result => Ok(result.map_err(|error| warnings.push(error.to_string())).ok()),
+        }
+    }
 }
 
 impl Closeout {
     pub async fn check(
         workspace: Workspace,
-        run: Option<Run>,
-        mut options: Options,
+        run: Option<ClosedRun>,
+        mut options: CloseoutOptions,
     ) -> Result<Self> {
         let objective = run.as_ref().map(|run| &*run.state.objective);
-        let name = name::choose(options.name.as_deref(), objective, options.allow_long)?;
-        let label = options.label.as_deref().map(|label| term::one_line(label, 200));
-        let label = label.filter(|label| !label.is_empty()).unwrap_or_else(|| name.clone());
-
-        // What only --close depends on is a refusal with it, and a warning without.
-        let (mut warnings, close) = (Vec::new(), options.close);
-        let mut doubt = |error: super::Error| match close {
-            true => stop!("the tab cannot be closed safely: {error}"),
-            false => {
-                warnings.push(error.to_string());
-                Ok(())
-            }
-        };
-        let orca =
-            orca::find()?.map(|path| Client::new(path).with_patience(Duration::from_secs(3)));
-        let mut tab = None;
-        if close || orca::own_terminal().is_some() {
-            own_tab(orca.as_ref()).await.map(|own| tab = Some(own)).or_else(&mut doubt)?;
+        let name = name::choose(options.name.as_deref(), objective)?;
+        if !options.allow_long {
+            name::require_fully_shown(&name)?;
+        }
+        let cli = orca::find_cli().await?;
+        let orca = cli.map(|path| Client::new(path).with_patience(Duration::from_secs(3)));
+        let (mut tab, mut warnings) = (None, Vec::new());
+        if options.close || orca::own_terminal().is_some() {
+            tab = options.needed_to_close(own_tab(orca.as_ref()).await, &mut warnings)?;
         }
         let tab_id = variable("ORCA_TAB_ID").unwrap_or_default();
-        let mut sources = Sources {
-            lineage: ProcessAncestry::of_this_process(&tab_id),
-            tab_id,
-            conversation: None,
-        };
-        Conversation::current().map(|found| sources.conversation = found).or_else(&mut doubt)?;
-        let mut running = Vec::new();
-        sources.running(&workspace).map(|work| running = work).or_else(&mut doubt)?;
-
-        let mut notes = std::mem::take(&mut options.notes);
-        notes.add(&workspace, run.as_ref(), sources.conversation.as_ref(), &running)?;
+        let ancestry = ProcessAncestry::of_this_process(&tab_id);
+        let conversation = options.needed_to_close(Conversation::current(), &mut warnings)?;
+        let mut sources = WorkSources { tab_id, ancestry, conversation: conversation.flatten() };
+        let running = options.needed_to_close(sources.running(&workspace), &mut warnings)?;
+        let running = running.unwrap_or_default();
+        options.notes.add(&workspace, run.as_ref(), sources.conversation.as_ref(), &running)?;
         let file = match &options.out {
-            Some(file) => std::path::absolute(file).map_err(at(file))?,
-            None => folder(&workspace).join(run_name(&name, chrono::Local::now()) + ".md"),
+            Some(file) => std::path::absolute(file)?,
+            None => handoffs_folder(&workspace).join(run_name(&name, chrono::Local::now()) + ".md"),
         };
-        Ok(Self {
-            workspace,
-            orca,
-            tab,
-            sources,
-            name,
-            label,
-            notes,
-            running,
-            file,
-            options,
-            warnings,
-        })
+        Ok(Self { workspace, orca, tab, sources, name, running, file, options, warnings })
     }
 
     pub fn describe(&self) -> Value {
+        let Notes { done, open, next, resume } = &self.options.notes;
         json!({
             "name": self.name,
-            "label": self.tab.as_ref().map(|_| &self.label),
+            "label": self.tab.as_ref().map(|_| self.label()),
             "conversation": self.sources.conversation.as_ref().map(|conversation| &conversation.id),
             "handoff": self.file,
-            "done": self.notes.done,
-            "open": self.notes.open,
-            "next": self.notes.next,
-            "resume": self.notes.resume,
+            "done": done,
+            "open": open,
+            "next": next,
+            "resume": resume,
             "running": self.running,
             "close": if self.options.close { "pending" } else { "no" },
             "warnings": self.warnings,
         })
     }
 
-    /// The handoff in a few lines, for a person.
+    /// Returns the handoff in a few lines, for a person.
     pub fn summary(&self) -> String {
-        self.notes.summary(&self.name)
+        self.options.notes.summary(&self.name)
+    }
+
+    fn label(&self) -> String {
+        let typed = term::one_line(self.options.label.as_deref().unwrap_or_default(), 200);
+        if typed.is_empty() { self.name.clone() } else { typed }
     }
 
     pub async fn perform(mut self) -> Result<Value> {
         if !self.workspace.is_git() {
             self.workspace.prepare()?;
         }
-        write(&self.file, &self.notes.page(&self.name, &self.workspace))?;
+        write(&self.file, &self.options.notes.page(&self.name, &self.workspace))?;
         if let Some(conversation) = &self.sources.conversation {
             conversation.rename(&self.name)?;
         }
-        if let Some(orca) = self.orca.as_ref().filter(|_| self.workspace.is_linked()) {
-            // The main checkout outlives any one piece of work, so it keeps its name.
-            let named =
-                orca.worktree_label(&Selector::path(self.workspace.root()), &self.name).await;
-            self.warnings
-                .extend(named.err().map(|error| format!("the worktree keeps its name: {error}")));
-        }
-        let mut result = self.describe();
-        let Some((orca, tab)) = self.orca.zip(self.tab) else { return Ok(result) };
-        let Options { close, quiet, patience, .. } = self.options;
         let root = self.workspace.root().to_owned();
-        let watch = Watch { tab, label: self.label, root, sources: self.sources, quiet, patience };
-        let file = folder(&self.workspace).join(format!("{}.json", watch.key()));
-        // This closeout takes the place of any that is still waiting in this tab.
-        let _ = std::fs::remove_file(&file);
-        orca.terminal_rename(&watch.tab, &watch.label).await?;
+        // The main checkout outlives any one piece of work, so it keeps its name.
+        if self.workspace.is_linked()
+            && let Some(orca) = &self.orca
+            && let Err(error) = orca.worktree_label(&Selector::path(&root), &self.name).await
+        {
+            self.warnings.push(format!("the worktree keeps its name: {error}"));
+        }
+        let (mut result, label) = (self.describe(), self.label());
+        let (Some(orca), Some(tab)) = (self.orca, self.tab) else { return Ok(result) };
+        let file_name = tab.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-") + ".json";
+        let file = handoffs_folder(&self.workspace).join(file_name);
+        // The watcher of an earlier closeout in this tab stops when its file is gone.
+        fs::remove_file(&file).ok_or_log();
+        orca.terminal_rename(&tab, &label).await?;
+        let CloseoutOptions { close, min_wait, timeout, .. } = self.options;
         if close {
-            result["log"] = json!(watch.start(&file)?);
+            let watcher = Watcher { tab, label, root, sources: self.sources, min_wait, timeout };
+            result["log"] = json!(watcher.start(&file)?);
         }
         Ok(result)
     }
 }
 
-/// It outlives the worktree, and stays out of git.
-fn folder(workspace: &Workspace) -> PathBuf {
+/// Returns a folder that outlives the worktree and that git does not track.
+fn handoffs_folder(workspace: &Workspace) -> PathBuf {
     workspace.state_dir().join("handoffs")
 }
 
 fn write(file: &Path, text: &str) -> Result<()> {
-    let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| files::write_atomic(file, text)).map_err(at(file))
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    Ok(files::write_atomic(file, text)?)
 }
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// The handle in our environment, once Orca agrees that it is the tab in our environment. Either
-/// can be inherited from another tab.
+/// Returns the terminal handle in the environment, if Orca confirms that it belongs to the tab id in
+/// the environment. Either variable may have been inherited from another tab.
 async fn own_tab(orca: Option<&Client>) -> Result<TerminalHandle> {
     if variable("ORCA_STRUCTURED_SESSION").is_some() {
-        stop!("this is an Orca chat, which has no tab of its own");
+        return fail("this is an Orca chat, which has no tab of its own");
     }
-    let Some((handle, tab_id)) = orca::own_terminal().zip(variable("ORCA_TAB_ID")) else {
-        stop!("this is not an Orca terminal (ORCA_TERMINAL_HANDLE or ORCA_TAB_ID is not set)");
+    let (Some(handle), Some(tab_id)) = (orca::own_terminal(), variable("ORCA_TAB_ID")) else {
+        let reason = "ORCA_TERMINAL_HANDLE or ORCA_TAB_ID is not set";
+        return fail(format!("this is not an Orca terminal ({reason})"));
     };
-    let Some(orca) = orca else { stop!("Orca's CLI was not found; set ORCA_CLI_COMMAND to it") };
+    let Some(orca) = orca else {
+        return fail_with_hint("Orca's CLI was not found", "set ORCA_CLI_COMMAND to it");
+    };
     let shown = orca.terminal_show(&handle).await?;
     if !shown.is_some_and(|shown| shown.handle == handle && shown.tab_id == Some(tab_id)) {
-        stop!("Orca does not confirm that {handle} is the tab in ORCA_TAB_ID, so it is left alone");
+        let problem = format!("Orca does not confirm that {handle} is the tab in ORCA_TAB_ID");
+        return fail(format!("{problem}, so it is left alone"));
     }
     Ok(handle)
 }

@@ -1,27 +1,26 @@
 //! The handoff: what is done, what is open, what comes next, and how to resume.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::Path;
 
 use super::conversation::Conversation;
 use crate::agents::Agent;
 use crate::engine::{Phase, State};
-use crate::handover::{Result, agent, changes, lone_commits};
+use crate::handover::{Result, list_changes, unsaved_commits};
 use crate::platform::{command_line, in_folder};
 use crate::report::Hints;
-use crate::report::words::{list, noted, outcome, plural};
+use crate::report::words::{noted, outcome};
 use crate::util::term::one_line;
 use crate::workspace::{RunDir, Workspace};
 
-const LONGEST_NOTE: usize = 2000;
+const MAX_NOTE_LENGTH: usize = 2000;
 
 /// The run that is closed out.
-pub struct Run {
+pub struct ClosedRun {
     pub dir: RunDir,
     pub state: State,
-    /// How it stands, in a word.
-    pub verdict: String,
+    /// The status of the run, as the word that scripts see.
+    pub status: String,
 }
 
 #[derive(Default)]
@@ -29,16 +28,16 @@ pub struct Notes {
     pub done: Vec<String>,
     pub open: Vec<String>,
     pub next: Vec<String>,
-    /// Commands, by what they resume.
+    /// Commands, by the name of what they resume.
     pub resume: BTreeMap<String, String>,
 }
 
 impl Notes {
-    /// Adds what the journal, git and the conversation can show to what the caller wrote.
+    /// Adds what the journal, git and the conversation show to what the caller wrote.
     pub(super) fn add(
         &mut self,
         workspace: &Workspace,
-        run: Option<&Run>,
+        run: Option<&ClosedRun>,
         conversation: Option<&Conversation>,
         running: &[String],
     ) -> Result<()> {
@@ -46,84 +45,74 @@ impl Notes {
             self.add_steps(run);
             self.add_commands(run);
         }
-        if let Some(conversation) = conversation {
-            let dir = conversation.dir.as_deref().unwrap_or(workspace.root());
-            self.resumable(
-                "this conversation".into(),
-                dir,
-                &agent::named("claude"),
-                &conversation.id,
-            );
+        if let Some(Conversation { id, dir, .. }) = conversation {
+            let dir = dir.as_deref().unwrap_or(workspace.root());
+            self.add_conversation("this conversation".into(), dir, &Agent::named("claude"), id);
         }
         self.open.extend(running.iter().map(|work| format!("Still running: {work}")));
         if workspace.is_git() {
-            self.add_git(workspace)?;
+            self.add_git_state(workspace)?;
         }
         for note in [&mut self.done, &mut self.open, &mut self.next].into_iter().flatten() {
-            *note = one_line(note, LONGEST_NOTE);
+            *note = one_line(note, MAX_NOTE_LENGTH);
         }
         Ok(())
     }
 
-    fn add_steps(&mut self, Run { dir, state, verdict }: &Run) {
-        let standing = format!("Run {} ({}): {verdict}", dir.id, one_line(&state.objective, 200));
-        if verdict == "succeeded" { &mut self.done } else { &mut self.open }.push(standing);
-        for (step, at) in state.each_step() {
-            let id = &step.id;
-            match &at.phase {
+    fn add_steps(&mut self, ClosedRun { dir, state, status }: &ClosedRun) {
+        let Self { done, open, .. } = self;
+        let section = if status == "succeeded" { &mut *done } else { &mut *open };
+        section.push(format!("Run {} ({}): {status}", dir.id, one_line(&state.objective, 200)));
+        for (step, progress) in state.each_step() {
+            let (id, artifacts) = (&step.id, &state.plan.artifacts_dir);
+            match &progress.phase {
                 Phase::Skipped => {}
-                Phase::Passed => self
-                    .done
-                    .push(format!("{id} passed: {}/{}", state.plan.artifacts_dir, step.writes)),
-                Phase::Pending => self.open.push(format!("{id} has not run")),
-                Phase::Running => self.open.push(format!("{id} has not finished")),
-                Phase::Failed(ruling) => {
-                    self.open
-                        .push(noted(format!("{id}: {}", outcome(ruling.outcome)), &ruling.note));
+                Phase::Passed => done.push(format!("{id} passed: {artifacts}/{}", step.writes)),
+                Phase::Pending => open.push(format!("{id} has not run")),
+                Phase::Running => open.push(format!("{id} has not finished")),
+                Phase::Failed(end) => {
+                    open.push(noted(format!("{id}: {}", outcome(end.outcome)), &end.note));
                 }
             }
         }
-        self.open.extend(
-            state.open_questions().map(|question| format!("Unanswered: {}", question.text)),
-        );
+        open.extend(state.open_questions().map(|asked| format!("Unanswered: {}", asked.text)));
     }
 
-    fn add_commands(&mut self, Run { dir, state, verdict }: &Run) {
+    fn add_commands(&mut self, ClosedRun { dir, state, status }: &ClosedRun) {
         let (hints, root) = (Hints::named(state, dir), &state.invocation.worktree);
-        let next = if verdict == "running" { Vec::new() } else { hints.next() };
+        let next = if status == "running" { Vec::new() } else { hints.next() };
         self.next.extend(next.iter().map(|hint| format!("{}: {}", hint.label, hint.command)));
-        if verdict != "succeeded" {
+        if status != "succeeded" {
             self.resume.insert("the run".into(), in_folder(root, &hints.resume().command));
         }
-        // A later attempt replaces an earlier one.
+        // A later attempt of a unit replaces an earlier attempt.
         for attempt in &state.attempts {
-            // Agents file a conversation under its folder, so it is lost with a removed worktree.
-            let folder = attempt.worker_worktree.as_ref().map_or(root, |side| &side.path);
-            if let Some((choice, session)) = attempt.agent.as_ref().zip(attempt.session.as_ref())
+            // Agents store a conversation by its folder, so it is lost with a removed worktree.
+            let folder = attempt.worker_worktree.as_ref().map_or(root, |worktree| &worktree.path);
+            if let (Some(agent), Some(session)) = (&attempt.agent, &attempt.session)
                 && folder.is_dir()
             {
-                self.resumable(attempt.unit.to_string(), folder, &Agent::of(choice), session);
+                self.add_conversation(attempt.unit.to_string(), folder, &Agent::of(agent), session);
             }
         }
     }
 
-    fn resumable(&mut self, what: String, dir: &Path, agent: &Agent, conversation: &str) {
-        let words = agent::resuming(agent, conversation);
-        self.resume.extend(words.map(|words| (what, in_folder(dir, &command_line(words)))));
+    fn add_conversation(&mut self, name: String, dir: &Path, agent: &Agent, id: &str) {
+        if let Some(command) = agent.resume_command(id) {
+            self.resume.insert(name, in_folder(dir, &command_line(command)));
+        }
     }
 
-    fn add_git(&mut self, workspace: &Workspace) -> Result<()> {
-        let git = workspace.git();
-        let changed = changes(&git)?;
-        if !changed.is_empty() {
-            let files = one_line(&list(changed.iter().map(|(_, file)| file)), 200);
-            self.open.push(format!("Uncommitted changes: {files}"));
+    fn add_git_state(&mut self, workspace: &Workspace) -> Result<()> {
+        let (git, branch) = (workspace.git(), workspace.branch().unwrap_or_default());
+        let changes = git.uncommitted_changes()?;
+        if !changes.is_empty() {
+            self.open.push(format!("Uncommitted changes: {}", list_changes(&changes)));
         }
-        // It fails only before the first commit.
-        let lone = lone_commits(&git, &workspace.branch().unwrap_or_default(), None).unwrap_or(0);
-        if lone > 0 && (workspace.is_linked() || !git.run(&["remote"])?.is_empty()) {
-            self.open
-                .push(format!("{} neither pushed nor merged", plural(lone as usize, "commit")));
+        // Counting fails only before the first commit.
+        let count = git.count_commits_only_on(&branch, None).unwrap_or(0);
+        if count > 0 && (workspace.is_linked() || !git.remotes()?.is_empty()) {
+            self.open.push(unsaved_commits(count));
         }
         Ok(())
     }
@@ -136,31 +125,29 @@ impl Notes {
         let mut page = format!("# {name}\n\n- Folder: {}\n", workspace.root().display());
         page.extend(workspace.branch().map(|branch| format!("- Branch: {branch}\n")));
         for (title, notes) in self.sections() {
-            let _ = writeln!(page, "\n## {title}\n");
-            page.extend(notes.iter().map(|note| format!("- {note}\n")));
-            page.extend(notes.is_empty().then_some("Nothing recorded.\n"));
+            let list: String = notes.iter().map(|note| format!("- {note}\n")).collect();
+            page += &format!("\n## {title}\n\n");
+            page += if notes.is_empty() { "Nothing recorded.\n" } else { &list };
         }
-        page.push_str("\n## Resume\n");
-        for (what, command) in &self.resume {
-            let _ = write!(page, "\n{what}:\n\n    {command}\n");
+        page += "\n## Resume\n";
+        page.extend(self.resume.iter().map(|(name, line)| format!("\n{name}:\n\n    {line}\n")));
+        if self.resume.is_empty() {
+            page += "\nThere is nothing to resume.\n";
         }
-        page.extend(self.resume.is_empty().then_some("\nThere is nothing to resume.\n"));
         page
     }
 
     pub(super) fn summary(&self, name: &str) -> String {
-        let mut lines = vec![name.to_owned()];
+        let mut summary = name.to_owned();
         for (title, notes) in self.sections() {
-            let more = if notes.len() > 1 {
-                format!(" (and {} more)", notes.len() - 1)
-            } else {
-                String::new()
+            summary += &match notes {
+                [] => continue,
+                [only] => format!("\n  {title}: {only}"),
+                [first, rest @ ..] => format!("\n  {title}: {first} (and {} more)", rest.len()),
             };
-            lines.extend(notes.first().map(|first| format!("  {title}: {first}{more}")));
         }
-        let resume =
-            ["this conversation", "the run"].iter().filter_map(|what| self.resume.get(*what));
-        lines.extend(resume.map(|command| format!("  Resume: {command}")));
-        lines.join("\n")
+        let commands = ["this conversation", "the run"].map(|name| self.resume.get(name));
+        summary.extend(commands.iter().flatten().map(|command| format!("\n  Resume: {command}")));
+        summary
     }
 }

@@ -1,128 +1,127 @@
-//! The process that stays behind to close the tab. It cannot be closeout itself: the agent that
-//! ran it has yet to end its turn.
+//! The watcher: a process that keeps running after `closeout` in order to close the tab. `closeout`
+//! cannot close the tab itself, because the agent that runs it has not ended its turn yet.
 
-use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use fs_err::{self as fs, OpenOptions};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::work::Sources;
+use super::work::WorkSources;
 use super::{own_tab, write};
-use crate::handover::{Error, Result, agent, at, stop};
+use crate::agents::screen;
+use crate::handover::{Error, Result, fail};
 use crate::orca::{self, Client, Idle, TerminalHandle};
 use crate::platform::{self, Signals};
+use crate::util::error::OkOrLog;
 use crate::workspace::Workspace;
 
-/// The longest pause between two looks while work is running.
-const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+/// The longest pause between two checks while work is running.
+const MAX_PAUSE: Duration = Duration::from_secs(15);
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Watch {
+pub(super) struct Watcher {
     pub tab: TerminalHandle,
     pub label: String,
     pub root: PathBuf,
-    pub sources: Sources,
-    pub quiet: Duration,
-    pub patience: Duration,
+    pub sources: WorkSources,
+    #[serde(rename = "quiet")]
+    pub min_wait: Duration,
+    #[serde(rename = "patience")]
+    pub timeout: Duration,
 }
 
-impl Watch {
-    /// A file name for this tab.
-    pub fn key(&self) -> String {
-        self.tab.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
-    }
-
-    /// Starts the watcher, whose orders are in `file`, and gives the path of its log.
+impl Watcher {
+    /// Saves the watcher in `file`, starts its process, and returns the path of its log.
     pub fn start(&self, file: &Path) -> Result<PathBuf> {
-        write(file, &serde_json::to_string(self).map_err(|error| at(file)(error.into()))?)?;
-        let log = file.with_extension("log");
-        let spawn = || {
-            let output = File::options().create(true).append(true).open(&log)?;
-            let mut command = Command::new(std::env::current_exe()?);
-            command.args(["closeout", "--watch"]).arg(file);
-            command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-            platform::detach(&mut command);
-            command.spawn()
-        };
-        spawn().map_err(at(&log))?;
-        Ok(log)
+        write(file, &serde_json::to_string(self).map_err(io::Error::from)?)?;
+        let log = OpenOptions::new().create(true).append(true).open(file.with_extension("log"))?;
+        let (log, log_path) = log.into_parts();
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["closeout", "--watch"]).arg(file);
+        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        platform::detach(&mut command);
+        command.spawn()?;
+        Ok(log_path)
     }
 
-    /// Returns once nothing runs and the tab has been still for the quiet time.
-    async fn settle(&mut self, orca: &Client, in_force: impl Fn() -> bool) -> Result<()> {
+    /// Waits until no work is running and the screen has not changed for `min_wait`.
+    async fn wait_for_quiet(&mut self, orca: &Client, is_current: impl Fn() -> bool) -> Result<()> {
         let workspace = Workspace::discover(&self.root, ".orca/artifacts")?;
-        let prompts = |sources: &Sources| sources.conversation.as_ref().map(|c| c.prompts);
-        let (start, typed) = (Instant::now(), prompts(&self.sources));
-        let (mut still, mut marked, mut pause) = (None, false, self.quiet);
+        let prompts = |sources: &WorkSources| sources.conversation.as_ref().map(|it| it.prompts);
+        let (start, prompts_at_start) = (Instant::now(), prompts(&self.sources));
+        let (mut last_screen, mut is_marked, mut pause) = (None, false, self.min_wait);
         loop {
-            let shown = self.idle_screen(orca).await?;
-            let work = self.sources.running(&workspace)?;
-            if !in_force() {
-                stop!("a later closeout has taken over");
-            } else if prompts(&self.sources) != typed {
-                stop!("a new prompt was typed");
-            } else if self.sources.lineage.lost_its_agent() {
-                stop!("the agent has ended");
+            let screen = self.idle_screen(orca).await?;
+            let work = self.sources.running(&workspace)?.join(", ");
+            if !is_current() {
+                return fail("a later closeout has taken over");
+            } else if prompts(&self.sources) != prompts_at_start {
+                return fail("a new prompt was typed");
+            } else if self.sources.ancestry.lost_its_agent() {
+                return fail("the agent has ended");
             }
-            let shown = shown.filter(|_| work.is_empty());
-            if shown.is_some() && shown == still {
+            let screen = if work.is_empty() { screen } else { None };
+            if screen.is_some() && screen == last_screen {
                 return Ok(());
             }
-            if start.elapsed() > self.patience && (shown.is_none() || still.is_some()) {
-                let what =
-                    if work.is_empty() { "the tab is in use".into() } else { work.join(", ") };
-                stop!("the time ran out while waiting for: {what}");
+            // A tab that has only just become idle gets one more check, even after the timeout.
+            if start.elapsed() > self.timeout && (screen.is_none() || last_screen.is_some()) {
+                let cause = if work.is_empty() { "the tab is in use" } else { &work };
+                return fail(format!("the time ran out while waiting for: {cause}"));
             }
-            // The first look may still find the closeout command itself.
-            if !work.is_empty() && !marked && start.elapsed() >= self.quiet {
-                marked = true;
+            // The first check may still find the `closeout` command itself.
+            if !work.is_empty() && !is_marked && start.elapsed() >= self.min_wait {
+                is_marked = true;
                 orca.terminal_rename(&self.tab, &format!("[running] {}", self.label)).await?;
             }
-            sleep(if shown.is_some() { self.quiet } else { pause }).await;
-            pause = LONGEST_PAUSE.min(pause.mul_f32(1.2));
-            still = shown;
+            sleep(if screen.is_some() { self.min_wait } else { pause }).await;
+            pause = MAX_PAUSE.min(pause.mul_f32(1.2));
+            last_screen = screen;
         }
     }
 
-    /// The screen, unless an agent is at work in the tab or waits for a person.
+    /// Returns the screen, unless an agent is working in the tab or is waiting for a person.
     async fn idle_screen(&self, orca: &Client) -> Result<Option<String>> {
         if !orca.terminal_show(&self.tab).await?.is_some_and(|shown| shown.connected) {
-            stop!("it is no longer open");
+            return fail("it is no longer open");
         }
-        let has_agent = self.sources.lineage.agent.is_some();
-        if has_agent && orca.wait_idle(&self.tab, LONGEST_PAUSE).await? != Idle::Idle {
+        let has_agent = self.sources.ancestry.agent.is_some();
+        if has_agent && orca.wait_idle(&self.tab, MAX_PAUSE).await? != Idle::Idle {
             return Ok(None);
         }
-        let shown = orca.read_screen(&self.tab).await?;
-        Ok(Some(shown).filter(|shown| !has_agent || agent::dialog_on(shown).is_none()))
+        let screen = orca.read_screen(&self.tab).await?;
+        Ok(if has_agent && screen::dialog_on(&screen).is_some() { None } else { Some(screen) })
     }
 }
 
-/// Carries out the orders in `file`. An error says why the tab was not closed.
-pub async fn watch(file: &Path) -> Result<()> {
+/// Runs the watcher that is saved in `file`. An error says why the tab was not closed.
+pub async fn watch(file: &Path) -> Result<Value> {
     platform::leave_terminal();
-    let mut interrupts = Signals::interrupts().map_err(at(file))?;
-    let orders = fs::read(file).map_err(at(file))?;
-    let mut watch: Watch =
-        serde_json::from_slice(&orders).map_err(|error| at(file)(error.into()))?;
-    let Some(orca) = orca::find()?.map(Client::new) else { stop!("Orca's CLI was not found") };
-    let in_force = || fs::read(file).is_ok_and(|now| now == orders);
-    let mut settled = tokio::select! {
+    let mut interrupts = Signals::interrupts()?;
+    let saved = fs::read(file)?;
+    let mut watcher: Watcher = serde_json::from_slice(&saved)
+        .or_else(|error| fail(format!("{}: {error}", file.display())))?;
+    let Some(cli) = orca::find_cli().await? else { return fail("Orca's CLI was not found") };
+    let orca = Client::new(cli);
+    let is_current = || fs::read(file).is_ok_and(|content| content == saved);
+    let mut result = tokio::select! {
         () = interrupts.next() => Err(Error::Interrupted),
-        settled = watch.settle(&orca, in_force) => settled,
+        result = watcher.wait_for_quiet(&orca, is_current) => result,
     };
-    if settled.is_ok() {
-        settled = async { Ok(orca.close_tab(&own_tab(Some(&orca)).await?).await?) }.await;
+    if result.is_ok() {
+        result = async { Ok(orca.close_tab(&own_tab(Some(&orca)).await?).await?) }.await;
     }
-    if in_force() {
-        let _ = fs::remove_file(file);
-        if settled.is_err() {
-            // It takes the marker off. The tab may be gone, which is not the news.
-            let _ = orca.terminal_rename(&watch.tab, &watch.label).await;
+    if is_current() {
+        fs::remove_file(file).ok_or_log();
+        if result.is_err() {
+            // This removes `[running]` from the label, if the tab is still there.
+            orca.terminal_rename(&watcher.tab, &watcher.label).await.ok_or_log();
         }
     }
-    settled
+    result.map(|()| json!({ "close": "done" }))
 }

@@ -1,4 +1,4 @@
-//! All that is still running for this tab, from every source that can tell.
+//! Finds all the work that is still running for this tab.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,28 +8,30 @@ use super::processes::ProcessAncestry;
 use crate::handover::Result;
 use crate::workspace::Workspace;
 
+/// The sources that know about running work.
 #[derive(Serialize, Deserialize)]
-pub struct Sources {
+pub struct WorkSources {
     pub tab_id: String,
-    pub lineage: ProcessAncestry,
+    #[serde(rename = "lineage")]
+    pub ancestry: ProcessAncestry,
     pub conversation: Option<Conversation>,
 }
 
-impl Sources {
-    /// Fails if a source cannot be read, since then nothing is known to have ended.
+impl WorkSources {
+    /// Describes each piece of running work. Fails if a source cannot be read, because any work
+    /// could then be running.
     pub fn running(&mut self, workspace: &Workspace) -> Result<Vec<String>> {
         let mut work = Vec::new();
         if let Some(conversation) = &mut self.conversation {
-            let since = self.lineage.agent.map_or(0, |agent| agent.started as i64);
+            let since = self.ancestry.agent.map_or(0, |agent| agent.started as i64);
             work.extend(conversation.running(since, chrono::Utc::now().timestamp())?);
         }
+        let is_alive = |run: &_| workspace.coordinator_alive(run) || workspace.workers_alive(run);
         let runs = workspace.current_run().into_iter().chain(workspace.find_run(None));
-        let alive =
-            runs.filter(|run| workspace.coordinator_alive(run) || workspace.workers_alive(run));
-        work.extend(alive.map(|run| format!("run {}", run.id)));
-        work.extend(self.lineage.running()?);
-        // Orca keeps the entry of an agent that has ended.
-        if self.lineage.agent.is_some() {
+        work.extend(runs.filter(is_alive).map(|run| format!("run {}", run.id)));
+        work.extend(self.ancestry.running()?);
+        // Orca keeps the status of an agent that has ended, so it counts only under an agent.
+        if self.ancestry.agent.is_some() {
             work.extend(hook_status::running(&self.tab_id)?);
         }
         work.sort();

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::handover::{Result, at, stop};
-use crate::platform;
+use crate::handover::{Result, fail, fail_with_hint};
+use crate::platform::MAX_ARGUMENT;
 use crate::util::{files, term};
 
-const LARGEST_FILE: u64 = 4 << 20;
+const MAX_FILE_BYTES: u64 = 4 << 20;
 
 pub struct Brief {
     pub title: String,
@@ -16,7 +16,7 @@ pub struct Brief {
 
 pub struct Handoff {
     pub source: PathBuf,
-    /// Its place in the new worktree.
+    /// The path of the file in the new worktree.
     pub path: String,
     pub text: String,
 }
@@ -30,42 +30,43 @@ impl Brief {
     ) -> Result<Self> {
         let title = term::one_line(title, usize::MAX);
         if title.is_empty() || title.starts_with(['-', '/', '!']) {
-            stop!("--title needs words, and no -, / or ! first: agents take those for commands");
+            let rule = "--title needs words, and no -, / or ! first";
+            return fail(format!("{rule}: agents take those for commands"));
         }
-        let body = prompt_file.map(filled).transpose()?;
+        let body = prompt_file.map(read_non_empty).transpose()?;
         let body = body.as_deref().or(prompt).unwrap_or_default();
         let body = term::plain(&body.replace("\r\n", "\n").replace('\r', "\n")).trim().to_owned();
-        if title.len() + body.len() > platform::MAX_ARGUMENT {
-            stop!(
-                "the prompt is over the limit of {} bytes; give the text as --handoff FILE instead",
-                platform::MAX_ARGUMENT
-            );
+        if title.len() + body.len() > MAX_ARGUMENT {
+            let problem = format!("the prompt is over the limit of {MAX_ARGUMENT} bytes");
+            return fail_with_hint(problem, "give the text as --handoff FILE instead");
         }
         Ok(Self { title, body, handoff: handoff.map(Handoff::read).transpose()? })
     }
 
-    /// The title comes first, because Orca labels the agent with the start of its prompt.
-    pub(super) fn prompt(&self, handoff_at: impl Fn(&Handoff) -> String) -> String {
-        let direction = self.handoff.as_ref().map(|handoff| {
-            format!("Read {} first: it is the handoff for this task.", handoff_at(handoff))
-        });
-        let parts = [&self.title, &self.body].into_iter().chain(&direction);
-        parts.filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n\n")
+    /// Returns the prompt. The title is first, because Orca labels an agent with the prompt's start.
+    pub(super) fn prompt(&self, path_of: impl Fn(&Handoff) -> String) -> String {
+        let mut parts = vec![self.title.clone(), self.body.clone()];
+        if let Some(path) = self.handoff.as_ref().map(path_of) {
+            parts.push(format!("Read {path} first: it is the handoff for this task."));
+        }
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n\n")
     }
 }
 
 impl Handoff {
     fn read(file: &Path) -> Result<Self> {
-        let (text, name) = (filled(file)?, file.file_name().unwrap_or_default().to_string_lossy());
-        let source = std::path::absolute(file).map_err(at(file))?;
-        Ok(Self { source, path: format!("docs/handoff/{}", term::one_line(&name, 255)), text })
+        let name = term::one_line(&file.file_name().unwrap_or_default().to_string_lossy(), 255);
+        let text = read_non_empty(file)?;
+        Ok(Self { source: std::path::absolute(file)?, path: format!("docs/handoff/{name}"), text })
     }
 }
 
-fn filled(file: &Path) -> Result<String> {
-    let text = files::read_text_file(file, LARGEST_FILE).map_err(at(file))?;
+fn read_non_empty(file: &Path) -> Result<String> {
+    let text = files::read_text_file(file, MAX_FILE_BYTES)?;
     if text.trim().is_empty() {
-        stop!("{} is empty; write the task into it, or leave it out", file.display());
+        let problem = format!("{} is empty", file.display());
+        return fail_with_hint(problem, "write the task into it, or leave it out");
     }
     Ok(text)
 }

@@ -1,251 +1,252 @@
-//! Creates a spin-off, and takes back every step if one fails.
+//! Creates a spin-off, and undoes every step if one step fails.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::staging::Staging;
-use super::{Brief, Site, launch, vet};
-use crate::handover::{Error, Result, agent, stop};
-use crate::orca::{Code, Created, NewWorktree, Selector, Setup, TerminalHandle, Worktree};
+use super::handoff_branch::HandoffBranch;
+use super::{Brief, Repository, launch, remove, validate};
+use crate::agents::Agent;
+use crate::handover::{Error, Result, fail, fail_with_hint};
+use crate::orca::{Code, NewWorktree, Selector, Setup, TerminalHandle, Worktree};
 use crate::platform::{self, Signals};
 
-/// How long an interrupted spin-off waits for Orca to make the worktree that it takes back.
-const MAKING_TIME: Duration = Duration::from_secs(30);
+/// How long an interrupted spin-off waits for Orca to create the worktree, in order to remove it.
+const CREATE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Where and how the new worktree is wanted.
-pub struct Placement {
+pub struct CreationOptions {
     pub name: String,
     /// An agent that Orca knows, or a command line.
     pub agent: String,
     pub base: Option<String>,
-    /// Its parent in Orca's sidebar.
+    /// The parent of the worktree in Orca's sidebar.
     pub parent: Option<String>,
     pub setup: Setup,
     pub issue: Option<u64>,
     pub comment: Option<String>,
     pub label: Option<String>,
     pub activate: bool,
-    /// Files of the main checkout to link into it.
+    /// The files of the main checkout to link into the worktree.
     pub links: Vec<PathBuf>,
+    /// Whether to fetch first, so that a handoff is committed on the remote's newest commit.
+    pub fetch: bool,
 }
 
 /// A spin-off that has passed every check.
 pub struct Creation {
-    site: Site,
+    repo: Repository,
     brief: Brief,
-    want: Placement,
+    options: CreationOptions,
     command: Vec<String>,
     parent: Option<Selector>,
-    staging: Option<Staging>,
+    handoff_branch: Option<HandoffBranch>,
     warnings: Vec<String>,
 }
 
-/// What may need taking back.
+/// The steps that have been taken, and that may have to be undone.
 #[derive(Default)]
-struct Traces {
-    staged: bool,
-    /// Orca was asked for a worktree and has not said no.
-    asked: bool,
+struct StepsTaken {
+    created_handoff_branch: bool,
+    /// Orca was asked for a worktree and has not refused.
+    requested_worktree: bool,
     worktree: Option<Worktree>,
 }
 
 impl Creation {
-    /// With `fetch`, a handoff is put on the remote's newest commit.
-    pub async fn check(site: Site, brief: Brief, mut want: Placement, fetch: bool) -> Result<Self> {
-        vet::name(&site, &want.name).await?;
-        let command = vet::agent(&site, &want.agent)?;
-        for link in &mut want.links {
-            *link = vet::link(&site, link)?;
+    pub async fn check(
+        repo: Repository,
+        brief: Brief,
+        mut options: CreationOptions,
+    ) -> Result<Self> {
+        validate::name(&repo, &options.name).await?;
+        let command = validate::agent(&repo, &options.agent)?;
+        for link in &mut options.links {
+            *link = validate::link(&repo, link)?;
         }
         let mut warnings = Vec::new();
-        if fetch
+        if options.fetch
             && brief.handoff.is_some()
-            && let Ok(remote) = site.remote()
-            && let Err(error) = site.online(&["fetch", "-q", remote])
+            && let Ok(remote) = repo.remote()
+            && let Err(error) = repo.git.fetch(&remote)
         {
             warnings.push(format!("the base is as it was last fetched: {error}"));
         }
-        if let Some(base) = want.base.as_deref().filter(|_| site.local)
-            && !site.resolves(&format!("{base}^{{commit}}"))
+        let base = options.base.as_deref();
+        if let Some(base) = base
+            && repo.is_local
+            && repo.git.commit_of(base).is_err()
         {
-            stop!("--base {base} is not a branch, tag or commit here; fetch it, or name another");
+            let problem = format!("--base {base} is not a branch, tag or commit here");
+            return fail_with_hint(problem, "fetch it, or name another");
         }
-        let parent = match &want.parent {
-            None => None,
-            Some(parent) => match site.orca.worktree_show(&Selector::raw(parent)).await? {
-                Some(found) => Some(found.selector()),
-                None => stop!(
-                    "--parent {parent} matches no worktree; try name:NAME, path:DIR or current"
-                ),
-            },
-        };
-        let stage = |handoff| Staging::check(&site, &want.name, want.base.as_deref(), handoff);
-        let staging = brief.handoff.as_ref().map(stage).transpose()?;
-        Ok(Self { site, brief, want, command, parent, staging, warnings })
+        let mut parent = None;
+        if let Some(typed) = &options.parent {
+            let Some(found) = repo.orca.worktree_show(&Selector::raw(typed)).await? else {
+                let problem = format!("--parent {typed} matches no worktree");
+                return fail_with_hint(problem, "try name:NAME, path:DIR or current");
+            };
+            parent = Some(found.selector());
+        }
+        let check_branch = |handoff| HandoffBranch::check(&repo, &options.name, base, handoff);
+        let handoff_branch = brief.handoff.as_ref().map(check_branch).transpose()?;
+        Ok(Self { repo, brief, options, command, parent, handoff_branch, warnings })
     }
 
     pub fn describe(&self) -> Value {
+        let handoff_base = self.handoff_branch.as_ref().map(|branch| &branch.base);
         json!({
-            "name": self.want.name,
-            "repo": self.site.repo.id,
-            "base": self.base(),
+            "name": self.options.name,
+            "repo": self.repo.orca_repo.id,
+            "base": handoff_base.or(self.options.base.as_ref()),
             "parent": self.parent.as_ref().map(Selector::to_string),
-            "agent": self.want.agent,
+            "agent": self.options.agent,
             "handoff": self.brief.handoff.as_ref().map(|handoff| &handoff.path),
             "prompt": self.prompt(),
         })
     }
 
     pub async fn perform(mut self) -> Result<Value> {
-        let mut interrupts =
-            Signals::interrupts().map_err(|error| Error::Stop(error.to_string()))?;
-        let mut traces = Traces::default();
+        let mut interrupts = Signals::interrupts()?;
+        let mut taken = StepsTaken::default();
         let started = tokio::select! {
             biased;
             () = interrupts.next() => Err(Error::Interrupted),
-            started = self.start(&mut traces) => started,
+            started = self.start(&mut taken) => started,
         };
-        let mut left = Vec::new();
-        if let Some(staging) = self.staging.as_ref().filter(|_| traces.staged)
-            && let Err(error) = staging.withdraw(&self.site)
+        let mut leftovers = Vec::new();
+        if taken.created_handoff_branch
+            && let Some(branch) = &self.handoff_branch
+            && let Err(error) = branch.delete(&self.repo)
         {
-            left.push(format!("the branch handoff/{} may be left: {error}", self.want.name));
+            leftovers.push(format!("the branch {} may be left: {error}", branch.name));
         }
-        let (worktree, terminal) = match started {
-            Ok(started) => started,
-            Err(error) => {
-                if let Err(error) = self.take_back(traces).await {
-                    left.push(format!("the worktree {} may be left: {error}", self.want.name));
-                }
-                if left.is_empty() {
-                    return Err(error);
-                }
-                stop!("{error}; {}", left.join("; "));
+        if started.is_err()
+            && let Err(error) = self.remove_worktree(taken).await
+        {
+            leftovers.push(format!("the worktree {} may be left: {error}", self.options.name));
+        }
+        match started {
+            Ok((worktree, terminal)) => {
+                self.warnings.extend(leftovers);
+                Ok(self.finish(&worktree, terminal.as_ref()).await)
             }
-        };
-        self.warnings.extend(left);
-        Ok(self.finish(&worktree, terminal.as_ref()).await)
-    }
-
-    fn base(&self) -> Option<&str> {
-        self.staging.as_ref().map(|staging| &*staging.base).or(self.want.base.as_deref())
+            Err(error) if leftovers.is_empty() => Err(error),
+            Err(error) => fail(format!("{error}; {}", leftovers.join("; "))),
+        }
     }
 
     fn prompt(&self) -> String {
         self.brief.prompt(|handoff| handoff.path.clone())
     }
 
-    async fn start(&self, traces: &mut Traces) -> Result<(Worktree, Option<TerminalHandle>)> {
-        let (Self { site, want, .. }, prompt) = (self, self.prompt());
-        let mut base = want.base.clone();
-        if let Some((staging, handoff)) = self.staging.as_ref().zip(self.brief.handoff.as_ref()) {
-            base = Some(staging.publish(site, handoff)?);
-            traces.staged = true;
+    async fn start(&self, taken: &mut StepsTaken) -> Result<(Worktree, Option<TerminalHandle>)> {
+        let Self { repo, options, command, brief, .. } = self;
+        let (mut base, prompt) = (options.base.clone(), self.prompt());
+        if let (Some(branch), Some(handoff)) = (&self.handoff_branch, &brief.handoff) {
+            base = Some(branch.create(repo, handoff)?);
+            taken.created_handoff_branch = true;
         }
-        // Orca starts an agent that it knows with the user's own settings for it, but takes no flags.
-        let agent = agent::named(&self.command[0]);
-        let by_orca = !agent.is_custom() && self.command == [agent.name()];
-        let new = NewWorktree {
-            name: &want.name,
+        // Orca starts an agent that it knows with the user's settings, but it accepts no flags.
+        let agent = Agent::named(&command[0]);
+        let orca_can_start = !agent.is_custom() && *command == [agent.name()];
+        let mut request = NewWorktree {
+            name: &options.name,
             base: base.as_deref(),
             parent: self.parent.as_ref(),
-            setup: want.setup,
-            agent: by_orca.then(|| (self.command[0].trim_end_matches("-cli"), &*prompt)),
-            comment: want.comment.as_deref(),
-            issue: want.issue,
-            activate: want.activate,
+            setup: options.setup,
+            agent: orca_can_start.then(|| (command[0].trim_end_matches("-cli"), &*prompt)),
+            comment: options.comment.as_deref(),
+            issue: options.issue,
+            activate: options.activate,
         };
-        traces.asked = true;
-        let mut created = site.orca.worktree_create(&site.repo.selector(), &new).await;
-        let mut launched = by_orca;
-        if created.as_ref().is_err_and(|e| e.code() == Some(Code::AgentLaunchReplayUnsupported)) {
-            let bare = NewWorktree { agent: None, ..new };
-            (created, launched) =
-                (site.orca.worktree_create(&site.repo.selector(), &bare).await, false);
+        taken.requested_worktree = true;
+        let selector = repo.orca_repo.selector();
+        let mut created = repo.orca.worktree_create(&selector, &request).await;
+        if created.as_ref().is_err_and(|it| it.code() == Some(Code::AgentLaunchReplayUnsupported)) {
+            request.agent = None;
+            created = repo.orca.worktree_create(&selector, &request).await;
         }
-        let Created { worktree, renamed, agent_terminal, opens_empty } =
-            created.inspect_err(|error| traces.asked = error.may_have_applied())?;
-        traces.worktree = Some(worktree.clone());
-        if renamed {
-            stop!("Orca found the name {} taken; choose another --name", want.name);
+        let created = created.inspect_err(|it| taken.requested_worktree = it.may_have_applied())?;
+        taken.worktree = Some(created.worktree.clone());
+        if created.renamed {
+            let problem = format!("Orca found the name {} taken", options.name);
+            return fail_with_hint(problem, "choose another --name");
         }
-        let terminal = match agent_terminal {
-            Some(terminal) => terminal,
-            // Newer versions may open the agent as a chat, which has no terminal.
-            None if launched => return Ok((worktree, None)),
-            None => {
-                let (command, title) = (&self.command, &self.brief.title);
-                launch::start(&site.orca, &worktree, opens_empty, command, title, &prompt).await?
-            }
-        };
-        Ok((worktree, Some(terminal)))
+        // Newer versions of Orca may open the agent as a chat, which has no terminal.
+        if created.agent_terminal.is_some() || request.agent.is_some() {
+            return Ok((created.worktree, created.agent_terminal));
+        }
+        let terminal = launch::start(&repo.orca, &created, command, &brief.title, &prompt).await?;
+        Ok((created.worktree, Some(terminal)))
     }
 
-    async fn take_back(&self, traces: Traces) -> Result<()> {
-        let made = match traces.worktree {
-            Some(worktree) => vec![worktree],
-            // The name was free, so a worktree that has it now is ours.
-            None if traces.asked => {
-                // Orca goes on with a call whose caller has gone, and would start the agent.
-                let (site, name) = (&self.site, &self.want.name);
-                site.orca.worktree_made(&site.repo.selector(), name, MAKING_TIME).await?;
-                let made = site.named(name).await?;
-                if made.is_empty() {
-                    stop!("Orca may still be making it");
-                }
-                made
+    async fn remove_worktree(&self, taken: StepsTaken) -> Result<()> {
+        let (repo, name) = (&self.repo, &self.options.name);
+        let mut worktrees = Vec::from_iter(taken.worktree);
+        if worktrees.is_empty() && taken.requested_worktree {
+            // Orca continues a call whose caller has gone, and would start the agent.
+            repo.orca.worktree_made(&repo.orca_repo.selector(), name, CREATE_TIMEOUT).await?;
+            // The name was free before, so a worktree with this name is the requested one.
+            worktrees = repo.worktrees_named(name).await?;
+            if worktrees.is_empty() {
+                return fail("Orca may still be making it");
             }
-            None => Vec::new(),
-        };
-        for worktree in made {
-            self.site.remove(&worktree, true).await?;
+        }
+        for worktree in worktrees {
+            repo.orca.worktree_rm(&worktree.selector(), true).await?;
+            remove::delete_local_branch(repo, &worktree).await?;
         }
         Ok(())
     }
 
-    /// The agent is at work, so whatever fails from here on is only a warning.
+    /// Takes the last steps. The agent is working already, so a failure here is only a warning.
     async fn finish(mut self, worktree: &Worktree, terminal: Option<&TerminalHandle>) -> Value {
-        let (mut result, mut problems) = (self.describe(), Vec::new());
-        let Self { site, want, brief, staging, warnings, .. } = &mut self;
-        let (branch, selector) = (worktree.branch_name(), worktree.selector());
-        if let Some(staging) = staging.as_ref().filter(|_| site.local) {
-            // Orca compares the branch with the base that it has recorded, which is gone.
-            let set = site.git.run(&["config", &format!("branch.{branch}.base"), &staging.base]);
-            problems.extend(set.err().map(Error::from));
+        let (mut result, mut errors) = (self.describe(), Vec::new());
+        let Self { repo, options, brief, handoff_branch, warnings, .. } = &mut self;
+        let (orca, branch, selector) = (&repo.orca, worktree.branch_name(), worktree.selector());
+        if let Some(handoff_branch) = handoff_branch
+            && repo.is_local
+        {
+            // Orca has recorded the deleted handoff branch as the base to compare with.
+            let set = repo.git.set_config(&format!("branch.{branch}.base"), &handoff_branch.base);
+            errors.extend(set.err().map(|error| error.to_string()));
         }
-        for link in &want.links {
-            let (from, to) = (site.git.dir().join(link), worktree.path.join(link));
-            problems.extend(platform::link(&from, &to).err().map(crate::handover::at(&to)));
+        for link in &options.links {
+            let (from, to) = (repo.git.dir().join(link), worktree.path.join(link));
+            let linked = platform::link(&from, &to);
+            errors.extend(linked.err().map(|error| format!("{}: {error}", to.display())));
         }
-        if let Some(label) = &want.label {
-            problems
-                .extend(site.orca.worktree_label(&selector, label).await.err().map(Error::from));
+        if let Some(label) = &options.label {
+            errors
+                .extend(orca.worktree_label(&selector, label).await.err().map(|it| it.to_string()));
         }
-        let count_tabs = async {
-            let all = site.orca.terminal_list(&selector).await?;
-            launch::working_tabs(&site.orca, &all).await.map(|working| working.len())
+        let find_prompt = async {
+            if let Some(tab) = terminal {
+                return launch::wait_for_title(orca, tab, &brief.title, warnings).await;
+            }
+            let warning = "Orca named no terminal for the agent; look at the worktree in Orca";
+            warnings.push(warning.into());
+            Ok(false)
         };
-        let (seen, tabs) =
-            tokio::join!(launch::shows(&site.orca, terminal, &brief.title, warnings), count_tabs);
-        let seen = seen.map_err(|error| problems.push(error)).unwrap_or(false);
-        let tabs = tabs.map_err(|error| problems.push(error)).ok();
-        warnings.extend(
-            tabs.filter(|tabs| *tabs != 1).map(|n| format!("the worktree has {n} tabs, not one")),
-        );
-        warnings.extend(problems.iter().map(Error::to_string));
-        for (key, value) in [
-            ("worktree", json!(worktree.id)),
-            ("path", json!(worktree.path)),
-            ("branch", json!(branch)),
-            ("terminal", json!(terminal)),
-            ("terminals", json!(tabs)),
-            ("prompt_seen", json!(seen)),
-            ("warnings", json!(warnings)),
-        ] {
-            result[key] = value;
+        let count_tabs = async {
+            let tabs = orca.terminal_list(&selector).await?;
+            launch::without_setup(orca, &tabs).await.map(|tabs| tabs.len())
+        };
+        let (is_seen, tabs) = tokio::join!(find_prompt, count_tabs);
+        let is_seen = is_seen.map_err(|error| errors.push(error.to_string())).unwrap_or(false);
+        let tabs = tabs.map_err(|error| errors.push(error.to_string())).ok();
+        if let Some(count) = tabs.filter(|count| *count != 1) {
+            warnings.push(format!("the worktree has {count} tabs, not one"));
         }
+        warnings.extend(errors);
+        result["worktree"] = json!(worktree.id);
+        result["path"] = json!(worktree.path);
+        result["branch"] = json!(branch);
+        result["terminal"] = json!(terminal);
+        result["terminals"] = json!(tabs);
+        result["prompt_seen"] = json!(is_seen);
+        result["warnings"] = json!(warnings);
         result
     }
 }

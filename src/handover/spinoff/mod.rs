@@ -1,16 +1,16 @@
-//! One task for one agent, unsupervised: no Orca task, dispatch or wait, and no journal.
+//! Gives one task to one agent, without supervision: there is no Orca task, no wait and no journal.
 
 mod brief;
 mod create;
-mod existing;
+mod handoff_branch;
 mod launch;
-mod lookup;
 mod remove;
-mod staging;
-mod vet;
+mod repository;
+mod terminal;
+mod validate;
 
 pub use brief::Brief;
-pub use create::{Creation, Placement};
-pub use existing::Delivery;
-pub use lookup::Site;
+pub use create::{Creation, CreationOptions};
 pub use remove::{Removal, RemovalOptions};
+pub use repository::{Repository, connect};
+pub use terminal::TerminalPrompt;

@@ -6,114 +6,103 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::Site;
-use crate::handover::{Result, at, changes, lone_commits, stop};
+use super::Repository;
+use crate::handover::{Result, fail, fail_with_hint, list_changes, unsaved_commits};
 use crate::orca::Worktree;
 use crate::platform;
-use crate::report::words::{list, plural};
-use crate::util::term;
+use crate::report::words::list;
 use crate::workspace::Workspace;
 
 /// Orca may still be deleting the folder when it answers.
-const VANISH_TIME: Duration = Duration::from_secs(60);
+const DELETE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct RemovalOptions {
     pub force: bool,
     pub delete_remote_branch: bool,
 }
 
-/// A removal that has passed every guard, or is forced.
+/// A removal that loses no work, or that is forced.
 pub struct Removal {
-    site: Site,
+    repo: Repository,
     worktree: Worktree,
     force: bool,
-    /// The remote from which its branch is deleted too.
+    /// The remote from which the branch is deleted too.
     remote: Option<String>,
-    /// What `spinoff create --link` made.
+    /// The links that `spinoff create --link` made.
     links: Vec<PathBuf>,
-    /// The guards that `force` overrides.
+    /// The reasons to keep the worktree. With `force` they are only warnings.
     risks: Vec<String>,
 }
 
 impl Removal {
-    pub async fn check(site: Site, name: &str, options: RemovalOptions) -> Result<Self> {
-        let mut found = site.named(name).await?;
-        let worktree = match found.len() {
-            1 => found.remove(0),
-            0 => stop!("this repository has no worktree {name:?}; `orca worktree list` shows them"),
-            _ => stop!(
-                "several are named {name}: {}; use `orca worktree rm`",
-                list(found.iter().map(|w| &w.id))
-            ),
+    pub async fn check(repo: Repository, name: &str, options: RemovalOptions) -> Result<Self> {
+        let mut found = repo.worktrees_named(name).await?;
+        if found.len() > 1 {
+            let problem =
+                format!("several are named {name}: {}", list(found.iter().map(|it| &it.id)));
+            return fail_with_hint(problem, "use `orca worktree rm`");
+        }
+        let Some(worktree) = found.pop() else {
+            let problem = format!("this repository has no worktree {name:?}");
+            return fail_with_hint(problem, "`orca worktree list` shows them");
         };
-        let remote =
-            options.delete_remote_branch.then(|| site.remote().map(str::to_owned)).transpose()?;
-        let mut removal = Self {
-            site,
-            worktree,
-            force: options.force,
-            remote,
-            links: Vec::new(),
-            risks: Vec::new(),
-        };
-        removal.assess()?;
-        if !removal.force && !removal.risks.is_empty() {
-            stop!("{name} is kept: {}. --force removes it anyway", removal.risks.join("; "));
+        let RemovalOptions { force, delete_remote_branch } = options;
+        let remote = if delete_remote_branch { Some(repo.remote()?) } else { None };
+        let mut removal = Self { repo, worktree, force, remote, links: vec![], risks: vec![] };
+        removal.find_risks()?;
+        if !force && !removal.risks.is_empty() {
+            let risks = removal.risks.join("; ");
+            return fail(format!("{name} is kept: {risks}. --force removes it anyway"));
         }
         Ok(removal)
     }
 
-    fn assess(&mut self) -> Result<()> {
-        let Self { site, worktree, remote, links, risks, .. } = self;
-        let path = &worktree.path.clone();
-        if !site.local {
+    fn find_risks(&mut self) -> Result<()> {
+        let Self { repo, worktree, remote, links, risks, .. } = self;
+        if !repo.is_local {
             risks.push("it is on another machine, where its work cannot be checked".into());
             return Ok(());
         }
-        if !path.is_dir() {
+        if !worktree.path.is_dir() {
             risks.push("its folder is missing, so its work cannot be checked".into());
             return Ok(());
         }
-        let workspace = Workspace::discover(path, site.workspace.artifacts_dir())?;
+        let workspace = Workspace::discover(&worktree.path, repo.workspace.artifacts_dir())?;
         if let Some(run) = workspace.current_run()
             && (workspace.coordinator_alive(&run) || workspace.workers_alive(&run))
         {
             risks.push(format!("run {} is working in it", run.id));
         }
-        if workspace.root() == site.workspace.root() {
+        if workspace.root() == repo.workspace.root() {
             risks.push("this command is running in it".into());
         }
         // Orca's record may be from before the agent's last commit or checkout.
         let (git, branch) = (workspace.git(), workspace.branch());
-        worktree.head = git.run(&["rev-parse", "HEAD"])?;
+        worktree.head = git.head()?.to_string();
         worktree.branch = branch.map(|name| format!("refs/heads/{name}")).unwrap_or_default();
-        let branch = worktree.branch_name();
-        let (ours, changed): (Vec<_>, Vec<_>) = changes(&git)?
-            .into_iter()
-            .partition(|(state, file)| state == "??" && is_link(path, file));
-        *links = ours.into_iter().map(|(_, file)| path.join(file)).collect();
-        if !changed.is_empty() {
-            let files = term::one_line(&list(changed.iter().map(|(_, file)| file)), 200);
-            risks.push(format!("it has uncommitted changes ({files})"));
+        let (root, branch) = (&worktree.path, worktree.branch_name());
+        let mut changes = git.uncommitted_changes()?;
+        let linked = changes.extract_if(.., |it| it.is_untracked && is_link(root, &it.path));
+        links.extend(linked.map(|link| root.join(link.path)));
+        if !changes.is_empty() {
+            risks.push(format!("it has uncommitted changes ({})", list_changes(&changes)));
         }
-        if let Some(remote) = remote.as_ref().filter(|_| has_own_branch(worktree)) {
-            let listed = site.online(&["ls-remote", remote, &worktree.branch])?;
-            if let Some(tip) = listed.split_whitespace().next()
-                && git.run(&["merge-base", "--is-ancestor", tip, "HEAD"]).is_err()
-            {
-                risks.push(format!("{remote}/{branch} has commits that it lacks, up to {tip}"));
-            }
+        if let Some(remote) = remote
+            && has_own_branch(worktree)
+            && let Some(tip) = repo.git.remote_branch_tip(remote, branch)?
+            && !git.is_ancestor(&tip, "HEAD")
+        {
+            risks.push(format!("{remote}/{branch} has commits that it lacks, up to {tip}"));
         }
-        let doomed = remote.as_ref().map(|remote| format!("{remote}/{branch}"));
-        match lone_commits(&git, branch, doomed.as_deref())? {
-            0 => {}
-            n => risks
-                .push(format!("it has {} neither pushed nor merged", plural(n as usize, "commit"))),
+        let remote_branch = remote.as_ref().map(|remote| format!("{remote}/{branch}"));
+        let count = git.count_commits_only_on(branch, remote_branch.as_deref())?;
+        if count > 0 {
+            risks.push(format!("it has {}", unsaved_commits(count)));
         }
         Ok(())
     }
 
-    /// `head` is given so that a forced removal can be undone with `git branch`.
+    /// The result includes `head`, so that a forced removal can be undone with `git branch`.
     pub fn describe(&self) -> Value {
         let Worktree { id, path, head, .. } = &self.worktree;
         let branch = self.worktree.branch_name();
@@ -122,51 +111,47 @@ impl Removal {
 
     pub async fn perform(mut self) -> Result<Value> {
         for link in &self.links {
-            platform::unlink(link).map_err(at(link))?;
+            platform::unlink(link).or_else(|error| fail(format!("{}: {error}", link.display())))?;
         }
-        // Unforced, Orca itself refuses a change made since the guards looked.
-        self.site.remove(&self.worktree, self.force).await?;
+        // Without `force`, Orca itself refuses if a file has changed since the check.
+        self.repo.orca.worktree_rm(&self.worktree.selector(), self.force).await?;
+        delete_local_branch(&self.repo, &self.worktree).await?;
         let branch = self.worktree.branch_name();
-        if !self.site.local {
+        if !self.repo.is_local {
             self.risks.push(format!("its branch {branch} may remain on that machine"));
         }
         if !has_own_branch(&self.worktree) {
             self.risks.push("it was not on its own branch, so no branch was deleted here".into());
         } else if let Some(remote) = &self.remote {
-            self.site.online(&["push", "-q", remote, &format!(":refs/heads/{branch}")])?;
+            self.repo.git.delete_remote_branch(remote, branch)?;
         }
         Ok(self.describe())
     }
 }
 
-impl Site {
-    /// Removes a worktree with its tabs and, on this machine, its branch.
-    pub(super) async fn remove(&self, worktree: &Worktree, force: bool) -> Result<()> {
-        self.orca.worktree_rm(&worktree.selector(), force).await?;
-        if !self.local {
-            return Ok(());
-        }
-        let start = Instant::now();
-        while worktree.path.exists() {
-            if start.elapsed() > VANISH_TIME {
-                stop!(
-                    "Orca has not deleted {} after a minute; its branch is kept",
-                    worktree.path.display()
-                );
-            }
-            sleep(Duration::from_millis(100)).await;
-        }
-        // A branch that has moved since we looked has work that no guard has seen.
-        let tip = self.git.run(&["rev-parse", "-q", "--verify", &worktree.branch]);
-        if has_own_branch(worktree) && tip.is_ok_and(|tip| tip == worktree.head) {
-            self.git.run(&["worktree", "prune"])?;
-            self.git.run(&["branch", "-D", worktree.branch_name()])?;
-        }
-        Ok(())
+/// Deletes the branch of a worktree that Orca is removing, if the worktree is on this machine.
+pub(super) async fn delete_local_branch(repo: &Repository, worktree: &Worktree) -> Result<()> {
+    if !repo.is_local {
+        return Ok(());
     }
+    let start = Instant::now();
+    while worktree.path.exists() {
+        if start.elapsed() > DELETE_TIMEOUT {
+            let path = worktree.path.display();
+            return fail(format!("Orca has not deleted {path} after a minute; its branch is kept"));
+        }
+        sleep(Duration::from_millis(100)).await;
+    }
+    // A branch that has moved since the check may contain work that would be lost.
+    let tip = repo.git.commit_of(&worktree.branch);
+    if has_own_branch(worktree) && tip.is_ok_and(|tip| tip.as_str() == worktree.head) {
+        repo.git.prune_worktrees()?;
+        repo.git.delete_branch(worktree.branch_name())?;
+    }
+    Ok(())
 }
 
-/// The agent may have checked out another branch, such as `main`.
+/// Returns false if the agent has checked out another branch, such as `main`.
 fn has_own_branch(worktree: &Worktree) -> bool {
     worktree.branch.rsplit('/').next() == Some(worktree.name())
 }

@@ -1,0 +1,115 @@
+//! The error of a check that does not pass.
+
+use std::fmt::Display;
+
+use super::markdown::bullets;
+use crate::util::error::UserError;
+use crate::util::term;
+
+pub type Result<T> = std::result::Result<T, CheckError>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
+pub struct CheckError {
+    pub kind: CheckErrorKind,
+    error: UserError,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CheckErrorKind {
+    /// The work is wrong, and its author can fix it.
+    Failed,
+    /// Only a person can continue. The last line of the message says what to do.
+    NeedsPerson,
+    /// The check could not be performed, so nothing is known about the work.
+    CannotRun,
+}
+
+impl CheckError {
+    pub(super) fn new(kind: CheckErrorKind, message: impl Display) -> Self {
+        Self { kind, error: UserError::new(message.to_string()) }
+    }
+
+    pub(super) fn is_failure(&self) -> bool {
+        self.kind == CheckErrorKind::Failed
+    }
+
+    pub(super) fn hint(self, hint: impl Into<String>) -> Self {
+        Self { error: self.error.hint(hint), ..self }
+    }
+}
+
+pub(super) fn failed(message: impl Display) -> CheckError {
+    CheckError::new(CheckErrorKind::Failed, message)
+}
+
+pub(super) fn needs_person(message: impl Display) -> CheckError {
+    CheckError::new(CheckErrorKind::NeedsPerson, message)
+}
+
+pub(super) fn cannot_run(message: impl Display) -> CheckError {
+    CheckError::new(CheckErrorKind::CannotRun, message)
+}
+
+impl From<std::io::Error> for CheckError {
+    fn from(error: std::io::Error) -> Self {
+        Self { kind: CheckErrorKind::CannotRun, error: error.into() }
+    }
+}
+
+impl From<crate::git::Error> for CheckError {
+    fn from(error: crate::git::Error) -> Self {
+        cannot_run(error)
+    }
+}
+
+impl From<crate::workspace::Error> for CheckError {
+    fn from(error: crate::workspace::Error) -> Self {
+        cannot_run(error)
+    }
+}
+
+// REMOVE: use `failed`, `needs_person`, `cannot_run` and `?` on an error of `fs_err`
+pub struct Stop;
+
+#[allow(non_snake_case)]
+impl Stop {
+    pub fn Failed(message: String) -> CheckError {
+        failed(message)
+    }
+
+    pub fn Refused(message: String) -> CheckError {
+        cannot_run(message)
+    }
+
+    pub fn at<E: Display>(path: &std::path::Path) -> impl FnOnce(E) -> CheckError {
+        move |error| cannot_run(format!("{}: {error}", path.display()))
+    }
+}
+
+/// Collects every fault that a check finds, so that one fix round can fix them all.
+#[derive(Debug, Default)]
+pub(super) struct Faults(Vec<String>);
+
+impl Faults {
+    pub fn add(&mut self, fault: impl Into<String>) {
+        self.0.push(fault.into());
+    }
+
+    pub fn add_at(&mut self, line: usize, fault: impl Display) {
+        self.0.push(format!("line {line}: {fault}"));
+    }
+
+    /// Fails with the list of faults. The last line is a summary, because a run shows only that.
+    pub fn fail_if_any(&self, heading: impl Display) -> Result<()> {
+        const MAX_LISTED: usize = 100;
+        let Some(first) = self.0.first() else { return Ok(()) };
+        let first = term::one_line(first.lines().next().unwrap_or_default(), 200);
+        let more = match self.0.len() - 1 {
+            0 => String::new(),
+            others => format!(" (and {others} more)"),
+        };
+        let list = bullets(self.0.iter().take(MAX_LISTED));
+        Err(failed(format!("# {heading}\n\n{list}\n{heading}: {first}{more}")))
+    }
+}
