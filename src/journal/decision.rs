@@ -1,4 +1,4 @@
-//! The words that the engine's decisions are written in.
+//! The types in which the engine's decisions are stored.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,26 +9,26 @@ use crate::model::plan::StepId;
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     First,
-    /// A judging step failed, or a person sent it back from a gate.
+    /// A judging step failed, or a person sent the step back from its gate.
     Fix,
-    /// A step that it depends on ran again.
+    /// A step that this step depends on ran again.
     Rerun,
-    /// A later step found its artifact missing.
+    /// A later step found this step's artifact missing.
     Repair,
-    /// The attempt before it came to nothing.
+    /// The previous attempt gave no usable result.
     Retry,
-    /// The attempt before it was stopped, or met a limit.
+    /// The previous attempt was stopped, or reached a usage limit.
     Continue,
-    /// Its work does not merge.
+    /// The unit's work has a merge conflict.
     Conflict,
 }
 
-/// What came of an attempt or a step.
+/// How an attempt or a step ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Passed,
-    /// A FAIL verdict: the only outcome that follows `onFailGoto`.
+    /// A FAIL verdict. This is the only outcome that follows `onFailGoto`.
     Rejected,
     NoArtifact,
     NoVerdict,
@@ -43,18 +43,18 @@ pub enum Outcome {
     /// A command asked for a person.
     NeedsPerson,
     Stopped,
-    /// Its worker died and left no result.
+    /// The worker died and left no result.
     Lost,
     /// A person said no.
     Declined,
     /// An input is missing or unusable.
     NoInput,
-    /// Its work could not be merged.
+    /// The work could not be merged.
     Unmerged,
 }
 
 impl Outcome {
-    /// Whether it leaves the run paused rather than failed.
+    /// Returns whether the run pauses after this outcome. After other bad outcomes it fails.
     pub fn pauses(self) -> bool {
         matches!(self, Self::Limited | Self::LoggedOut | Self::NeedsPerson)
     }
@@ -62,13 +62,13 @@ impl Outcome {
 
 /// An outcome, and what a person should know about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ruling {
+pub struct ExplainedOutcome {
     pub outcome: Outcome,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub note: String,
 }
 
-impl Ruling {
+impl ExplainedOutcome {
     pub fn new(outcome: Outcome, note: impl Into<String>) -> Self {
         Self { outcome, note: note.into() }
     }
@@ -77,11 +77,11 @@ impl Ruling {
 /// What follows a settled attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Then {
+pub enum FollowUp {
     Done,
     Merge,
     Again(Cause),
-    /// Ask a person whether to run it again.
+    /// Ask a person whether to run the command again.
     Ask,
     Fail,
 }
@@ -97,61 +97,61 @@ pub enum NudgeReason {
     Pick,
 }
 
-/// Why an agent gets no work for now.
+/// Why an agent cannot take work at the moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AgentUnavailable {
-    /// Until this time, in epoch milliseconds.
+    /// The agent is at a usage limit until this time, in epoch milliseconds.
     Limited(i64),
     /// What went wrong, with the command that fixes it.
     LoggedOut(String),
 }
 
-/// One edge of a fix round.
+/// Within a fix round, step `from` asks step `to` for a fix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Jump {
+pub struct FixRequest {
     pub from: StepId,
     pub to: StepId,
 }
 
 /// An input that is not usable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Gap {
+pub struct MissingInput {
     pub producer: StepId,
-    /// Its size, if it is there but too small.
+    /// The file's size, if the file exists but is too small.
     pub bytes: Option<u64>,
 }
 
 /// Why all workers are being ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stop {
+pub enum StopReason {
     /// A signal, or `orca-flow stop`.
     Interrupted,
     /// Which budget is spent.
     Budget(String),
 }
 
-/// How a run ended, for now.
+/// How a run ended. A resume may continue the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Finish {
+pub enum RunOutcome {
     Succeeded,
     Failed,
     /// A judging step gave no verdict.
     Unknown,
     /// A worker passed its hard cap and was left alive.
     StillRunning,
-    /// It needs a person.
+    /// The run needs a person.
     Paused,
     OverBudget,
     Interrupted,
 }
 
-/// A run's ending, the step concerned and the reason.
+/// A run's outcome, the step that caused it, and the reason.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conclusion {
-    pub finish: Finish,
+    pub finish: RunOutcome,
     pub step: Option<StepId>,
     pub reason: String,
 }

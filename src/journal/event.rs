@@ -1,12 +1,13 @@
-//! Everything that can happen in a run. Facts come from the runner; decisions from the engine.
+//! Everything that can happen in a run. The runner records facts, and the engine makes decisions.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentUnavailable, Answer, Cause, Checkpoint, Conclusion, Evidence, Gap, Item, Jump, Notice,
-    NudgeReason, Ruling, Stop, Subject, Then, WorkerWorktree,
+    AgentUnavailable, Answer, Cause, Checkpoint, Conclusion, Evidence, ExplainedOutcome,
+    FixRequest, FollowUp, Item, MissingInput, Notice, NudgeReason, StopReason, Subject,
+    WorkerWorktree,
 };
 use crate::git::TreeId;
 use crate::model::plan::{Budget, Overrides, Plan, StepId};
@@ -28,27 +29,27 @@ pub enum Event {
     /// Always the first event.
     Started(Box<Start>),
     Resumed(Box<Resume>),
-    /// The run holds this Orca Run through this terminal.
-    Bound(Binding),
-    Stopping(Stop),
+    /// The run holds this Orca run through this control terminal.
+    Bound(OrcaBinding),
+    Stopping(StopReason),
     Ended(Conclusion),
-    /// The worktree went back, and `reopened` will run again. `from` is the state that was left.
+    /// The worktree was restored from state `from` to state `to`, and `reopened` will run again.
     Rewound {
         step: StepId,
         reopened: Vec<StepId>,
-        /// The place, among the run's checkpoints, of the one that it went back to.
+        /// The index of the restored checkpoint among the run's checkpoints.
         #[serde(default)]
         place: Option<usize>,
         from: Checkpoint,
         to: Checkpoint,
     },
-    /// The last rewind was taken back.
+    /// The last rewind was undone.
     RewindUndone {
         from: Checkpoint,
         to: Checkpoint,
     },
 
-    /// A step's inputs were looked at.
+    /// A step's inputs were checked.
     Inspected {
         step: StepId,
         inputs: Inputs,
@@ -63,24 +64,25 @@ pub enum Event {
     },
     StepEnded {
         step: StepId,
-        ruling: Ruling,
+        #[serde(rename = "ruling")]
+        ruling: ExplainedOutcome,
     },
-    /// `words` are a person's, from a gate; such a round spends no retry.
+    /// `words` are what a person wrote at a gate. Such a round does not use up a retry.
     FixRound {
-        jumps: Vec<Jump>,
+        jumps: Vec<FixRequest>,
         reopened: Vec<StepId>,
         words: Option<String>,
     },
 
-    /// The next attempt of the run. `agent` counts from 0 in the unit's list; `session` is the
-    /// conversation that it continues.
+    /// The next attempt of the run. `agent` counts from 0 in the unit's list. `session` is the
+    /// conversation that the attempt continues.
     AttemptStarted {
         unit: UnitId,
         cause: Cause,
         agent: Option<usize>,
         session: Option<String>,
     },
-    /// All is ready for its worker. `earlier` is where its old artifact was put.
+    /// The attempt's worker can start. `earlier` is where the old artifact was moved.
     Prepared {
         attempt: AttemptId,
         interactive: bool,
@@ -89,12 +91,12 @@ pub enum Event {
         worker_worktree: Option<WorkerWorktree>,
         earlier: Option<PathBuf>,
     },
-    /// Its worker has a tab in Orca.
+    /// The attempt's worker has a tab in Orca.
     Placed {
         attempt: AttemptId,
         tab: Tab,
     },
-    /// Its worker reported to Orca.
+    /// The attempt's worker reported to Orca.
     Reported {
         attempt: AttemptId,
         message: String,
@@ -118,22 +120,24 @@ pub enum Event {
         #[serde(rename = "lack")]
         nudge_reason: NudgeReason,
     },
-    /// The nudge, or a prompt that could not be given at launch, was typed into its terminal.
+    /// The nudge, or a prompt that could not be given at launch, was typed into the worker's tab.
     Typed {
         attempt: AttemptId,
     },
-    /// Its worker passed the hard cap and still lives.
+    /// The attempt's worker passed the hard cap and is still alive.
     Capped {
         attempt: AttemptId,
     },
     Settled {
         attempt: AttemptId,
-        ruling: Ruling,
-        then: Then,
+        #[serde(rename = "ruling")]
+        ruling: ExplainedOutcome,
+        #[serde(rename = "then")]
+        then: FollowUp,
         #[serde(rename = "bench")]
         unavailable: Option<AgentUnavailable>,
     },
-    /// Its worker, which outlived its turn, is gone.
+    /// The attempt's worker, which was still alive after its turn, has ended.
     Released {
         attempt: AttemptId,
         session: Option<String>,
@@ -141,14 +145,15 @@ pub enum Event {
     /// No further attempt of the unit can start.
     GaveUp {
         unit: UnitId,
-        ruling: Ruling,
+        #[serde(rename = "ruling")]
+        ruling: ExplainedOutcome,
     },
     /// Every agent of the unit is at a limit until this time, in epoch milliseconds.
     Waiting {
         unit: UnitId,
         until: i64,
     },
-    /// A timer ran out; the record's times say which.
+    /// A timer ran out. The record's times show which timer.
     Woke,
 
     Picked {
@@ -158,23 +163,23 @@ pub enum Event {
     },
     Merged {
         unit: UnitId,
-        /// The run's worktree with that work in it.
+        /// The run's worktree after the merge.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         after: Option<Checkpoint>,
     },
-    /// The unit's worktree now holds these files in conflict.
+    /// The unit's worktree holds conflicts in these files.
     Conflicted {
         unit: UnitId,
         files: Vec<String>,
         #[serde(rename = "side")]
         worker_worktree: WorkerWorktree,
     },
-    /// The reports of a step's parts were joined into its artifact.
+    /// The reports of a step's units were joined into its artifact.
     Gathered {
         step: StepId,
         after: Checkpoint,
     },
-    /// A worktree of ours was removed.
+    /// A worker worktree was removed.
     Tidied {
         path: PathBuf,
     },
@@ -189,7 +194,7 @@ pub enum Event {
         question: QuestionId,
         answer: Answer,
     },
-    /// Nobody was there, or nobody answered in time. It stays open.
+    /// Nobody was there, or nobody answered in time. The question stays open.
     Unanswered {
         question: QuestionId,
     },
@@ -203,7 +208,7 @@ pub enum Event {
     },
 }
 
-/// All that a run was started with.
+/// Everything that a run was started with.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Start {
@@ -211,10 +216,11 @@ pub struct Start {
     pub objective: String,
     pub plan: Plan,
     pub invocation: Invocation,
-    pub setting: Setting,
+    #[serde(rename = "setting")]
+    pub setting: MachineInfo,
     /// The worktree before any step ran.
     pub base: Checkpoint,
-    /// For a run that goes on with an earlier one's work: the git tree that this work began on.
+    /// For a run that continues an earlier run's work: the git tree that this work began on.
     pub origin: Option<TreeId>,
     /// Steps that this run leaves out, and that had passed in the run that it inherits from.
     pub carried: Vec<StepId>,
@@ -244,20 +250,21 @@ pub enum RuntimeKind {
     Local,
 }
 
-/// What one coordinator found when it began.
+/// What a coordinator found on its machine when it started.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Setting {
+pub struct MachineInfo {
     /// Agents' programs that are not installed.
     pub missing: Vec<String>,
 }
 
-/// All that a resume changes.
+/// Everything that a resume changes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Resume {
-    pub setting: Setting,
-    /// A changed config, taken on request.
+    #[serde(rename = "setting")]
+    pub setting: MachineInfo,
+    /// The plan of a changed config, if the user asked for it.
     pub plan: Option<Plan>,
     pub runtime: Option<RuntimeKind>,
     pub budget: Option<Budget>,
@@ -265,34 +272,35 @@ pub struct Resume {
     pub retries: u32,
     /// Guidance for the agents that write.
     pub note: Option<String>,
-    /// Failed steps that get another go, keeping the parts that are done.
+    /// Failed steps that run again. Their finished units are kept.
     pub retried: Vec<StepId>,
     /// Judging steps whose pass is about an older tree.
     pub reopened: Vec<StepId>,
 }
 
-/// What was found of a step's inputs.
+/// The result of checking a step's inputs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Inputs {
-    /// What is missing, and what its producers miss in turn, in pipeline order.
-    pub gaps: Vec<Gap>,
-    /// Disabled producers that left no file, and so drop out of `{reads}`.
+    /// The unusable inputs, and the inputs that their producers miss in turn, in pipeline order.
+    #[serde(rename = "gaps")]
+    pub gaps: Vec<MissingInput>,
+    /// Disabled producers that left no file, and so are left out of `{reads}`.
     pub absent: Vec<StepId>,
     /// For `forEach`: the checklist, or what is wrong with it.
     pub items: Option<Result<Vec<Item>, String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Binding {
+pub struct OrcaBinding {
     #[serde(rename = "anchor")]
     pub control_terminal: String,
     pub run: String,
-    /// We opened the anchor, so we close it.
+    /// The coordinator opened the control terminal, and so must close it.
     pub own: bool,
 }
 
-/// A worker's place in Orca.
+/// The ids that Orca knows a worker by.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tab {
     pub terminal: String,

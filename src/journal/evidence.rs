@@ -1,10 +1,10 @@
-//! What is known of a worker's turn: how it ended, what it left on disk and what it spent.
+//! What a worker's turn left on the disk.
 
 use serde::{Deserialize, Serialize};
 
 use super::Checkpoint;
 
-/// A judgement as an artifact states it.
+/// PASS or FAIL, as an artifact states it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
@@ -18,13 +18,13 @@ pub enum Verdict {
 pub struct Artifact {
     pub bytes: u64,
     pub digest: String,
-    /// Its last explicit verdict.
+    /// The artifact's last explicit verdict.
     pub verdict: Option<Verdict>,
-    /// Its last words are a FAIL.
+    /// The artifact's last words are a FAIL.
     pub ends_in_fail: bool,
-    /// It seems to judge, and yet gives no verdict that can be read.
+    /// The artifact seems to judge, but no verdict can be read from it.
     pub unclear: bool,
-    /// The number on its last `PICK:` line.
+    /// The number on the artifact's last `PICK:` line.
     pub pick: Option<u32>,
 }
 
@@ -34,11 +34,11 @@ pub struct Artifact {
 pub struct Evidence {
     pub artifact: Option<Artifact>,
     pub after: Checkpoint,
-    /// For a read-only step: files that were there when it began, and that changed or went.
+    /// For a read-only step: the existing files that the step changed or deleted.
     pub altered: Vec<String>,
-    /// For a read-only step: files that it added.
+    /// For a read-only step: the files that the step added.
     pub added: Vec<String>,
-    /// For a command that failed, or is one of our checks: the last line of its output.
+    /// For a command that failed, or that is one of orca-flow's checks: the last line of its output.
     pub last_line: String,
 }
 

@@ -12,4 +12,9 @@ pub use evidence::*;
 pub use question::*;
 pub use store::{Error, FORMAT, Journal, JournalWriter, read, replay};
 
+// REMOVE: use the names before `as`
+pub use self::{
+    ExplainedOutcome as Ruling, FixRequest as Jump, FollowUp as Then, MachineInfo as Setting,
+    MissingInput as Gap, OrcaBinding as Binding, RunOutcome as Finish, StopReason as Stop,
+};
 pub use crate::workspace::{ArtifactChange, Checkpoint, WorkerWorktree};

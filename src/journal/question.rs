@@ -25,18 +25,18 @@ pub enum MailKind {
     Question,
     DecisionGate,
     Escalation,
-    /// For information: no worker waits for its answer.
+    /// This mail only informs. No worker waits for an answer.
     MergeReady,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
-    /// Only an explicit yes is one.
+    /// This is true only for an explicit yes.
     pub yes: bool,
     /// The answer to a worker, or the words that came with a no.
     #[serde(default)]
     pub text: String,
-    /// No person gave it.
+    /// orca-flow gave the answer, because no person was there.
     #[serde(default)]
     pub automatic: bool,
 }
@@ -45,9 +45,9 @@ pub struct Answer {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Notice {
-    /// The worker has shown no life for its `timeoutMs`.
+    /// The worker has shown no activity for its `timeoutMs`.
     Silent,
-    /// The worker is parked on this dialog, which only a person may answer.
+    /// The worker waits at this dialog, which only a person may answer.
     Dialog(String),
     DialogGone,
     Warning(String),

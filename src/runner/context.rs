@@ -1,4 +1,4 @@
-//! All that a run's actions work with.
+//! Everything that the actions of a run share.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,11 +6,15 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, mpsc};
 
-use super::{Result, RunStore, at, control};
-use crate::journal::{Checkpoint, Event, Notice, WorkerWorktree};
+use super::{Error, Result, RunStore, control};
+use crate::engine::{Attempt, Role, State};
+use crate::journal::{Checkpoint, Event, Notice, Tab, WorkerWorktree};
+use crate::model::AttemptId;
 use crate::orca::{Client, Selector};
+use crate::report::{Loan, Reporter};
+use crate::runtime::local::LocalLaunchers;
 use crate::runtime::orca::{Session, Tabs};
-use crate::runtime::{Caller, ControlServer};
+use crate::runtime::{ControlServer, Link, TurnDir, blocking};
 use crate::util::files;
 use crate::workspace::{Checkpoints, RunDir, Workspace};
 use crate::{agents, platform};
@@ -30,122 +34,160 @@ pub(super) struct RunContext {
     pub workspace: Workspace,
     pub run: RunDir,
     pub checkpoints: Checkpoints,
-    pub control_server: Arc<ControlServer>,
+    pub launchers: LocalLaunchers,
+    /// `None` on the local runtime.
     pub tabs: Option<Tabs>,
     /// The environment that every worker gets.
     pub env: Vec<(OsString, OsString)>,
     /// A folder that holds this program.
     pub bin: PathBuf,
-    /// Each checkpoint builds on the last, so taking and recording one is a single step.
+    /// Each checkpoint builds on the last, so this lock is held from taking one to recording it.
     checkpointing: Mutex<()>,
-    /// Held by whoever reads the user's keyboard.
+    /// Held by the task that reads the user's keyboard.
     pub keyboard: Mutex<()>,
 }
 
-/// What an outer run gave to the worker that started this one.
-const PER_WORKER: [&str; 4] =
+/// If a worker of another run started this run, these variables were meant for that worker only.
+const NOT_INHERITED: [&str; 4] =
     ["ORCA_FLOW_ITEM", "ORCA_FLOW_BASE_TREE", "ORCA_FLOW_BASE_COMMIT", "ORCA_FLOW_CRASH_AFTER"];
 
-/// Where the files that agents' skills and servers add to a worktree are noted.
+/// Returns the place that lists the files which agents' skills and servers add to a worktree.
 pub fn agent_files_record(workspace: &Workspace) -> PathBuf {
     workspace.private_dir().join("agent-files")
 }
 
+pub(super) fn role_of<'a>(run: &'a State, attempt: &Attempt) -> Result<Role<'a>> {
+    run.role(&attempt.unit).ok_or_else(|| Error::NotInPlan(attempt.unit.clone()))
+}
+
+/// Returns the folder of the attempt's current worker.
+pub(super) fn turn_dir(run: &RunDir, attempt: &Attempt) -> TurnDir {
+    TurnDir::of(&run.attempt(&attempt.unit, attempt.number), attempt.launch)
+}
+
 impl RunContext {
-    pub fn open(setup: Setup) -> Result<(Arc<Self>, mpsc::UnboundedReceiver<Caller>)> {
+    /// Blocks while it writes the run's files. Also returns the channel of people's commands.
+    pub fn open(setup: Setup) -> Result<(Arc<Self>, mpsc::UnboundedReceiver<Link>)> {
         let Setup { store, workspace, run, checkpoints, orca } = setup;
-        let (control_server, calls) = ControlServer::open()?;
+        let state = store.state();
+        let (control_server, callers) = ControlServer::open()?;
         let control_server = Arc::new(control_server);
-        control::announce(&run, control_server.address())?;
-        let bin = platform::folder_with(control_server.exe(), &run.path.join("bin"))
-            .map_err(at(&run.path))?;
+        control::write_address(&run, control_server.address())?;
+        let bin = platform::folder_with(control_server.exe(), &run.path.join("bin"))?;
         let objective = run.path.join("objective.md");
-        files::write_atomic(&objective, &*store.state().objective).map_err(at(&objective))?;
-        let origin = store.state().origin.clone();
-        let head = store.state().checkpoints[0].head.clone();
-        let ours = [
-            ("ORCA_FLOW_ARTIFACTS", Some(workspace.artifacts_path().into())),
-            ("ORCA_FLOW_OBJECTIVE_FILE", Some(objective.into())),
-            ("ORCA_FLOW_RUN_DIR", Some(run.path.clone().into())),
-            ("ORCA_FLOW_BASE_TREE", origin.map(|tree| tree.as_str().into())),
-            ("ORCA_FLOW_BASE_COMMIT", head.map(|commit| commit.as_str().into())),
-        ];
-        let env = std::env::vars_os()
-            .filter(|(name, _)| !PER_WORKER.iter().any(|ours| name == ours))
-            .chain(ours.into_iter().filter_map(|(name, value)| Some((name.into(), value?))))
-            .collect();
+        files::write_atomic(&objective, &*state.objective)?;
+
+        let mut env: Vec<_> = std::env::vars_os().collect();
+        env.retain(|(name, _)| !NOT_INHERITED.iter().any(|excluded| name == excluded));
+        env.push(("ORCA_FLOW_ARTIFACTS".into(), workspace.artifacts_path().into()));
+        env.push(("ORCA_FLOW_OBJECTIVE_FILE".into(), objective.into()));
+        env.push(("ORCA_FLOW_RUN_DIR".into(), run.path.clone().into()));
+        if let Some(tree) = &state.origin {
+            env.push(("ORCA_FLOW_BASE_TREE".into(), tree.as_str().into()));
+        }
+        if let Some(commit) = &state.checkpoints[0].head {
+            env.push(("ORCA_FLOW_BASE_COMMIT".into(), commit.as_str().into()));
+        }
         let tabs = orca.map(|(client, worktree)| {
-            Tabs::new(Session::new(&client, worktree, control_server.clone(), &store.state()))
+            let own_env = std::env::vars_os().collect();
+            Tabs::new(Session::new(
+                &client,
+                worktree,
+                control_server.clone(),
+                &state.objective,
+                state.binding.as_ref(),
+                agents::redactor(state.plan.mcp_servers.values(), &own_env),
+            ))
         });
-        let (checkpointing, keyboard) = (Mutex::new(()), Mutex::new(()));
+        drop(state);
         let context = Self {
             store,
             workspace,
             run,
             checkpoints,
-            control_server,
+            launchers: LocalLaunchers::new(control_server),
             tabs,
             env,
             bin,
-            checkpointing,
-            keyboard,
+            checkpointing: Mutex::default(),
+            keyboard: Mutex::default(),
         };
-        Ok((Arc::new(context), calls))
+        Ok((Arc::new(context), callers))
     }
 
-    /// Does work on the disk without holding up the loop.
+    /// Does `work` on another thread, so that the async thread stays free.
     pub async fn blocking<T: Send + 'static>(
         self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
         let context = self.clone();
-        tokio::task::spawn_blocking(move || work(&context)).await?
+        blocking(move || work(&context)).await
     }
 
-    /// Takes a checkpoint, and records the event that `describe` makes of it.
-    pub async fn with_checkpoint(
+    pub fn record(&self, event: Event) -> Result {
+        Ok(self.store.record(event)?)
+    }
+
+    pub fn notice(&self, attempt: AttemptId, notice: Notice) -> Result {
+        self.record(Event::Noticed { attempt: Some(attempt), notice })
+    }
+
+    pub fn warn(&self, warning: String) -> Result {
+        self.record(Event::Noticed { attempt: None, notice: Notice::Warning(warning) })
+    }
+
+    /// Waits until all recorded events are on the disk.
+    pub async fn sync(self: &Arc<Self>) -> Result {
+        Ok(self.blocking(|context| context.store.sync()).await?)
+    }
+
+    /// Keeps the console off the terminal until the result is dropped.
+    pub async fn borrow_terminal(self: &Arc<Self>) -> Option<Loan> {
+        self.blocking(|context| context.store.with_reporter(Reporter::lend_terminal)).await
+    }
+
+    /// Records the event that `make_event` returns. `make_event` runs on another thread, and may
+    /// call [`RunContext::take_checkpoint`].
+    pub async fn record_with_checkpoint(
         self: &Arc<Self>,
-        worker_worktree: Option<WorkerWorktree>,
-        describe: impl FnOnce(&Self, Checkpoint) -> Result<Event> + Send + 'static,
+        make_event: impl FnOnce(&Self) -> Result<Event> + Send + 'static,
     ) -> Result {
-        let _alone = self.checkpointing.lock().await;
-        let event = self.blocking(move |context| {
-            let leave = agents::added_files(&context.agent_files(worker_worktree.as_ref()));
-            describe(context, context.checkpoints.take(worker_worktree.as_ref(), &leave)?)
-        });
-        Ok(self.store.record(event.await?)?)
+        let _lock = self.checkpointing.lock().await;
+        self.record(self.blocking(make_event).await?)
     }
 
-    pub fn cwd<'a>(&'a self, worker_worktree: Option<&'a WorkerWorktree>) -> &'a Path {
-        worker_worktree.map_or(self.workspace.root(), |worker_worktree| &worker_worktree.path)
+    /// Takes a checkpoint without the files that were added for agents' skills and servers.
+    pub fn take_checkpoint(&self, worktree: Option<&WorkerWorktree>) -> Result<Checkpoint> {
+        Ok(self.checkpoints.take(worktree, &agents::added_files(&self.agent_files(worktree)))?)
     }
 
-    pub fn agent_files(&self, worker_worktree: Option<&WorkerWorktree>) -> PathBuf {
-        match worker_worktree.and_then(|worker_worktree| worker_worktree.path.file_name()) {
+    pub fn cwd<'a>(&'a self, worktree: Option<&'a WorkerWorktree>) -> &'a Path {
+        worktree.map_or(self.workspace.root(), |worktree| &worktree.path)
+    }
+
+    pub fn agent_files(&self, worktree: Option<&WorkerWorktree>) -> PathBuf {
+        match worktree.and_then(|worktree| worktree.path.file_name()) {
             Some(name) => self.run.path.join("agent-files").join(name),
             None => agent_files_record(&self.workspace),
         }
     }
 
-    /// A file in the artifacts folder.
+    /// Returns the path of a file in the artifacts folder.
     pub fn artifact(&self, file: &str) -> PathBuf {
         self.workspace.artifacts_path().join(file)
     }
 
-    pub fn warn(&self, warning: String) -> Result {
-        Ok(self.store.record(Event::Noticed { attempt: None, notice: Notice::Warning(warning) })?)
+    /// Returns the attempt's tab, if it has one and the run is still on Orca.
+    pub fn tab_of<'a>(&'a self, attempt: &'a Attempt) -> Option<(&'a Tabs, &'a Tab)> {
+        Some((self.tabs.as_ref()?, attempt.tab.as_ref()?))
     }
 
-    /// Leaves the run's changes as a patch. Failing to changes nothing about the run.
+    /// Saves the run's changes as a patch. A failure does not change the run's outcome.
     pub async fn write_patch(self: &Arc<Self>) {
         let Some((base, result)) = self.store.state().span() else { return };
-        let written = self.blocking(move |context| {
-            Ok(context.checkpoints.write_patch(
-                &base,
-                &result,
-                &context.artifact("changes.patch"),
-            )?)
-        });
+        let patch = self.artifact("changes.patch");
+        let written =
+            self.blocking(move |context| context.checkpoints.write_patch(&base, &result, &patch));
         if let Err(error) = written.await {
             errln!("warning: changes.patch was not written: {error}");
         }

@@ -1,117 +1,128 @@
-//! Gathers what a turn left on the disk, and records the turn's end.
+//! Collects what a turn left on the disk, and records the end of the turn.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::context::RunContext;
-use super::{Error, Result, at};
+use fs_err::{self as fs, File};
+
+use super::Result;
+use super::context::{RunContext, role_of, turn_dir};
 use crate::agents;
-use crate::engine::{Attempt, verdict};
-use crate::journal::{Artifact, Event, Evidence};
+use crate::engine::{Attempt, Phase, verdict};
+use crate::journal::{Artifact, Checkpoint, Event, Evidence};
 use crate::model::Ending;
 use crate::model::plan::Work;
-use crate::runtime::{TurnDir, TurnResult};
+use crate::runtime::TurnResult;
+use crate::util::error::OkOrLog;
 use crate::util::files;
 
-/// Only the start of a line can be a verdict or a fence.
+/// Only the start of a line can be a verdict or a code fence, so no more bytes of a line are read.
 const LINE_START: u64 = 2048;
 
 pub(super) async fn end_turn(
     context: &Arc<RunContext>,
-    attempt: &Attempt,
-    folder: TurnDir,
+    attempt: Attempt,
     result: TurnResult,
 ) -> Result {
-    let (artifact, patch, read_only, before, sums_up) = {
+    let (artifact, patch, read_only, before, is_own_check) = {
         let run = context.store.state();
-        let role = run.role(&attempt.unit).ok_or_else(|| Error::Unplanned(attempt.unit.clone()))?;
+        let role = role_of(&run, &attempt)?;
         let before = attempt.before.and_then(|before| run.checkpoints[before].tree.clone());
-        // Our own checks end with a line for people. Another command's output may be private.
-        let sums_up = matches!(role.work(), Work::Argv(words) if words[0] == "orca-flow");
-        (context.artifact(&role.artifact()), role.patch(), role.read_only(), before, sums_up)
+        let is_own_check = matches!(role.work(), Work::Argv(words) if words[0] == "orca-flow");
+        if context.tabs.is_none() && run.steps.iter().any(|step| step.phase == Phase::Pending) {
+            // The next step's launcher starts while the checkpoint is taken.
+            context.launchers.start_spare();
+        }
+        (role.artifact(), role.patch(), role.read_only(), before, is_own_check)
     };
     let TurnResult { ending, session, last_line, .. } = result;
-    let (id, worker_worktree, is_command) =
-        (attempt.id, attempt.worker_worktree.clone(), attempt.agent.is_none());
-    let ran_out = matches!(ending, Ending::Finished | Ending::Exited(_) | Ending::TimedOut);
-    let was_killed = matches!(ending, Ending::Lost | Ending::Stopped);
-    if is_command && ran_out || was_killed {
-        let (artifact, worker_worktree) = (artifact.clone(), worker_worktree.clone());
-        context
-            .blocking(move |context| {
-                if was_killed {
-                    // A launcher that was killed has not taken its agent's files out of the worktree.
-                    let _ = agents::heal(
-                        context.cwd(worker_worktree.as_ref()),
-                        &context.agent_files(worker_worktree.as_ref()),
-                    );
-                    return Ok(());
-                }
+    let make_event = move |context: &RunContext| {
+        let worktree = attempt.worker_worktree.as_ref();
+        let path = context.artifact(&artifact);
+        match ending {
+            // A launcher that was killed has not removed its agent's files from the worktree.
+            Ending::Lost | Ending::Stopped => {
+                agents::heal(context.cwd(worktree), &context.agent_files(worktree)).ok_or_log();
+            }
+            Ending::Finished | Ending::Exited(_) | Ending::TimedOut if attempt.agent.is_none() => {
                 context.checkpoints.mend()?;
-                keep_output(&folder.output(), &artifact)
-            })
-            .await?;
-    }
-    context
-        .with_checkpoint(worker_worktree.clone(), move |context, after| {
-            let mut evidence = Evidence { artifact: read(&artifact), ..Evidence::default() };
-            if let Some((before, after)) = before.as_ref().zip(after.tree.as_ref()) {
-                if read_only && before != after {
-                    (evidence.altered, evidence.added) =
-                        context.checkpoints.compare(before, after)?;
-                }
-                if let Some((patch, worker_worktree)) = patch.zip(worker_worktree) {
-                    context.checkpoints.write_patch(
-                        &worker_worktree.base,
-                        after,
-                        &context.artifact(&patch),
-                    )?;
-                }
+                use_output_as_artifact(&turn_dir(&context.run, &attempt).output(), &path)?;
             }
-            if matches!(ending, Ending::Exited(_)) || sums_up {
-                evidence.last_line = last_line;
+            _ => {}
+        }
+        let mut evidence =
+            Evidence { after: context.take_checkpoint(worktree)?, ..Evidence::default() };
+        evidence.artifact = read_artifact(&path, digest_in(&evidence.after, &artifact));
+        if let (Some(before), Some(after)) = (&before, &evidence.after.tree) {
+            if read_only && before != after {
+                (evidence.altered, evidence.added) = context.checkpoints.compare(before, after)?;
             }
-            Ok(Event::TurnEnded {
-                attempt: id,
-                ending,
-                evidence: Evidence { after, ..evidence },
-                session,
-            })
-        })
-        .await
+            if let (Some(patch), Some(worktree)) = (patch, worktree) {
+                context.checkpoints.write_patch(
+                    &worktree.base,
+                    after,
+                    &context.artifact(&patch),
+                )?;
+            }
+        }
+        // Our own checks end with a line for people. Another command's output may be private.
+        if matches!(ending, Ending::Exited(_)) || is_own_check {
+            evidence.last_line = last_line;
+        }
+        Ok(Event::TurnEnded { attempt: attempt.id, ending, evidence, session })
+    };
+    context.record_with_checkpoint(make_event).await
 }
 
-/// A command's output is its artifact, unless it wrote one.
-fn keep_output(output: &Path, artifact: &Path) -> Result {
+/// Makes a command's output its artifact, unless the command wrote an artifact.
+fn use_output_as_artifact(output: &Path, artifact: &Path) -> io::Result<()> {
     if artifact.exists() {
         return Ok(());
     }
-    // By way of another name, so that a crash cannot leave half of it to be taken for the whole.
+    // The copy has another name until it is complete, so that a crash cannot leave half an artifact.
     let folder = artifact.parent().unwrap_or(artifact);
-    let copy = || {
-        fs::create_dir_all(folder)?;
-        let draft = tempfile::Builder::new().prefix(".tmp-").tempfile_in(folder)?.into_temp_path();
-        fs::copy(output, &draft)?;
-        draft.persist(artifact).map_err(|error| error.error)
-    };
-    copy().map_err(at(artifact))
+    fs::create_dir_all(folder)?;
+    let draft = tempfile::Builder::new().prefix(".tmp-").tempfile_in(folder)?.into_temp_path();
+    fs::copy(output, &draft)?;
+    Ok(draft.persist(artifact)?)
 }
 
-/// What an artifact says; `None` unless it is a regular file that can be read.
-pub(super) fn read(path: &Path) -> Option<Artifact> {
-    let bytes = path.symlink_metadata().ok().filter(|file| file.is_file())?.len();
-    let digest = files::digest(File::open(path).ok()?).ok()?;
-    let mut text = BufReader::new(encoding_rs_io::DecodeReaderBytes::new(File::open(path).ok()?));
+/// Returns the artifact's digest if `checkpoint` found the artifact changed, and so has hashed it.
+fn digest_in(checkpoint: &Checkpoint, artifact: &str) -> Option<String> {
+    checkpoint.artifacts.iter().find(|change| change.path == artifact)?.digest.clone()
+}
+
+fn read_artifact(path: &Path, known_digest: Option<String>) -> Option<Artifact> {
+    let reader = read_verdict(path)?;
+    let digest = match known_digest {
+        Some(digest) => digest,
+        None => File::open(path).and_then(files::digest).ok_or_log()?,
+    };
+    Some(Artifact {
+        bytes: fs::metadata(path).ok_or_log()?.len(),
+        digest,
+        verdict: reader.verdict(),
+        ends_in_fail: reader.ends_in_fail(),
+        unclear: reader.is_unclear(),
+        pick: reader.pick(),
+    })
+}
+
+/// Feeds an artifact to a verdict reader. Returns `None` unless it is a readable regular file.
+pub(super) fn read_verdict(path: &Path) -> Option<verdict::Reader> {
+    if !path.symlink_metadata().is_ok_and(|file| file.is_file()) {
+        return None;
+    }
+    let file = File::open(path).ok_or_log()?;
+    let mut text = BufReader::new(encoding_rs_io::DecodeReaderBytes::new(file));
     let (mut reader, mut line) = (verdict::Reader::default(), Vec::new());
-    while text.by_ref().take(LINE_START).read_until(b'\n', &mut line).ok()? > 0 {
+    while text.by_ref().take(LINE_START).read_until(b'\n', &mut line).ok_or_log()? > 0 {
         if !line.ends_with(b"\n") {
-            text.skip_until(b'\n').ok()?;
+            text.skip_until(b'\n').ok_or_log()?;
         }
         reader.feed(&String::from_utf8_lossy(&line));
         line.clear();
     }
-    let (verdict, ends_in_fail, pick) = (reader.verdict(), reader.ends_in_fail(), reader.pick());
-    Some(Artifact { bytes, digest, verdict, ends_in_fail, unclear: reader.is_unclear(), pick })
+    Some(reader)
 }

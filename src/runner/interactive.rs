@@ -1,64 +1,65 @@
-//! Tells when an interactive agent's turn is over, and types into it when that is safe.
+//! Detects the end of an interactive agent's turn, and types into the agent when that is safe.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
-use super::context::RunContext;
-use super::{Error, Result, job, launch, mail};
+use super::context::{RunContext, role_of, turn_dir};
+use super::{Result, launch};
 use crate::agents::Agent;
 use crate::agents::screen::Sight;
 use crate::engine::prompt::Brief;
-use crate::engine::{Attempt, State};
+use crate::engine::{Attempt, State, mail};
 use crate::journal::{Event, MailKind, Notice, NudgeReason, Subject, Tab};
 use crate::model::plan::Step;
 use crate::model::{Ending, QuestionId};
 use crate::orca::Code;
-use crate::runtime::orca::{Look, ScreenPoller, Session};
+use crate::runtime::blocking;
+use crate::runtime::orca::{Observation, ScreenPoller, Session};
+use crate::util::error::OkOrLog;
 use crate::util::term;
 
-/// The longest pause between two looks at a screen.
-const LONGEST: Duration = Duration::from_secs(120);
-/// How long a screen must stand still before what it shows is believed.
-const A_MOMENT: Duration = Duration::from_secs(1);
-/// How often Orca may refuse a line before the turn goes on without it.
-const TYPING_TRIES: u32 = 3;
+const LONGEST_POLL_INTERVAL: Duration = Duration::from_secs(120);
+/// How long a screen must stay unchanged before its content is trusted.
+const SETTLE_TIME: Duration = Duration::from_secs(1);
+/// How often Orca may refuse to type a line before the turn continues without the line.
+const MAX_TYPING_REFUSALS: u32 = 3;
 
-/// Waits for the agent's report, or for its screen to show that none is coming.
+/// Waits for the agent's report, or until its screen shows that no report is coming.
 pub(super) async fn watch(
     context: &RunContext,
     session: &Session,
     attempt: &Attempt,
     tab: &Tab,
-    life: &Notify,
+    activity: &Notify,
 ) -> Result<Ending> {
     let poller = ScreenPoller::new(session, tab.terminal.as_str().into());
     tokio::select! {
         biased;
         () = context.store.until(|run| run.attempt(attempt.id).turn.reported_now) => {
-            Ok(Ending::Reported { succeeded: context.store.attempt(attempt.id).turn.reported == Some(true) })
+            let succeeded = context.store.attempt(attempt.id).turn.reported == Some(true);
+            Ok(Ending::Reported { succeeded })
         }
-        ending = TurnMonitor::new(context, attempt, poller)?.keep(life) => ending,
+        ending = TurnMonitor::new(context, attempt, poller)?.run(activity) => ending,
     }
 }
 
-/// The watch over one turn.
 struct TurnMonitor<'a> {
     context: &'a RunContext,
     attempt: &'a Attempt,
     poller: ScreenPoller<'a>,
     step: Step,
     artifact: PathBuf,
-    /// When the artifact that a nudge complains of was written.
-    faulted: Option<SystemTime>,
-    /// The nudge, or the prompt, while it has yet to be typed.
-    opening: Option<String>,
-    /// Answers that the agent has had.
-    told: HashSet<QuestionId>,
-    refusals: u32,
+    /// The modification time of the artifact that this turn's nudge rejects.
+    rejected_at: Option<SystemTime>,
+    /// The nudge or the prompt, until it is typed.
+    first_line: Option<String>,
+    /// The questions whose answers the agent has got.
+    delivered: HashSet<QuestionId>,
+    typing_refusals: u32,
 }
 
 impl<'a> TurnMonitor<'a> {
@@ -68,107 +69,111 @@ impl<'a> TurnMonitor<'a> {
         poller: ScreenPoller<'a>,
     ) -> Result<Self> {
         let run = context.store.state();
-        let role = run.role(&attempt.unit).ok_or_else(|| Error::Unplanned(attempt.unit.clone()))?;
+        let role = role_of(&run, attempt)?;
         let answered = run.questions.iter().filter(|question| question.answer.is_some());
-        let mut vigil = Self {
+        Ok(Self {
             context,
             attempt,
             poller,
             step: role.step.clone(),
             artifact: context.artifact(&role.artifact()),
-            faulted: None,
-            opening: opening(context, &run, attempt),
-            told: answered.map(|question| question.id).collect(),
-            refusals: 0,
-        };
-        // A nudge that an earlier coordinator typed may have been answered since.
-        if attempt.turn.nudge != Some(NudgeReason::Artifact) && !attempt.turn.typed {
-            vigil.faulted = written(&vigil.artifact);
-        }
-        Ok(vigil)
+            rejected_at: None,
+            first_line: first_line(context, &run, attempt),
+            delivered: answered.map(|question| question.id).collect(),
+            typing_refusals: 0,
+        })
     }
 
-    async fn keep(mut self, life: &Notify) -> Result<Ending> {
-        let patience = Duration::from_millis(self.step.limits.nudge_ms);
-        let (moment, mut still) = (A_MOMENT.min(patience), Duration::ZERO);
+    async fn run(mut self, activity: &Notify) -> Result<Ending> {
+        // If an earlier coordinator typed the nudge, the agent may have rewritten the artifact since.
+        if self.attempt.turn.nudge != Some(NudgeReason::Artifact) && !self.attempt.turn.typed {
+            self.rejected_at = modified_at(&self.artifact).await;
+        }
+        let idle_limit = Duration::from_millis(self.step.limits.nudge_ms);
+        let settle_time = SETTLE_TIME.min(idle_limit);
+        let mut unchanged_for = Duration::ZERO;
         loop {
-            let next = patience.checked_sub(still).filter(|left| !left.is_zero());
-            let look = self.look(next.unwrap_or(patience)).await;
-            still = look.still;
-            self.show(&look, life)?;
-            match look.sight {
-                Some(Sight::Trouble(ending)) if look.lasted >= moment => return Ok(ending),
-                _ if !look.is_clear => continue,
+            let left = idle_limit.saturating_sub(unchanged_for);
+            let seen = self.observe(if left.is_zero() { idle_limit } else { left }).await;
+            unchanged_for = seen.unchanged_for;
+            self.report(&seen, activity).await?;
+            match seen.sight {
+                Some(Sight::Trouble(ending)) if seen.sight_for >= settle_time => return Ok(ending),
+                _ if !seen.is_safe_to_type => continue,
                 _ => {}
             }
-            let is_stalled = still >= patience;
+            let is_stalled = unchanged_for >= idle_limit;
             // An agent that has drawn nothing yet may be about to draw a dialog.
-            let is_resting =
-                is_stalled || still >= moment && !look.busy && !look.screen.trim().is_empty();
-            if !is_resting {
+            let is_idle =
+                unchanged_for >= settle_time && !seen.busy && !seen.screen.trim().is_empty();
+            if !is_stalled && !is_idle {
                 continue;
             }
-            // An agent reports once, so after a nudge its artifact is the only sign that it is done.
-            if self.has_heeded() {
+            // An agent reports only once. After a nudge, only its artifact shows that it is done.
+            if self.has_obeyed_nudge().await {
                 return Ok(Ending::Idle);
             }
-            if !self.type_next().await? && is_stalled && self.has_given_up(&look) {
+            if !self.type_next_line().await? && is_stalled && self.has_given_up(&seen).await {
                 return Ok(Ending::Idle);
             }
         }
     }
 
-    /// The next look, which comes sooner when there is something to act on.
-    async fn look(&mut self, within: Duration) -> Look {
-        let often = LONGEST.min(Duration::from_millis(self.step.limits.silence_ms / 3)).min(within);
+    /// Returns the next observation of the screen. It comes sooner when there is something to do.
+    async fn observe(&mut self, within: Duration) -> Observation {
+        let third_of_silence = Duration::from_millis(self.step.limits.silence_ms / 3);
+        let interval = LONGEST_POLL_INTERVAL.min(third_of_silence).min(within);
         loop {
-            let (heeded, answered) = (self.has_heeded(), self.answer().is_some());
-            let is_parked = self.context.store.state().attempt(self.attempt.id).dialog.is_some();
-            let is_due = is_parked || answered || self.opening.is_some();
-            let Self { context, attempt, poller, artifact, faulted, told, .. } = self;
+            let has_obeyed = self.has_obeyed_nudge().await;
+            let has_answer = self.answer().is_some();
+            let has_dialog = self.context.store.state().attempt(self.attempt.id).dialog.is_some();
+            if has_dialog || has_answer || self.first_line.is_some() {
+                self.poller.expect_change();
+            }
+            let Self { context, attempt, poller, artifact, rejected_at, delivered, .. } = self;
             let rewritten = async {
-                while written(artifact).is_none_or(|at| Some(at) == *faulted) {
-                    sleep(A_MOMENT / 2).await;
+                while !is_rewritten(artifact, *rejected_at).await {
+                    sleep(SETTLE_TIME / 2).await;
                 }
             };
+            let answered = context.store.until(|run| answer(run, attempt, delivered).is_some());
             tokio::select! {
-                look = poller.look(often, is_due) => return look,
-                () = rewritten, if attempt.turn.nudge.is_some() && !heeded => {}
-                () = context.store.until(|run| answer(run, attempt, told).is_some()), if !answered => {}
+                seen = poller.observe(interval) => return seen,
+                () = rewritten, if attempt.turn.nudge.is_some() && !has_obeyed => {}
+                () = answered, if !has_answer => {}
             }
-            self.poller.hurry();
+            self.poller.poll_soon();
         }
     }
 
-    fn has_heeded(&self) -> bool {
-        let is_rewritten = || written(&self.artifact).is_some_and(|at| Some(at) != self.faulted);
-        self.attempt.turn.nudge.is_some() && is_rewritten()
+    async fn has_obeyed_nudge(&self) -> bool {
+        self.attempt.turn.nudge.is_some() && is_rewritten(&self.artifact, self.rejected_at).await
     }
 
     fn answer(&self) -> Option<(QuestionId, String)> {
-        answer(&self.context.store.state(), self.attempt, &self.told)
+        answer(&self.context.store.state(), self.attempt, &self.delivered)
     }
 
-    /// Whether an agent whose screen has long stood still will do no more by itself.
-    fn has_given_up(&self, look: &Look) -> bool {
+    /// Returns whether an agent whose screen has long been unchanged will do nothing more.
+    async fn has_given_up(&self, seen: &Observation) -> bool {
+        let has_artifact = modified_at(&self.artifact).await.is_some();
         let run = self.context.store.state();
-        let now = run.attempt(self.attempt.id);
-        let (is_written, is_nudged) = (written(&self.artifact).is_some(), now.turn.nudge.is_some());
-        // Before its first turn, a still screen may be a dialog that nobody recognises.
-        let has_begun = look.seen_working
-            || now.turn.typed
-            || is_written
-            || now.usage().is_some_and(|usage| usage.total() > 0);
-        // An interviewer waits for a person; and with nudges off, only the cap ends the wait.
+        let attempt = run.attempt(self.attempt.id);
+        // Before the agent's first work, an unchanged screen may be a dialog that we do not know.
+        let has_begun = seen.has_worked
+            || attempt.turn.typed
+            || has_artifact
+            || attempt.usage().is_some_and(|usage| usage.total() > 0);
+        // An interviewer waits for a person. With nudges turned off, only the cap ends the wait.
         let may_wait = self.step.interview || self.step.limits.nudge_retries == 0;
         has_begun
-            && (is_written || is_nudged || !may_wait)
-            && mail::open_questions(&run, now.id).next().is_none()
+            && (has_artifact || attempt.turn.nudge.is_some() || !may_wait)
+            && mail::open_questions(&run, attempt.id).next().is_none()
     }
 
-    /// Types the line that is due, and says whether there was one.
-    async fn type_next(&mut self) -> Result<bool> {
-        let (question, line) = match (&self.opening, self.answer()) {
+    /// Tries to type the next line for the agent. Returns whether there was such a line.
+    async fn type_next_line(&mut self) -> Result<bool> {
+        let (question, line) = match (&self.first_line, self.answer()) {
             (Some(line), _) => (None, line.clone()),
             (None, Some((question, line))) => (Some(question), line),
             (None, None) => return Ok(false),
@@ -176,66 +181,76 @@ impl<'a> TurnMonitor<'a> {
         match self.poller.type_line(&line).await {
             Err(error) if error.code() == Some(Code::AgentPromptBlocked) => return Ok(true),
             Err(error) if !error.may_have_applied() => {
-                self.refusals += u32::from(!error.is_transient());
-                if self.refusals < TYPING_TRIES {
+                if !error.is_transient() {
+                    self.typing_refusals += 1;
+                }
+                if self.typing_refusals < MAX_TYPING_REFUSALS {
                     return Ok(true);
                 }
                 let warning = format!("nothing could be typed into its tab: {error}");
-                self.context.store.notice(self.attempt.id, Notice::Warning(warning))?;
+                self.context.notice(self.attempt.id, Notice::Warning(warning))?;
             }
-            // Orca often misses that a turn began, and a second copy would start another.
+            // Orca often fails to see that a turn began. A second copy would start another turn.
             Err(_) | Ok(()) => {}
         }
-        self.told.extend(question);
-        if self.opening.take().is_some() {
-            self.context.store.record(Event::Typed { attempt: self.attempt.id })?;
+        self.delivered.extend(question);
+        if self.first_line.take().is_some() {
+            self.context.record(Event::Typed { attempt: self.attempt.id })?;
         }
         Ok(true)
     }
 
-    /// Passes on what a look found.
-    fn show(&self, look: &Look, life: &Notify) -> Result {
+    /// Saves a changed screen, and records a dialog that has appeared or gone.
+    async fn report(&self, seen: &Observation, activity: &Notify) -> Result {
         let Self { context, attempt, .. } = self;
-        if look.still.is_zero() {
-            life.notify_one();
-            keep_screen(context, attempt, &look.screen);
+        if seen.unchanged_for.is_zero() {
+            activity.notify_one();
+            save_screen(context, attempt, &seen.screen).await;
         }
-        let dialog = match &look.sight {
+        let dialog = match &seen.sight {
             Some(Sight::Dialog(dialog)) => Some(dialog.clone()),
             _ => None,
         };
         if dialog != context.store.attempt(attempt.id).dialog {
-            context.store.notice(attempt.id, dialog.map_or(Notice::DialogGone, Notice::Dialog))?;
+            context.notice(attempt.id, dialog.map_or(Notice::DialogGone, Notice::Dialog))?;
         }
         Ok(())
     }
 }
 
-fn written(artifact: &std::path::Path) -> Option<SystemTime> {
-    artifact.metadata().and_then(|file| file.modified()).ok()
+/// Returns `None` if the file does not exist.
+async fn modified_at(file: &Path) -> Option<SystemTime> {
+    let file = file.to_owned();
+    blocking(move || file.metadata()?.modified()).await.ok()
 }
 
-/// The tab will close, and its last screen is all that explains what the agent did.
-fn keep_screen(context: &RunContext, attempt: &Attempt, screen: &str) {
+async fn is_rewritten(artifact: &Path, rejected_at: Option<SystemTime>) -> bool {
+    modified_at(artifact).await.is_some_and(|at| Some(at) != rejected_at)
+}
+
+/// After the tab has closed, only its last screen explains what the agent did.
+async fn save_screen(context: &RunContext, attempt: &Attempt, screen: &str) {
     if !screen.trim().is_empty() {
-        let _ = std::fs::write(job::folder(context, attempt).output(), format!("{screen}\n"));
+        let (file, text) = (turn_dir(&context.run, attempt).output(), format!("{screen}\n"));
+        blocking(|| fs_err::write(file, text)).await.ok_or_log();
     }
 }
 
-/// Reads and keeps what a tab shows after its turn. Empty if that cannot be read.
-pub(super) async fn last_screen(
+/// Saves and returns what a tab shows after its turn. The text is empty if Orca cannot read it.
+pub(super) async fn save_last_screen(
     context: &RunContext,
     session: &Session,
     attempt: &Attempt,
     tab: &Tab,
 ) -> String {
     let screen = session.read_screen(&tab.terminal.as_str().into()).await.unwrap_or_default();
-    keep_screen(context, attempt, &screen);
+    save_screen(context, attempt, &screen).await;
     screen
 }
 
-/// The line that this turn still needs typed: a nudge, or a prompt that the agent takes no other way.
-fn opening(context: &RunContext, run: &State, attempt: &Attempt) -> Option<String> {
+/// Returns the line that must be typed to begin this turn: a nudge, or the prompt of an agent that
+/// takes no prompt at its launch.
+fn first_line(context: &RunContext, run: &State, attempt: &Attempt) -> Option<String> {
     if attempt.turn.typed {
         return None;
     }
@@ -243,21 +258,29 @@ fn opening(context: &RunContext, run: &State, attempt: &Attempt) -> Option<Strin
         let brief = Brief::of(run, attempt, &context.workspace.artifacts_path())?;
         return Some(brief.nudge(attempt.turn.nudge?));
     }
+    if Agent::of(attempt.agent.as_ref()?).takes_prompt_at_launch() {
+        return None;
+    }
     let file = launch::prompt_file(context, attempt);
-    let is_given = Agent::of(attempt.agent.as_ref()?).takes_prompt_at_launch();
-    (!is_given).then(|| format!("[orca-flow] Read {} and do all that it says.", file.display()))
+    Some(format!("[orca-flow] Read {} and do all that it says.", file.display()))
 }
 
-/// An answer for the agent. Only `ask` waits for one: a reply to other mail would lie unread.
+/// Returns an answer that must be typed. An agent waits for a reply only after Orca's `ask`, and
+/// would never read a reply to its other mail.
 fn answer(
     run: &State,
     attempt: &Attempt,
-    told: &HashSet<QuestionId>,
+    delivered: &HashSet<QuestionId>,
 ) -> Option<(QuestionId, String)> {
-    run.questions.iter().filter(|question| !told.contains(&question.id)).find_map(|question| {
-        let Subject::Mail { kind, attempt: sender, .. } = &question.subject else { return None };
-        let is_unread = *sender == Some(attempt.id) && *kind != MailKind::Question;
-        let text = term::one_line(&question.answer.as_ref().filter(|_| is_unread)?.text, 4000);
+    run.questions.iter().find_map(|question| {
+        let Subject::Mail { kind, attempt: sender, .. } = question.subject else { return None };
+        if sender != Some(attempt.id)
+            || kind == MailKind::Question
+            || delivered.contains(&question.id)
+        {
+            return None;
+        }
+        let text = term::one_line(&question.answer.as_ref()?.text, 4000);
         let asked = term::one_line(&question.text, 80);
         Some((question.id, format!("[orca-flow] The answer to \"{asked}\": {text}")))
     })

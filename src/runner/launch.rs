@@ -1,41 +1,59 @@
-//! Starts an attempt's worker, here or in a tab of Orca's.
+//! Starts the worker of an attempt, as a local process or in an Orca tab.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
+use fs_err as fs;
 use tokio::time::{sleep, timeout};
 
 use super::context::RunContext;
-use super::{Result, at, job, on_orca};
+use super::{Result, on_orca, worker_spec};
 use crate::engine::Attempt;
 use crate::journal::{Event, Notice};
 use crate::model::Ending;
-use crate::runtime::orca::{Opened, Tabs};
-use crate::runtime::{Screen, Task, Worker, WorkerSpec, local};
+use crate::runtime::orca::{EmptyTab, TabStart, Tabs};
+use crate::runtime::{Screen, Task, TurnResult, Worker, WorkerSpec, blocking};
 
-/// How long Orca may take before the user is told of it.
-const A_WHILE: Duration = Duration::from_secs(15);
+/// How long Orca may take before the user gets a warning.
+const SLOW_ORCA: Duration = Duration::from_secs(15);
 
-/// A worker, or how the turn ends without one.
-pub(super) type Launched = std::result::Result<Worker, Ending>;
+pub(super) enum Launch {
+    Running(Worker),
+    /// The turn is over, and has no worker.
+    Ended(TurnResult),
+}
 
-pub(super) async fn launch(context: &RunContext, attempt: &Attempt) -> Result<Launched> {
-    let job = job::job(context, attempt)?;
-    Ok(match context.tabs.as_ref().filter(|_| job.screen == Screen::Tab) {
-        Some(tabs) => in_tab(context, tabs, attempt, job).await?,
-        None if context.store.state().stopping.is_some() => Err(Ending::Stopped),
-        None => {
-            save_prompt(context, attempt, &job)?;
-            local::start(&context.control_server, job).await?.ok_or_else(gone)
+impl From<Ending> for Launch {
+    fn from(ending: Ending) -> Self {
+        Self::Ended(ending.into())
+    }
+}
+
+impl From<Option<Worker>> for Launch {
+    fn from(worker: Option<Worker>) -> Self {
+        match worker {
+            Some(worker) => Self::Running(worker),
+            None => Ending::Crashed("its launcher ended before it started anything".into()).into(),
         }
-    })
+    }
 }
 
-fn gone() -> Ending {
-    Ending::Crashed("its launcher ended before it started anything".into())
+pub(super) async fn launch(context: &Arc<RunContext>, attempt: &Attempt) -> Result<Launch> {
+    let spec = worker_spec::build(context, attempt).await?;
+    if let Some(tabs) = &context.tabs
+        && spec.screen == Screen::Tab
+    {
+        return launch_in_tab(context, tabs, attempt, spec).await;
+    }
+    if context.store.state().stopping.is_some() {
+        return Ok(Ending::Stopped.into());
+    }
+    save_prompt(context, attempt, &spec).await?;
+    Ok(context.launchers.start(spec).await?.into())
 }
 
-/// The file that holds what a launch's agent was told.
+/// Returns the file that holds the prompt with which the attempt's current agent was started.
 pub(super) fn prompt_file(context: &RunContext, attempt: &Attempt) -> PathBuf {
     let name = match attempt.launch {
         1 => "prompt.md".into(),
@@ -44,80 +62,84 @@ pub(super) fn prompt_file(context: &RunContext, attempt: &Attempt) -> PathBuf {
     context.run.attempt(&attempt.unit, attempt.number).join(name)
 }
 
-fn save_prompt(context: &RunContext, attempt: &Attempt, job: &WorkerSpec) -> Result {
-    let Task::Agent(request) = &job.task else { return Ok(()) };
+async fn save_prompt(context: &RunContext, attempt: &Attempt, spec: &WorkerSpec) -> Result {
+    let Task::Agent(request) = &spec.task else { return Ok(()) };
+    let (folder, prompt) = (spec.folder.clone(), request.prompt.clone());
     let file = prompt_file(context, attempt);
-    std::fs::create_dir_all(&job.folder)
-        .and_then(|()| std::fs::write(&file, &request.prompt))
-        .map_err(at(&file))
+    Ok(blocking(|| fs::create_dir_all(folder).and_then(|()| fs::write(file, prompt))).await?)
 }
 
-async fn in_tab(
-    context: &RunContext,
+async fn launch_in_tab(
+    context: &Arc<RunContext>,
     tabs: &Tabs,
     attempt: &Attempt,
-    mut job: WorkerSpec,
-) -> Result<Launched> {
-    let sign = on_orca::sign(&context.store.state(), &attempt.unit, attempt.agent.as_ref());
-    let Some(opened) = patiently(context, attempt, async { Ok(tabs.open(sign).await?) }).await?
-    else {
-        return Ok(Err(Ending::Stopped));
+    mut spec: WorkerSpec,
+) -> Result<Launch> {
+    let label = on_orca::tab_label(&context.store.state(), &attempt.unit, attempt.agent.as_ref());
+    let opening = async { Ok(tabs.open(label).await?) };
+    let (tab, link) = match wait_for_orca(context, attempt, opening).await? {
+        Some(TabStart::Ready(tab, link)) => (tab, link),
+        Some(TabStart::NoLauncher { reason }) => return Ok(Ending::Crashed(reason).into()),
+        None => return Ok(Ending::Stopped.into()),
     };
-    let (opened, link) = match opened {
-        Ok(opened) => opened,
-        Err(why) => return Ok(Err(Ending::Crashed(why))),
-    };
-    let started = async {
-        if let (true, Task::Agent(request)) = (attempt.interactive, &mut job.task) {
-            let placed = patiently(context, attempt, place(context, tabs, attempt, &opened));
-            let Some(preamble) = placed.await? else { return Ok(Err(Ending::Stopped)) };
+    let start = async {
+        if attempt.interactive
+            && let Task::Agent(request) = &mut spec.task
+        {
+            let dispatched =
+                wait_for_orca(context, attempt, dispatch(context, tabs, attempt, &tab));
+            let Some(preamble) = dispatched.await? else { return Ok(Ending::Stopped.into()) };
             request.prompt = format!("{preamble}\n\n{}", request.prompt);
         }
-        save_prompt(context, attempt, &job)?;
-        Result::Ok(Worker::start(link, job).await?.ok_or_else(gone))
+        save_prompt(context, attempt, &spec).await?;
+        Result::Ok(Worker::start(link, spec).await?.into())
     };
-    let started = started.await;
-    if !matches!(started, Ok(Ok(_))) {
-        tabs.discard(opened);
+    let started = start.await;
+    if !matches!(started, Ok(Launch::Running(_))) {
+        tabs.discard(tab);
     } else if !attempt.interactive {
-        // A headless worker needs nothing from Orca: it has started, and its task is only for show.
+        // A headless worker needs nothing from Orca. Its task only shows the work to the user.
         tokio::select! {
-            () = context.store.until(|run| run.stopping.is_some()) => {}
-            _ = timeout(A_WHILE, place(context, tabs, attempt, &opened)) => {}
+            () = context.store.until_stopping() => {}
+            _ = timeout(SLOW_ORCA, dispatch(context, tabs, attempt, &tab)) => {}
         }
     }
     started
 }
 
-/// Waits for Orca, and says so if that takes long. `None` if the run stops first.
-async fn patiently<T>(
+/// Waits for `call`, and warns if that takes long. Returns `None` if the run stops first.
+async fn wait_for_orca<T>(
     context: &RunContext,
     attempt: &Attempt,
     call: impl Future<Output = Result<T>>,
 ) -> Result<Option<T>> {
-    let slow = async {
-        sleep(A_WHILE).await;
+    let warn_later = async {
+        sleep(SLOW_ORCA).await;
         let warning = "it cannot start until Orca gives it a tab; is Orca running?";
-        context.store.notice(attempt.id, Notice::Warning(warning.into()))
+        context.notice(attempt.id, Notice::Warning(warning.into()))
     };
     tokio::select! {
         biased;
-        () = context.store.until(|run| run.stopping.is_some()) => Ok(None),
+        () = context.store.until_stopping() => Ok(None),
         done = call => done.map(Some),
-        Err(error) = slow => Err(error.into()),
+        Err(error) = warn_later => Err(error),
     }
 }
 
-/// Dispatches the tab's task, and gives Orca's preamble once the journal can tell whose mail is whose.
-async fn place(
-    context: &RunContext,
+/// Dispatches the tab's task. Returns Orca's preamble only after the journal links the tab to the
+/// attempt, because that link tells whose mail is whose.
+async fn dispatch(
+    context: &Arc<RunContext>,
     tabs: &Tabs,
     attempt: &Attempt,
-    opened: &Opened,
+    tab: &EmptyTab,
 ) -> Result<String> {
-    let (tab, preamble) = tabs.dispatch(opened).await?;
-    on_orca::record_binding(context, &tabs.session).await?;
-    context.store.record(Event::Placed { attempt: attempt.id, tab })?;
-    context.store.sync()?;
+    let (tab, preamble) = tabs.dispatch(tab).await?;
+    let binding = tabs.session.binding().await?;
+    if context.store.state().binding.as_ref() != Some(&binding) {
+        context.record(Event::Bound(binding))?;
+    }
+    context.record(Event::Placed { attempt: attempt.id, tab })?;
+    context.sync().await?;
     Ok(preamble)
 }

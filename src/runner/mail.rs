@@ -1,121 +1,123 @@
-//! Workers' mail in Orca: one waiter records it all, and only then acknowledges it.
+//! Workers' mail in Orca. One task records all mail, and acknowledges it only once it is on the disk.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use tokio::time::{Instant, sleep};
 
 use super::context::RunContext;
 use super::{Error, Result};
-use crate::engine::{Attempt, Question, State};
-use crate::journal::{Event, MailKind, Notice, Subject};
-use crate::model::{AttemptId, QuestionId};
+use crate::engine::{Attempt, State, mail};
+use crate::journal::{Event, MailKind, Subject};
+use crate::model::QuestionId;
 use crate::orca::{DeliveryId, Message, MessageKind, Outcome};
 use crate::runtime::orca::Session;
-use crate::util::term;
 
-/// After a wait this long with no mail, tasks are checked for a report whose mail was lost.
-const WAIT: Duration = Duration::from_secs(300);
+/// After this long without mail, the tasks are checked for a report whose mail was lost.
+const MAIL_WAIT: Duration = Duration::from_secs(300);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
-const MAX_TEXT: usize = 4000;
 
-fn awaits_report(attempt: &Attempt) -> bool {
-    attempt.interactive && attempt.tab.is_some()
+fn expects_mail(run: &State) -> bool {
+    run.open_attempts().any(|attempt| attempt.interactive && attempt.tab.is_some())
 }
 
-/// The questions of an attempt's worker that wait for an answer.
-pub(super) fn open_questions(run: &State, id: AttemptId) -> impl Iterator<Item = &Question> {
-    run.open_questions().filter(move |question| {
-        question.blocks()
-            && matches!(question.subject, Subject::Mail { attempt, .. } if attempt == Some(id))
-    })
-}
-
-/// Waits for mail whenever a worker may send some. It returns only with an error of our own: while
-/// Orca is away, workers go on.
-pub(super) async fn wait(context: Arc<RunContext>, session: Arc<Session>) -> Result {
+/// Waits for mail whenever a worker may send some. Orca's errors do not end the wait, because
+/// workers continue while Orca is unavailable.
+pub(super) async fn receive_all(context: Arc<RunContext>, session: Arc<Session>) -> Result {
+    let back_off = ExponentialBuilder::new()
+        .with_min_delay(FIRST_PAUSE)
+        .with_max_delay(LONGEST_PAUSE)
+        .without_max_times();
+    // This is `None` while the calls to Orca succeed.
+    let mut pauses = None;
     // Reports may have come while no coordinator was listening.
-    let mut in_doubt = context.store.state().open_attempts().any(awaits_report);
-    let (mut ack, mut failures) = (None, 0);
+    let mut may_have_missed = expects_mail(&context.store.state());
+    let mut to_acknowledge = None;
     loop {
-        context.store.until(|run| run.open_attempts().any(awaits_report)).await;
+        context.store.until(expects_mail).await;
         let began = Instant::now();
-        let taken = take(&context, &session, &mut ack, in_doubt).await;
-        in_doubt = !matches!(taken, Ok(true));
-        let error = match taken {
-            Ok(got_mail) if got_mail || began.elapsed() >= LONGEST_PAUSE => {
-                failures = 0;
+        let receive = async {
+            if may_have_missed {
+                record_missed_reports(&context, &session).await?;
+            }
+            receive_delivery(&context, &session, &mut to_acknowledge).await
+        };
+        let received = receive.await;
+        may_have_missed = !matches!(received, Ok(1..));
+        match received {
+            Ok(messages) if messages > 0 || began.elapsed() >= LONGEST_PAUSE => {
+                pauses = None;
                 continue;
             }
-            Ok(_) => None,
-            Err(Error::Orca(error)) => Some(error),
+            Err(Error::Orca(error)) if pauses.is_none() => {
+                context.warn(format!("{error}; workers go on, and Orca will be asked again"))?;
+            }
+            Ok(_) | Err(Error::Orca(_)) => {}
             Err(error) => return Err(error),
-        };
-        sleep(LONGEST_PAUSE.min(FIRST_PAUSE * (1 << failures.min(8)))).await;
-        // Ctrl-C also reaches the call, and by now that is known.
-        let is_news = failures == 0 && context.store.state().stopping.is_none();
-        if let Some(error) = error.filter(|_| is_news) {
-            context.warn(format!("{error}; workers go on, and Orca will be asked again"))?;
         }
-        failures += 1;
+        sleep(pauses.get_or_insert_with(|| back_off.build()).next().unwrap_or(LONGEST_PAUSE)).await;
     }
 }
 
-/// Records one delivery, and says whether there was one. The next call acknowledges it.
-async fn take(
-    context: &RunContext,
+/// Records one delivery, and returns the number of its messages. The next call acknowledges it.
+async fn receive_delivery(
+    context: &Arc<RunContext>,
     session: &Session,
-    ack: &mut Option<DeliveryId>,
-    in_doubt: bool,
-) -> Result<bool> {
-    if in_doubt {
-        catch_up(context, session).await?;
-    }
-    let delivery = session.mail(ack.as_ref(), WAIT).await?;
-    let got_mail = !delivery.messages.is_empty();
+    to_acknowledge: &mut Option<DeliveryId>,
+) -> Result<usize> {
+    let delivery = session.mail(to_acknowledge.as_ref(), MAIL_WAIT).await?;
+    let count = delivery.messages.len();
     for message in delivery.messages {
-        let event = event(&context.store.state(), message);
-        event.map_or(Ok(()), |event| context.store.record(event))?;
+        let event = event_of(&context.store.state(), message);
+        if let Some(event) = event {
+            context.record(event)?;
+        }
     }
-    context.store.sync()?;
-    *ack = delivery.id;
-    Ok(got_mail)
+    context.sync().await?;
+    *to_acknowledge = delivery.id;
+    Ok(count)
 }
 
-/// Records the reports that Orca has accepted and that we have had no mail of.
-pub(super) async fn catch_up(context: &RunContext, session: &Session) -> Result {
+/// Records the reports that Orca has accepted, and whose mail has not arrived.
+pub(super) async fn record_missed_reports(context: &RunContext, session: &Session) -> Result {
     for task in session.tasks().await? {
         let Some(report) = task.report else { continue };
         let message = report.message.map_or(task.id.to_string(), |id| id.to_string());
+        let has_task = |attempt: &&Attempt| {
+            attempt.tab.as_ref().is_some_and(|tab| tab.task == task.id.as_str())
+        };
         let event = {
             let run = context.store.state();
-            let sender = (run.open_attempts())
-                .find(|a| a.tab.as_ref().is_some_and(|tab| tab.task == task.id.as_str()));
-            sender
-                .filter(|_| !run.mail.contains(&message))
-                .and_then(|sender| reported(sender, message, report.outcome))
+            match run.open_attempts().find(has_task) {
+                Some(sender) if !run.mail.contains(&message) => {
+                    report_event(sender, message, report.outcome)
+                }
+                _ => None,
+            }
         };
-        event.map_or(Ok(()), |event| context.store.record(event))?;
+        if let Some(event) = event {
+            context.record(event)?;
+        }
     }
     Ok(())
 }
 
-fn reported(sender: &Attempt, message: String, outcome: Outcome) -> Option<Event> {
-    let (turn, succeeded) = (&sender.turn, outcome == Outcome::Succeeded);
-    // A report that is sent twice is no answer to a nudge that has yet to be typed.
-    let is_echo =
-        succeeded && turn.reported.is_some() && sender.launch < turn.number && !turn.typed;
-    (sender.ruling.is_none() && !is_echo).then_some(Event::Reported {
-        attempt: sender.id,
-        message,
-        succeeded,
-    })
+fn report_event(sender: &Attempt, message: String, outcome: Outcome) -> Option<Event> {
+    if outcome == Outcome::Succeeded {
+        mail::success_reported(sender, message)
+    } else {
+        mail::failure_reported(sender, message)
+    }
 }
 
-/// What a message means for the run, if it is new and means anything.
-fn event(run: &State, message: Message) -> Option<Event> {
-    let id = Some(message.id.to_string()).filter(|id| !run.mail.contains(id))?;
+/// Returns the event for a message, or `None` if the message is recorded already or means nothing.
+fn event_of(run: &State, message: Message) -> Option<Event> {
+    let id = message.id.to_string();
+    if run.mail.contains(&id) {
+        return None;
+    }
     let sender = run.attempts.iter().rev().find(|attempt| {
         attempt.tab.as_ref().is_some_and(|tab| match (&message.dispatch, &message.task) {
             (Some(dispatch), _) => tab.dispatch == dispatch.as_str(),
@@ -123,54 +125,42 @@ fn event(run: &State, message: Message) -> Option<Event> {
             (None, None) => tab.terminal == message.from,
         })
     });
-    let attempt = sender.map(|attempt| attempt.id);
-    let words =
-        format!("{}: {}", message.subject, message.body).trim_matches([':', ' ']).to_owned();
-    let warn = |text: String| {
-        Some(Event::Noticed { attempt, notice: Notice::Warning(term::one_line(&text, MAX_TEXT)) })
-    };
+    let text = format!("{}: {}", message.subject, message.body).trim_matches([':', ' ']).to_owned();
     let (kind, text, options) = match message.kind {
-        MessageKind::WorkerDone { outcome } => return reported(sender?, id, outcome),
-        // Even a refused word of failure must keep the step from passing.
-        MessageKind::Refused { claimed: Some(Outcome::Failed), .. }
-            if sender.is_some_and(|a| a.ruling.is_none()) =>
-        {
-            return reported(sender?, id, Outcome::Failed);
+        MessageKind::WorkerDone { outcome } => return report_event(sender?, id, outcome),
+        MessageKind::Refused { claimed, reason } => {
+            let claims_failure = claimed == Some(Outcome::Failed);
+            let report = mail::RefusedReport { message: id, claims_failure, reason, text };
+            return Some(report.event(sender));
         }
-        MessageKind::Refused { reason, .. } => {
-            return warn(format!("Orca refused a report ({reason}): {words}"));
-        }
-        // The launcher says that, and knows more.
+        // The launcher also reports that its worker has exited, and knows more about it.
         MessageKind::Escalation { exited: true, .. } | MessageKind::Heartbeat { .. } => {
             return None;
         }
         MessageKind::Escalation { stop_reason: Some(_), .. } | MessageKind::Other(_) => {
-            return warn(format!("mail from Orca: {words}"));
+            return Some(mail::warning(sender, &format!("mail from Orca: {text}")));
         }
         MessageKind::Question { question, options } => (MailKind::Question, question, options),
         MessageKind::DecisionGate { question, options } => {
             (MailKind::DecisionGate, question, options)
         }
-        MessageKind::Escalation { .. } => (MailKind::Escalation, words, Vec::new()),
-        MessageKind::MergeReady => (MailKind::MergeReady, words, Vec::new()),
+        MessageKind::Escalation { .. } => (MailKind::Escalation, text, Vec::new()),
+        MessageKind::MergeReady => (MailKind::MergeReady, text, Vec::new()),
     };
-    if kind != MailKind::MergeReady && sender.is_some_and(|sender| sender.ruling.is_some()) {
-        return warn(format!("its worker wrote after the step had ended: {text}"));
-    }
-    let text = term::plain(&text).chars().take(MAX_TEXT).collect();
-    Some(Event::Asked { subject: Subject::Mail { id, kind, attempt }, text, options })
+    Some(mail::question(sender, id, kind, &text, options))
 }
 
+/// Sends the answer to a question to the worker that asked it.
 pub(super) async fn reply(context: &RunContext, id: QuestionId) -> Result {
     let question = context.store.state().question(id).clone();
     if let (Some(tabs), Subject::Mail { id: message, .. }, Some(answer)) =
         (&context.tabs, question.subject, question.answer)
     {
-        let (message, is_stopping) = (message.into(), |run: &State| run.stopping.is_some());
+        let message = message.into();
         let sent = tokio::select! {
             sent = tabs.session.reply(&message, &answer.text) => sent,
-            // Its worker is about to be ended.
-            () = context.store.until(is_stopping) => Ok(()),
+            // The worker is about to be ended.
+            () = context.store.until_stopping() => Ok(()),
         };
         match sent {
             Err(error) if error.is_transient() => return Err(error.into()),
@@ -178,5 +168,5 @@ pub(super) async fn reply(context: &RunContext, id: QuestionId) -> Result {
             Ok(()) => {}
         }
     }
-    Ok(context.store.record(Event::Replied { question: id })?)
+    context.record(Event::Replied { question: id })
 }

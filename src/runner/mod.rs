@@ -1,5 +1,5 @@
-//! The loop that makes a run happen: it records the engine's decisions, and then starts whatever
-//! the engine says should be under way. It holds no policy.
+//! The loop that drives a run. It records the engine's decisions, and starts the actions that the
+//! engine asks for. It decides nothing itself.
 
 mod ask;
 mod context;
@@ -7,7 +7,6 @@ pub mod control;
 mod evidence;
 mod inputs;
 mod interactive;
-mod job;
 mod launch;
 mod mail;
 mod on_orca;
@@ -16,22 +15,25 @@ mod prepare;
 mod store;
 mod timers;
 mod work;
+mod worker_spec;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::task::{AbortHandle, JoinSet};
+use tokio_util::task::TaskTracker;
 
 pub use context::{Setup, agent_files_record};
-pub use job::runs_interactively;
 pub use store::RunStore;
+pub use worker_spec::runs_interactively;
 
 use self::context::RunContext;
-use self::on_orca::OnOrca;
+use self::on_orca::OrcaMirror;
 use crate::engine::{self, Action};
-use crate::journal::{self, Conclusion, Event, Finish, Stop};
+use crate::journal::{self, Conclusion, Event, RunOutcome, StopReason};
 use crate::platform::Signals;
+use crate::runtime::blocking;
+use crate::util::error::{OkOrLog, UserError};
 use crate::{orca, workspace};
 
 #[derive(Debug, thiserror::Error)]
@@ -42,88 +44,118 @@ pub enum Error {
     Workspace(#[from] workspace::Error),
     #[error(transparent)]
     Orca(#[from] orca::Error),
-    #[error("{}: {cause}{}", path.display(), crate::util::files::remedy(cause))]
-    File { path: PathBuf, cause: std::io::Error },
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(UserError),
     #[error("an internal task failed, which is a bug in orca-flow: {0}")]
     Bug(#[from] tokio::task::JoinError),
     #[error("the plan no longer has the step of {0}; resume without --reload")]
-    Unplanned(crate::model::UnitId),
+    NotInPlan(crate::model::UnitId),
     #[error("interrupted again, so workers may still be running; end them with `orca-flow stop`")]
-    Abandoned,
+    InterruptedTwice,
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error.into())
+    }
 }
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
-/// Names the file in an I/O error.
-fn at(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Error {
-    |cause| Error::File { path: path.into(), cause }
-}
-
-/// Drives a run until it ends or pauses. After an error it can be resumed, and its workers live on.
-pub async fn drive(setup: Setup) -> Result<Finish> {
+/// Drives a run until it ends or pauses. After an error the workers stay alive, and the run can
+/// be resumed.
+pub async fn drive(setup: Setup) -> Result<RunOutcome> {
     let mut interrupts = Signals::interrupts()?;
-    let (context, calls) = RunContext::open(setup)?;
+    let (context, callers) = blocking(|| RunContext::open(setup)).await?;
+    let replies = TaskTracker::new();
     let mut services = JoinSet::new();
-    services.spawn(control::serve(context.clone(), calls));
-    let on_orca = OnOrca::start(&context, &mut services);
-    let mut under_way = UnderWay::default();
-    let mut changes = context.store.changes();
-    let driven = loop {
-        match context.store.decide() {
-            Ok(Some(finish)) => break Ok(finish),
-            Ok(None) => under_way.match_up(&context),
-            Err(error) => break Err(error.into()),
-        }
-        changes.mark_unchanged();
-        let woken = tokio::select! {
-            biased;
-            () = interrupts.next() => interrupt(&context),
-            Some(failed) = services.join_next() => failed.unwrap_or_else(|bug| Err(bug.into())),
-            Some(done) = under_way.next() => done,
-            _ = changes.changed() => Ok(()),
-        };
-        if let Err(error) = woken {
-            break Err(error);
-        }
-    };
-    under_way.tasks.shutdown().await;
+    services.spawn(control::serve(context.clone(), callers, replies.clone()));
+    services.spawn(timers::sync_waiting_records(context.clone()));
+    let orca_mirror = OrcaMirror::start(&context, &mut services);
+    let mut actions = RunningActions::default();
+    let driven = run_loop(&context, &mut actions, &mut services, &mut interrupts).await;
+
+    // No task may record an event after the run's end.
+    services.abort_all();
+    actions.tasks.shutdown().await;
     services.shutdown().await;
-    if let Err(error) = &driven {
-        let finish =
-            if matches!(error, Error::Abandoned) { Finish::Interrupted } else { Finish::Paused };
-        let ended = Event::Ended(Conclusion { finish, step: None, reason: error.to_string() });
-        let _ = context.store.record(ended).and_then(|()| context.store.sync());
-    }
-    let closing = async {
-        if let Some(on_orca) = on_orca {
-            on_orca.close().await;
+    let outcome = record_end(&context, driven).await;
+    replies.close();
+    replies.wait().await;
+
+    let close_tabs = async {
+        if let Some(orca_mirror) = orca_mirror {
+            orca_mirror.close().await;
         }
     };
     tokio::select! {
-        _ = async { tokio::join!(context.write_patch(), closing) } => {}
+        _ = async { tokio::join!(context.write_patch(), close_tabs) } => {}
         () = interrupts.next() => {}
     }
-    context.store.finish().map_or(driven, Ok)
+    context.blocking(|context| context.store.finish_views()).await;
+    outcome
+}
+
+async fn run_loop(
+    context: &Arc<RunContext>,
+    actions: &mut RunningActions,
+    services: &mut JoinSet<Result>,
+    interrupts: &mut Signals,
+) -> Result<RunOutcome> {
+    let mut changes = context.store.changes();
+    loop {
+        context.store.record_decisions()?;
+        if let Some(conclusion) = &context.store.state().conclusion {
+            return Ok(conclusion.finish);
+        }
+        actions.update(context);
+        changes.mark_unchanged();
+        tokio::select! {
+            biased;
+            () = interrupts.next() => interrupt(context)?,
+            Some(failed) = services.join_next() => failed??,
+            Some(done) = actions.next() => done?,
+            _ = changes.changed() => {}
+        }
+    }
 }
 
 fn interrupt(context: &RunContext) -> Result {
-    if context.store.state().stopping == Some(Stop::Interrupted) {
-        return Err(Error::Abandoned);
+    if context.store.state().stopping == Some(StopReason::Interrupted) {
+        return Err(Error::InterruptedTwice);
     }
-    Ok(context.store.record(Event::Stopping(Stop::Interrupted))?)
+    context.record(Event::Stopping(StopReason::Interrupted))
+}
+
+/// Puts the run's end on the disk. An error pauses the run, and is returned only if the journal
+/// cannot hold it.
+async fn record_end(context: &Arc<RunContext>, driven: Result<RunOutcome>) -> Result<RunOutcome> {
+    let error = match driven {
+        Ok(outcome) => return context.sync().await.map(|()| outcome),
+        Err(error) => error,
+    };
+    let finish = match error {
+        Error::InterruptedTwice => RunOutcome::Interrupted,
+        _ => RunOutcome::Paused,
+    };
+    let ended = Event::Ended(Conclusion { finish, step: None, reason: error.to_string() });
+    let recorded = async {
+        context.record(ended)?;
+        context.sync().await
+    };
+    recorded.await.ok_or_log().map(|()| finish).ok_or(error)
 }
 
 /// The actions that have a task.
 #[derive(Default)]
-struct UnderWay {
+struct RunningActions {
     tasks: JoinSet<(Action, Result)>,
     handles: HashMap<Action, AbortHandle>,
 }
 
-impl UnderWay {
-    fn match_up(&mut self, context: &Arc<RunContext>) {
+impl RunningActions {
+    /// Starts the actions that the engine asks for, and cancels the waits that it has dropped.
+    fn update(&mut self, context: &Arc<RunContext>) {
         let wanted = engine::actions(&context.store.state());
         for (_, handle) in
             self.handles.extract_if(|action, _| action.only_waits() && !wanted.contains(action))
@@ -134,15 +166,7 @@ impl UnderWay {
             self.handles.entry(action).or_insert_with_key(|action| {
                 let (context, action) = (context.clone(), action.clone());
                 self.tasks.spawn(async move {
-                    let mut done = perform(&context, &action).await;
-                    // Ctrl-C also reaches the git or orca that we were running.
-                    if let Err(error) = &done
-                        && !matches!(error, Error::Journal(_))
-                        && engine::actions(&context.store.state()).contains(&action)
-                    {
-                        tracing::debug!(?action, %error, "trying once more");
-                        done = perform(&context, &action).await;
-                    }
+                    let done = perform(&context, &action).await;
                     (action, done)
                 })
             });
@@ -163,6 +187,15 @@ impl UnderWay {
 
 async fn perform(context: &Arc<RunContext>, action: &Action) -> Result {
     tracing::debug!(?action, "starting");
+    // A decision must be on the disk before its effect. These actions have no effect that a resume
+    // must know of, except `Prepare`, which syncs when it has one. So a plain step needs one sync.
+    let needs_sync = !matches!(
+        action,
+        Action::Inspect(_) | Action::Prepare(_) | Action::Sleep(_) | Action::WatchBudget
+    );
+    if needs_sync {
+        context.sync().await?;
+    }
     match action {
         Action::Inspect(step) => inputs::inspect(context, step).await,
         Action::Prepare(attempt) => prepare::prepare(context, *attempt).await,

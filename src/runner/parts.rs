@@ -1,76 +1,78 @@
-//! The disk work of a step that fans out: merging its parts, joining their reports, tidying up.
+//! The disk work for items and candidates: merging their work, joining their reports, and
+//! removing their worktrees.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fs_err::File;
+
+use super::Result;
 use super::context::RunContext;
-use super::{Result, at};
-use crate::engine::Role;
+use crate::engine::{Role, StepState};
 use crate::journal::Event;
 use crate::model::plan::StepId;
 use crate::model::{Part, UnitId};
+use crate::util::error::OkOrLog;
 use crate::util::term;
 use crate::workspace::{Discard, Merge, Removal};
 
 pub(super) async fn merge(context: &Arc<RunContext>, unit: &UnitId) -> Result {
-    let worker_worktree =
-        context.store.state().unit(unit).and_then(|unit| unit.worker_worktree.clone());
-    let merged = context.blocking(|context| {
-        Ok(worker_worktree
-            .map(|worker_worktree| context.checkpoints.merge_worker_worktree(&worker_worktree))
-            .transpose()?)
-    });
+    let worktree = context.store.state().unit(unit).and_then(|unit| unit.worker_worktree.clone());
     let unit = unit.clone();
-    if let Some(Merge::Conflict { files, worker_worktree }) = merged.await? {
-        return Ok(context.store.record(Event::Conflicted { unit, files, worker_worktree })?);
+    if let Some(worktree) = worktree {
+        let merged =
+            context.blocking(move |context| context.checkpoints.merge_worker_worktree(&worktree));
+        if let Merge::Conflict { files, worker_worktree } = merged.await? {
+            return context.record(Event::Conflicted { unit, files, worker_worktree });
+        }
     }
-    context.with_checkpoint(None, |_, after| Ok(Event::Merged { unit, after: Some(after) })).await
+    let make_event = |context: &RunContext| {
+        Ok(Event::Merged { unit, after: Some(context.take_checkpoint(None)?) })
+    };
+    context.record_with_checkpoint(make_event).await
 }
 
+/// Joins the reports of a step's units into the step's artifact.
 pub(super) async fn gather(context: &Arc<RunContext>, id: &StepId) -> Result {
-    let (writes, label, sections) = {
+    let (artifact, label, sections) = {
         let run = context.store.state();
         let Some((step, state)) = run.step(id) else { return Ok(()) };
         let sections = state.units.iter().filter_map(|unit| {
-            let heading = match unit.part {
-                Part::Item(n) => format!(
-                    "Item {n}: {}",
-                    term::one_line(state.items().get(n as usize - 1)?.text.lines().next()?, 200)
-                ),
-                Part::Candidate(n) if state.winner == Some(n) => {
-                    format!("Candidate {n}, which was kept")
-                }
-                Part::Candidate(n) if state.winner.is_none() => format!("Candidate {n}"),
-                Part::Check(n) if state.winner.is_none() => format!("The check of candidate {n}"),
-                Part::Judge => "Why it was picked".into(),
-                _ => return None,
-            };
-            Some((heading, context.artifact(&Role { step, part: unit.part }.artifact())))
+            let report = context.artifact(&Role { step, part: unit.part }.artifact());
+            Some((heading(state, unit.part)?, report))
         });
-        (
-            step.writes.clone(),
-            format!("before-{id}-{}", run.attempts.len()),
-            sections.collect::<Vec<_>>(),
-        )
+        let label = format!("before-{id}-{}", run.attempts.len());
+        (step.writes.clone(), label, sections.collect::<Vec<_>>())
     };
-    context
-        .blocking(move |context| {
-            context.checkpoints.mend()?;
-            context.checkpoints.set_aside(&writes, &label)?;
-            let artifact = context.artifact(&writes);
-            join(&artifact, &sections).map_err(at(artifact))
-        })
-        .await?;
     let step = id.clone();
-    context.with_checkpoint(None, |_, after| Ok(Event::Gathered { step, after })).await
+    let make_event = move |context: &RunContext| {
+        context.checkpoints.set_aside(&artifact, &label)?;
+        join_reports(&context.artifact(&artifact), &sections)?;
+        Ok(Event::Gathered { step, after: context.take_checkpoint(None)? })
+    };
+    context.record_with_checkpoint(make_event).await
 }
 
-fn join(artifact: &Path, sections: &[(String, PathBuf)]) -> io::Result<()> {
+/// Returns the heading of a unit's report, or `None` if the report is left out.
+fn heading(step: &StepState, part: Part) -> Option<String> {
+    Some(match part {
+        Part::Item(n) => {
+            let first_line = step.items().get(n as usize - 1)?.text.lines().next()?;
+            format!("Item {n}: {}", term::one_line(first_line, 200))
+        }
+        Part::Candidate(n) if step.winner == Some(n) => format!("Candidate {n}, which was kept"),
+        Part::Candidate(n) if step.winner.is_none() => format!("Candidate {n}"),
+        Part::Check(n) if step.winner.is_none() => format!("The check of candidate {n}"),
+        Part::Judge => "Why it was picked".into(),
+        _ => return None,
+    })
+}
+
+fn join_reports(artifact: &Path, sections: &[(String, PathBuf)]) -> io::Result<()> {
     let mut joined = File::create(artifact)?;
     for (heading, report) in sections {
-        if let Ok(mut report) = File::open(report) {
+        if let Some(mut report) = File::open(report).ok_or_log() {
             write!(joined, "# {heading}\n\n")?;
             io::copy(&mut report, &mut joined)?;
             joined.write_all(b"\n\n")?;
@@ -79,33 +81,25 @@ fn join(artifact: &Path, sections: &[(String, PathBuf)]) -> io::Result<()> {
     Ok(())
 }
 
+/// Removes a worker worktree that the run does not need any more.
 pub(super) async fn tidy(context: &Arc<RunContext>, path: &Path) -> Result {
-    let worker_worktree = context
-        .store
-        .state()
-        .leftovers
-        .iter()
-        .find(|worker_worktree| worker_worktree.path == path)
-        .cloned();
-    let removal = context.blocking(|context| {
-        Ok(worker_worktree
-            .map(|worker_worktree| {
-                context.checkpoints.remove_worker_worktree(&worker_worktree, Discard::KeepingRef)
-            })
-            .transpose()?)
-    });
-    let name = path.file_name().unwrap_or_default().display();
-    match removal.await {
-        Ok(Some(Removal::Removed) | None) => {}
-        Ok(Some(Removal::Saved(saved))) => {
-            context.warn(format!("the work of {name} was not merged; it is kept as {saved}"))?
+    let worktree = context.store.state().leftovers.iter().find(|left| left.path == path).cloned();
+    if let Some(worktree) = worktree {
+        let removal = context.blocking(move |context| {
+            context.checkpoints.remove_worker_worktree(&worktree, Discard::KeepingRef)
+        });
+        let (name, path) = (path.file_name().unwrap_or_default().display(), path.display());
+        match removal.await {
+            Ok(Removal::Removed) => {}
+            Ok(Removal::Saved(saved)) => {
+                context.warn(format!("the work of {name} was not merged; it is kept as {saved}"))?
+            }
+            Ok(Removal::Kept) => {
+                context.warn(format!("{path} stays, because it holds work that is nowhere else"))?
+            }
+            // A folder that is left over is no reason to stop a run.
+            Err(error) => context.warn(format!("{path} could not be removed: {error}"))?,
         }
-        Ok(Some(Removal::Kept)) => context.warn(format!(
-            "{} stays, because it holds work that is nowhere else",
-            path.display()
-        ))?,
-        // A folder that is left over is no reason to stop a run.
-        Err(error) => context.warn(format!("{} could not be removed: {error}", path.display()))?,
     }
-    Ok(context.store.record(Event::Tidied { path: path.into() })?)
+    context.record(Event::Tidied { path: path.into() })
 }

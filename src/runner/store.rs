@@ -1,46 +1,49 @@
-//! The one owner of a run's state: every event passes through here, in one order, into the
-//! journal, the state and the views.
+//! The only owner of a run's state. Every event passes through here, in one order, to the state,
+//! the journal and the views.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use tokio::sync::watch;
 
-use crate::engine::{self, Attempt, State};
-use crate::journal::{Error, Event, Finish, Journal, Notice, Record};
+use crate::engine::{self, Attempt, ReusableCheckpoint, State};
+use crate::journal::{Checkpoint, Error, Event, Journal, JournalWriter, Record};
 use crate::model::AttemptId;
-use crate::report::{Loan, Options, Reporter};
+use crate::report::{Options, Reporter};
+use crate::runtime::lock;
+use crate::util::error::OkOrLog;
 
 pub struct RunStore {
     state: watch::Sender<State>,
-    books: Mutex<Books>,
+    log: Mutex<EventLog>,
+    /// Locked for a whole sync, so that the views get the records in order.
+    writer: Mutex<Arc<JournalWriter>>,
+    reporter: RwLock<Option<Reporter>>,
 }
 
-struct Books {
+/// Its lock is never held while the disk works, so the async thread may take the lock.
+struct EventLog {
     journal: Journal,
-    /// Records that the views get once they are on the disk.
+    /// The views get these records once the records are on the disk.
     unsynced: Vec<Record>,
-    /// How the run ended, once that is on the disk.
-    finish: Option<Finish>,
-    reporter: Option<Reporter>,
+    reusable_checkpoint: ReusableCheckpoint,
 }
 
 impl RunStore {
-    /// `state` holds all that `journal` does.
+    /// `state` must hold every record of `journal`.
     pub fn new(journal: Journal, state: State) -> Self {
-        let books = Books { journal, unsynced: Vec::new(), finish: None, reporter: None };
-        Self { state: watch::Sender::new(state), books: Mutex::new(books) }
+        let writer = Mutex::new(journal.writer());
+        let log = EventLog { journal, unsynced: Vec::new(), reusable_checkpoint: <_>::default() };
+        let state = watch::Sender::new(state);
+        Self { state, log: Mutex::new(log), writer, reporter: RwLock::default() }
     }
 
-    /// Shows the run from here on.
+    /// Starts the views, which show every later record.
     pub fn report(&self, options: Options) {
-        self.books().reporter = Some(Reporter::start(options, self.state().clone()));
+        let reporter = Reporter::start(options, self.state().clone());
+        *self.reporter.write().unwrap_or_else(PoisonError::into_inner) = Some(reporter);
     }
 
-    fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The state now. Let go of it before recording.
+    /// Returns the current state. Drop it before recording an event.
     pub fn state(&self) -> watch::Ref<'_, State> {
         self.state.borrow()
     }
@@ -53,65 +56,68 @@ impl RunStore {
         self.state.subscribe()
     }
 
-    /// Waits until `holds`. It is safe to cancel.
-    pub(super) async fn until(&self, holds: impl FnMut(&State) -> bool) {
-        let _ = self.changes().wait_for(holds).await;
+    /// Waits until `condition` is true. It is safe to cancel.
+    pub(super) async fn until(&self, condition: impl FnMut(&State) -> bool) {
+        self.changes().wait_for(condition).await.ok_or_log();
     }
 
-    /// Takes an event in. Nothing may be done about it before [`RunStore::sync`].
+    /// Waits until the run is told to stop. It is safe to cancel.
+    pub(super) async fn until_stopping(&self) {
+        self.until(|run| run.stopping.is_some()).await;
+    }
+
+    /// Applies an event and queues it. Do not act on the event before [`RunStore::sync`].
     pub fn record(&self, event: Event) -> Result<(), Error> {
-        let mut books = self.books();
-        let record = books.journal.append_if(event, |record| {
+        let mut log = lock(&self.log);
+        let record = log.journal.append_if(event, |record| {
             let mut applied = Ok(());
             self.state.send_modify(|state| applied = state.apply(record));
             applied
         })?;
         tracing::trace!(event = ?record.event);
-        books.unsynced.push(record);
-        crash_if_asked(&mut books.journal);
+        log.reusable_checkpoint.update(&self.state(), &record);
+        log.unsynced.push(record);
+        crash_if_asked(&mut log.journal);
         Ok(())
     }
 
-    pub(super) fn notice(&self, attempt: AttemptId, notice: Notice) -> Result<(), Error> {
-        self.record(Event::Noticed { attempt: Some(attempt), notice })
-    }
-
-    /// Puts all events on the disk, and then shows them.
-    pub fn sync(&self) -> Result<(), Error> {
-        let books = &mut *self.books();
-        books.journal.sync()?;
-        for record in books.unsynced.drain(..) {
-            if let Event::Ended(conclusion) = &record.event {
-                books.finish = Some(conclusion.finish);
-            }
-            books.reporter.iter().for_each(|reporter| reporter.record(&record));
-        }
-        Ok(())
-    }
-
-    /// Records and syncs all that the engine can decide now. Says how the run ended, if it has.
-    pub(super) fn decide(&self) -> Result<Option<Finish>, Error> {
+    /// Records everything that the engine can decide now.
+    pub(super) fn record_decisions(&self) -> Result<(), Error> {
         let next = || engine::decide(&self.state());
-        std::iter::from_fn(next).try_for_each(|event| self.record(event))?;
-        self.sync()?;
-        Ok(self.books().finish)
+        std::iter::from_fn(next).try_for_each(|event| self.record(event))
     }
 
-    pub(super) fn activity(&self, attempt: AttemptId, line: String) {
-        if let Some(reporter) = &self.books().reporter {
-            reporter.activity(attempt, line);
+    /// Blocks until all recorded events are on the disk, and then passes them to the views.
+    pub fn sync(&self) -> Result<(), Error> {
+        let writer = lock(&self.writer);
+        let records = std::mem::take(&mut lock(&self.log).unsynced);
+        writer.sync()?;
+        self.with_reporter(|reporter| records.iter().for_each(|record| reporter.record(record)));
+        Ok(())
+    }
+
+    /// Returns the `clock` of the oldest record that no sync has taken yet.
+    pub(super) fn oldest_unsynced(&self) -> Option<u64> {
+        lock(&self.log).unsynced.first().map(|record| record.clock)
+    }
+
+    /// Returns the last turn's checkpoint, if it can also be the first checkpoint of `attempt`.
+    pub(super) fn reusable_checkpoint(&self, attempt: AttemptId) -> Option<Checkpoint> {
+        let now = chrono::Utc::now().timestamp_millis();
+        lock(&self.log).reusable_checkpoint.before(&self.state(), attempt, now)
+    }
+
+    /// Calls `call` if the views are running.
+    pub(super) fn with_reporter<T>(&self, call: impl FnOnce(&Reporter) -> T) -> Option<T> {
+        self.reporter.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(call)
+    }
+
+    /// Blocks until the final views are written.
+    pub(super) fn finish_views(&self) {
+        let reporter = self.reporter.write().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(reporter) = reporter {
+            reporter.finish();
         }
-    }
-
-    pub(super) fn lend_terminal(&self) -> Option<Loan> {
-        self.books().reporter.as_ref().map(Reporter::lend_terminal)
-    }
-
-    /// Writes the final views, and says how the run ended if the journal does.
-    pub(super) fn finish(&self) -> Option<Finish> {
-        let mut books = self.books();
-        books.reporter.take().into_iter().for_each(Reporter::finish);
-        books.finish
     }
 }
 
@@ -124,7 +130,7 @@ fn crash_if_asked(journal: &mut Journal) {
         && std::env::var("ORCA_FLOW_CRASH_AFTER")
             .is_ok_and(|n| n.parse() == Ok(EVENTS.fetch_add(1, Ordering::Relaxed)))
     {
-        let _ = journal.sync();
+        journal.sync().ok_or_log();
         crate::platform::crash();
     }
 }

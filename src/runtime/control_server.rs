@@ -1,4 +1,4 @@
-//! The coordinator's socket, on which new launchers and people's commands come in.
+//! The coordinator's socket. New launchers and people's commands connect to it.
 
 use std::collections::HashMap;
 use std::io;
@@ -10,77 +10,73 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::link::{Link, SocketListener, random_name};
+use super::lock;
 use super::protocol::Hello;
+use crate::util::error::OkOrLog;
 
-type Expected = Arc<Mutex<HashMap<String, oneshot::Sender<Link>>>>;
+/// For each ticket, the receiver of the link of the launcher that has the ticket.
+type ExpectedLaunchers = Arc<Mutex<HashMap<String, oneshot::Sender<Link>>>>;
 
 pub struct ControlServer {
     exe: PathBuf,
     address: PathBuf,
-    expected: Expected,
-    _answering: AbortOnDropHandle<()>,
+    expected: ExpectedLaunchers,
+    _accepting: AbortOnDropHandle<()>,
 }
 
-/// A person's command from another terminal.
-pub struct Caller(pub Link);
+impl ControlServer {
+    /// Also returns a channel with one link for each command that a person sends.
+    pub fn open() -> io::Result<(Self, mpsc::UnboundedReceiver<Link>)> {
+        let listener = SocketListener::open()?;
+        let (address, expected) = (listener.address.clone(), ExpectedLaunchers::default());
+        let (sender, callers) = mpsc::unbounded_channel();
+        let _accepting =
+            AbortOnDropHandle::new(tokio::spawn(accept(listener, expected.clone(), sender)));
+        Ok((Self { exe: std::env::current_exe()?, address, expected, _accepting }, callers))
+    }
 
-impl Caller {
-    /// Calls the coordinator at `address`.
+    /// Connects to the coordinator at `address`, to send it a person's command.
     pub async fn call(address: &Path) -> io::Result<Link> {
         let mut link = Link::connect(address).await?;
         link.send(&Hello::Caller).await?;
         Ok(link)
-    }
-}
-
-impl ControlServer {
-    pub fn open() -> io::Result<(Self, mpsc::UnboundedReceiver<Caller>)> {
-        let door = SocketListener::open()?;
-        let (address, expected) = (door.address.clone(), Expected::default());
-        let (callers, calls) = mpsc::unbounded_channel();
-        let answering =
-            AbortOnDropHandle::new(tokio::spawn(answer(door, expected.clone(), callers)));
-        Ok((
-            Self { exe: std::env::current_exe()?, address, expected, _answering: answering },
-            calls,
-        ))
     }
 
     pub fn address(&self) -> &Path {
         &self.address
     }
 
-    /// This program.
+    /// Returns the path of this program.
     pub fn exe(&self) -> &Path {
         &self.exe
     }
 
-    /// The command line of a new launcher, and its link once it has called in.
-    pub(super) fn expect(&self) -> (Vec<String>, oneshot::Receiver<Link>) {
+    /// Returns the command line for a new launcher, and a receiver for that launcher's link.
+    pub(super) fn expect_launcher(&self) -> (Vec<String>, oneshot::Receiver<Link>) {
         let (sender, receiver) = oneshot::channel();
         let ticket = random_name();
-        if let Ok(mut expected) = self.expected.lock() {
-            expected.insert(ticket.clone(), sender);
-        }
+        lock(&self.expected).insert(ticket.clone(), sender);
         let [exe, address] = [&self.exe, &self.address].map(|path| path.display().to_string());
         (vec![exe, "launcher".into(), address, ticket], receiver)
     }
 }
 
-async fn answer(door: SocketListener, expected: Expected, callers: mpsc::UnboundedSender<Caller>) {
+async fn accept(
+    listener: SocketListener,
+    expected: ExpectedLaunchers,
+    callers: mpsc::UnboundedSender<Link>,
+) {
     loop {
-        let Ok(mut link) = door.accept().await else {
-            // Out of file descriptors, most likely: the caller waits in the backlog.
+        let Some(mut link) = listener.accept().await.ok_or_log() else {
+            // The likely cause is a lack of file descriptors. The connection waits in the backlog.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
         let (expected, callers) = (expected.clone(), callers.clone());
         tokio::spawn(async move {
             match link.receive().await? {
-                Hello::Launcher { ticket } => {
-                    expected.lock().ok()?.remove(&ticket)?.send(link).ok()
-                }
-                Hello::Caller => callers.send(Caller(link)).ok(),
+                Hello::Launcher { ticket } => lock(&expected).remove(&ticket)?.send(link).ok(),
+                Hello::Caller => callers.send(link).ok(),
             }
         });
     }

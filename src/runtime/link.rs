@@ -1,4 +1,4 @@
-//! A connection between two of our processes, which exchange lines of JSON.
+//! A connection between two orca-flow processes, which exchange lines of JSON.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,10 +15,10 @@ pub struct Link(Lines<BufReader<Stream>>);
 
 impl Link {
     pub async fn connect(address: &Path) -> io::Result<Self> {
-        Stream::connect(address.to_fs_name::<GenericFilePath>()?).await.map(Self::over)
+        Stream::connect(address.to_fs_name::<GenericFilePath>()?).await.map(Self::new)
     }
 
-    fn over(stream: Stream) -> Self {
+    fn new(stream: Stream) -> Self {
         Self(BufReader::new(stream).lines())
     }
 
@@ -28,13 +28,19 @@ impl Link {
         self.0.get_mut().write_all(&line).await
     }
 
-    /// The next message; `None` once the other side has gone. It is safe to cancel.
+    /// Returns whether the other side is still connected. A read could return data that was sent
+    /// long ago, so this writes a space. The space becomes part of the next line, and JSON allows it.
+    pub async fn is_open(&mut self) -> bool {
+        self.0.get_mut().write_all(b" ").await.is_ok()
+    }
+
+    /// Returns the next message, or `None` once the other side has gone. It is safe to cancel.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Option<T> {
         serde_json::from_str(&self.0.next_line().await.ok()??).ok()
     }
 }
 
-/// A private socket that is listened on. It is removed when this is dropped.
+/// Listens on a private socket, and removes the socket when it is dropped.
 pub(super) struct SocketListener {
     listener: Listener,
     pub address: PathBuf,
@@ -48,7 +54,7 @@ impl SocketListener {
     }
 
     pub async fn accept(&self) -> io::Result<Link> {
-        self.listener.accept().await.map(Link::over)
+        self.listener.accept().await.map(Link::new)
     }
 }
 

@@ -1,17 +1,34 @@
-//! Where workers run: here, or in Orca's tabs. Both start them through the launcher, and neither
-//! judges a result.
+//! Where workers run: on this machine, or in Orca's tabs. Both runtimes start a worker through the
+//! launcher. Neither knows about pipelines or judges a result.
 
 mod control_server;
-mod folder;
 pub mod launcher;
 mod link;
 pub mod local;
 pub mod orca;
 mod protocol;
+mod turn_dir;
 mod worker;
 
-pub use control_server::{Caller, ControlServer};
-pub use folder::TurnDir;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use control_server::ControlServer;
 pub use link::Link;
-pub use protocol::{Progress, Screen, Task, TurnResult, WorkerSpec};
-pub use worker::{Found, Update, Worker};
+pub use protocol::{Screen, Task, TurnProgress, TurnResult, WorkerSpec};
+pub use turn_dir::TurnDir;
+pub use worker::{Update, Worker};
+
+/// Does `work` on another thread, so that the async thread stays free.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    join(tokio::task::spawn_blocking(work)).await
+}
+
+/// Waits for a task that is never aborted, and passes on its panic.
+async fn join<T>(task: tokio::task::JoinHandle<T>) -> T {
+    task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// Locks a mutex, even if a thread panicked while it held the lock.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

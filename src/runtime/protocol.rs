@@ -1,8 +1,9 @@
-//! What a coordinator and a launcher say to each other.
+//! The messages between a coordinator and a launcher. The two may be of different versions, so the
+//! serialised names are fixed.
 //!
-//! The launcher says `Hello`, gets a `WorkerSpec`, takes the job's folder and says `Ready`. Only `Go`
-//! starts the worker. So whenever the coordinator dies, a worker that might start holds its
-//! folder's lock already, and the next coordinator cannot start a second one.
+//! The launcher sends `Hello`, gets `Prepare`, locks the turn's folder and sends `Ready`. Only `Go`
+//! starts the worker. So whenever the coordinator dies, a launcher that may start a worker already
+//! holds the folder's lock, and the next coordinator cannot start a second worker.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -25,17 +26,17 @@ pub(super) enum Hello {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Instruction {
     #[serde(rename = "Job")]
-    WorkerSpec(Box<WorkerSpec>),
+    Prepare(Box<WorkerSpec>),
     Go,
     Stop,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum News {
+pub(super) enum LauncherMessage {
     Ready,
-    /// The folder could not be taken, for this reason.
+    /// The folder could not be locked, for this reason.
     Unable(String),
-    Progress(Progress),
+    Progress(TurnProgress),
     Done(TurnResult),
 }
 
@@ -44,12 +45,12 @@ pub(super) enum News {
 pub struct WorkerSpec {
     pub task: Task,
     pub cwd: PathBuf,
-    /// Laid over the launcher's own environment.
+    /// These variables override the launcher's own.
     pub env: Vec<(OsString, OsString)>,
-    /// Goes first on `PATH`.
+    /// This folder goes first on `PATH`.
     pub bin: PathBuf,
     pub folder: PathBuf,
-    /// Held shared while the worker lives, which keeps other runs out of the worktree.
+    /// A shared lock on this file, held while the worker lives, keeps other runs out of the worktree.
     pub worktree_lock: PathBuf,
     /// When to stop the worker; `None` leaves it running.
     pub cap_ms: Option<u64>,
@@ -67,28 +68,26 @@ pub enum Task {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Screen {
     None,
-    /// The user's own, lent for an interview.
+    /// The user's own terminal, for an interview.
     User,
     /// A tab in Orca, which ends when the launcher does.
     Tab,
 }
 
-/// A sign of life.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
+pub struct TurnProgress {
     /// Bytes of output so far.
     pub output: u64,
     pub activity: String,
     pub usage: Option<Usage>,
 }
 
-/// What a launcher leaves behind.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TurnResult {
     pub ending: Ending,
     pub usage: Option<Usage>,
     pub session: Option<String>,
-    /// The last line of its output.
+    /// The last line of the worker's output.
     pub last_line: String,
 }
 

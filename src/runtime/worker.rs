@@ -1,119 +1,142 @@
-//! The coordinator's hold on one worker: starting it, finding it again, following and stopping it.
+//! The coordinator's handle on one worker. It starts, finds again, follows and stops the worker.
 
 use std::io;
 use std::time::Duration;
 
-use super::protocol::{Instruction, News};
-use super::{Link, Progress, TurnDir, TurnResult, WorkerSpec};
-use crate::model::Ending;
+use tokio::time::{sleep, timeout};
 
-/// How often a launcher that cannot be reached, say because its socket was swept away, is checked.
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+use super::protocol::{Instruction, LauncherMessage};
+use super::{Link, TurnDir, TurnProgress, TurnResult, WorkerSpec, blocking};
+use crate::model::Ending;
+use crate::platform::Process;
+use crate::util::error::OkOrLog;
+
+/// How often the folder of a silent or unreachable launcher is checked. A launcher is unreachable
+/// after its socket file was deleted.
+const CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Worker {
     folder: TurnDir,
     link: Option<Link>,
     stopping: bool,
-    /// Its launcher says this once, and may then stay in its tab.
-    result: Option<TurnResult>,
-}
-
-/// What is in a launch's folder.
-pub enum Found {
-    /// No worker ever started there, or ever will.
-    Nothing,
-    /// A worker that is alive, or whose result is waiting.
-    Worker(Box<Worker>),
+    /// The launcher sends the result only once, and may then stay in its tab.
+    result: Option<Box<TurnResult>>,
 }
 
 pub enum Update {
-    Progress(Progress),
-    Over(TurnResult),
+    Progress(TurnProgress),
+    Ended(TurnResult),
 }
 
 impl Worker {
-    /// Gives a job to the launcher on `link`. `None` if that launcher has gone and started nothing.
-    pub async fn start(mut link: Link, job: WorkerSpec) -> io::Result<Option<Self>> {
-        let folder = TurnDir(job.folder.clone());
-        if link.send(&Instruction::WorkerSpec(Box::new(job))).await.is_err() {
-            return Ok(None);
-        }
+    /// Gives `spec` to the launcher on `link`. Returns `None` if that launcher has gone and has
+    /// started nothing.
+    pub async fn start(mut link: Link, spec: WorkerSpec) -> io::Result<Option<Self>> {
+        let folder = TurnDir(spec.folder.clone());
+        link.send(&Instruction::Prepare(Box::new(spec))).await.ok_or_log();
         match link.receive().await {
-            Some(News::Ready) => {
-                let _ = link.send(&Instruction::Go).await;
+            Some(LauncherMessage::Ready) => {
+                link.send(&Instruction::Go).await.ok_or_log();
                 Ok(Some(Self { folder, link: Some(link), stopping: false, result: None }))
             }
-            Some(News::Unable(why)) => Err(io::Error::other(why)),
+            Some(LauncherMessage::Unable(why)) => Err(io::Error::other(why)),
             _ => Ok(None),
         }
     }
 
-    /// Looks for the worker of an earlier launch.
-    pub async fn find(folder: TurnDir) -> Found {
-        // A launcher that holds the folder and has not started is about to start, or to leave.
-        while folder.is_held() && !folder.was_started() {
-            tokio::time::sleep(Duration::from_millis(5)).await;
+    /// Finds a worker that is alive, or whose result is waiting. Returns `None` if no worker has
+    /// started in `folder` and no launcher is about to start one.
+    pub async fn find(folder: TurnDir) -> Option<Self> {
+        loop {
+            let probe = folder.clone();
+            // The lock is read first: without it, no launcher can still start a worker.
+            match blocking(move || (probe.is_locked(), probe.was_started())).await {
+                (_, true) => {
+                    return Some(Self { folder, link: None, stopping: false, result: None });
+                }
+                (false, false) => return None,
+                (true, false) => timeout(CHECK_INTERVAL, wait_for_launcher(&folder)).await.ok(),
+            };
         }
-        if !folder.was_started() {
-            return Found::Nothing;
-        }
-        Found::Worker(Box::new(Self { folder, link: None, stopping: false, result: None }))
     }
 
-    /// Waits for what it does next. After `Over`, nothing of it is alive. It is safe to cancel.
+    /// Waits for the next update. After `Ended`, no process of the worker is alive. It is safe to
+    /// cancel.
     pub async fn next(&mut self) -> Update {
         loop {
             if let Some(result) = &self.result {
-                return Update::Over(result.clone());
+                return Update::Ended(*result.clone());
             }
-            if let Some(link) = &mut self.link {
-                match link.receive().await {
-                    Some(News::Progress(progress)) => return Update::Progress(progress),
-                    Some(News::Done(result)) => {
-                        return Update::Over(self.result.insert(result).clone());
-                    }
-                    _ => self.link = None,
-                }
+            let Some(link) = &mut self.link else {
+                self.reconnect().await;
+                continue;
+            };
+            match link.receive().await {
+                Some(LauncherMessage::Progress(progress)) => return Update::Progress(progress),
+                Some(LauncherMessage::Done(result)) => self.result = Some(result.into()),
+                _ => self.link = None,
             }
-            let card = self.folder.card();
-            if !self.folder.is_held() {
-                if let Some(result) = self.folder.result() {
-                    return Update::Over(result);
-                }
-                // The launcher was killed. Its worker may go on writing, and nobody reads it.
-                end(card.worker).await;
-                let ending = if self.stopping { Ending::Stopped } else { Ending::Lost };
-                return Update::Over(TurnResult { session: card.session, ..ending.into() });
-            }
-            self.link = Link::connect(&card.address).await.ok();
+        }
+    }
+
+    /// Connects to the launcher, or sets the result if the launcher has gone.
+    async fn reconnect(&mut self) {
+        let folder = self.folder.clone();
+        let (is_locked, info, result) =
+            blocking(move || (folder.is_locked(), folder.launcher_info(), folder.result())).await;
+        if is_locked {
+            self.link = Link::connect(&info.address).await.ok_or_log();
             match (&self.link, self.stopping) {
                 (Some(_), true) => self.stop().await,
                 (Some(_), false) => {}
-                (None, true) => end(card.launcher).await,
-                (None, false) => tokio::time::sleep(LOOK_EVERY).await,
+                (None, true) => end_tree(info.launcher).await,
+                (None, false) => sleep(CHECK_INTERVAL).await,
             }
+        } else if let Some(result) = result {
+            self.result = Some(result.into());
+        } else {
+            // The launcher was killed. Its worker may still be writing, and nobody reads the output.
+            end_tree(info.worker).await;
+            let ending = if self.stopping { Ending::Stopped } else { Ending::Lost };
+            self.result = Some(TurnResult { session: info.session, ..ending.into() }.into());
         }
     }
 
-    /// Asks for its end, which [`Worker::next`] then gives.
+    /// Asks the launcher to end the worker. [`Worker::next`] then returns the result.
     pub async fn stop(&mut self) {
         self.stopping = true;
         if let Some(link) = &mut self.link {
-            let _ = link.send(&Instruction::Stop).await;
+            link.send(&Instruction::Stop).await.ok_or_log();
         }
     }
 
-    /// Ends it, and gives its result.
-    pub async fn end(&mut self) -> TurnResult {
-        self.stop().await;
+    /// Waits until the worker has ended. It is safe to cancel.
+    pub async fn wait(&mut self) -> TurnResult {
         loop {
-            if let Update::Over(result) = self.next().await {
+            if let Update::Ended(result) = self.next().await {
                 return result;
             }
         }
     }
+
+    /// Ends the worker, and returns its result.
+    pub async fn end(&mut self) -> TurnResult {
+        self.stop().await;
+        self.wait().await
+    }
 }
 
-async fn end(process: Option<crate::platform::Process>) {
-    let _ = tokio::task::spawn_blocking(move || process.map(|process| process.end_tree())).await;
+/// Waits until a launcher that has locked its folder starts its worker or exits. In the first case
+/// the launcher sends its progress, and in the second case the connection closes.
+async fn wait_for_launcher(folder: &TurnDir) {
+    let folder = folder.clone();
+    let info = blocking(move || folder.launcher_info()).await;
+    match Link::connect(&info.address).await.ok_or_log() {
+        Some(mut link) => drop(link.receive::<LauncherMessage>().await),
+        None => std::future::pending().await,
+    }
+}
+
+async fn end_tree(process: Option<Process>) {
+    blocking(move || process.map(Process::end_tree)).await;
 }

@@ -1,5 +1,5 @@
-//! The launcher: a process of ours that starts one worker, outlives the coordinator if need be,
-//! and leaves the worker's output and result in its folder.
+//! The launcher: an orca-flow process that starts one worker, and saves the worker's output and
+//! result in the turn's folder. It continues if the coordinator dies.
 
 mod environment;
 mod output;
@@ -11,46 +11,51 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
-use self::process::Running;
-use super::folder::{Card, TurnDir};
+use self::process::WorkerProcess;
 use super::link::{Link, SocketListener};
-use super::protocol::{Hello, Instruction, News, Progress, Screen, TurnResult, WorkerSpec};
+use super::protocol::{Hello, Instruction, LauncherMessage, Screen, TurnResult, WorkerSpec};
+use super::turn_dir::{LauncherInfo, TurnDir, open_lock};
 use crate::model::Ending;
 use crate::platform::{self, Process, Signals};
+use crate::util::error::OkOrLog;
 
-/// The least time between two reports of progress.
-const REPORT_EVERY: Duration = Duration::from_millis(100);
-/// How often an agent's logs are read for what it has spent.
-const METER_EVERY: Duration = Duration::from_secs(3);
+/// The shortest time between two progress messages.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+/// How often an agent's logs are read for its usage.
+const USAGE_INTERVAL: Duration = Duration::from_secs(3);
+/// A suspended coordinator must not delay the worker's cap or a stop for longer than this.
+const SEND_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Calls the coordinator at `address` and does the job that it gives. False if that went badly.
+/// Connects to the coordinator at `address`, and runs the worker that the coordinator describes.
+/// Returns false if the worker failed.
 pub async fn run(address: &Path, ticket: String, detach: bool) -> io::Result<bool> {
     if detach {
         platform::leave_terminal();
     }
+    let own_process = Process::find(std::process::id());
     let mut link = Link::connect(address).await?;
     link.send(&Hello::Launcher { ticket }).await?;
-    // A launcher that is never claimed leaves with its coordinator.
-    let Some(Instruction::WorkerSpec(job)) = link.receive().await else { return Ok(true) };
-    let post = match LauncherState::take(&job) {
-        Ok(post) => post,
+    // A launcher that gets no work exits when its coordinator does.
+    let Some(Instruction::Prepare(spec)) = link.receive().await else { return Ok(true) };
+    let launcher = match Launcher::prepare(&spec, own_process) {
+        Ok(launcher) => launcher,
         Err(error) => {
-            let why = format!("cannot use {}: {error}", job.folder.display());
-            return link.send(&News::Unable(why)).await.map(|()| false);
+            let why = format!("cannot use {}: {error}", spec.folder.display());
+            return link.send(&LauncherMessage::Unable(why)).await.map(|()| false);
         }
     };
-    link.send(&News::Ready).await?;
+    link.send(&LauncherMessage::Ready).await?;
     let Some(Instruction::Go) = link.receive().await else { return Ok(true) };
     let mut link = Some(link);
-    let result = post.work(&job, &mut link).await;
+    let result = launcher.run_worker(&spec, &mut link).await;
     let went_well = matches!(result.ending, Ending::Finished | Ending::Stopped);
     if let Some(link) = &mut link
-        && link.send(&News::Done(result)).await.is_ok()
-        && job.screen == Screen::Tab
+        && link.send(&LauncherMessage::Done(result)).await.is_ok()
+        && spec.screen == Screen::Tab
     {
-        // Orca takes a tab that ends before its task is settled for a crash.
+        // Orca reports a crash if a tab ends before its task has a final status.
         let mut hang_ups = Signals::hang_ups()?;
         tokio::select! {
             () = async { while link.receive::<Instruction>().await.is_some() {} } => {}
@@ -64,115 +69,105 @@ fn hung_up() -> Ending {
     Ending::Crashed("its terminal was closed, or it was told to end".into())
 }
 
-/// All that a launcher holds while its worker lives.
-struct LauncherState {
+/// Everything that a launcher holds while its worker lives.
+struct Launcher {
     folder: TurnDir,
-    card: Card,
-    door: SocketListener,
+    info: LauncherInfo,
+    listener: SocketListener,
     hang_ups: Signals,
     keyboard: Signals,
-    // In this order, so that whoever sees the folder free finds the worktree free too.
+    // The locks are released in this order, so a free folder means that the worktree is free too.
     _worktree_lock: File,
     _folder_lock: File,
 }
 
-impl LauncherState {
-    fn take(job: &WorkerSpec) -> io::Result<Self> {
-        let folder = TurnDir(job.folder.clone());
-        let folder_lock = folder.take()?;
-        let worktree_lock =
-            File::options().append(true).create(true).read(true).open(&job.worktree_lock)?;
-        worktree_lock.lock_shared()?;
-        let door = SocketListener::open()?;
-        let card = Card { address: door.address.clone(), ..Card::default() };
-        folder.write_card(&card)?;
+impl Launcher {
+    fn prepare(spec: &WorkerSpec, launcher: Option<Process>) -> io::Result<Self> {
+        let folder = TurnDir(spec.folder.clone());
+        let _folder_lock = folder.lock()?;
+        let _worktree_lock = open_lock(&spec.worktree_lock)?;
+        _worktree_lock.lock_shared()?;
+        let listener = SocketListener::open()?;
+        let info = LauncherInfo { address: listener.address.clone(), launcher, ..<_>::default() };
+        folder.write_launcher_info(&info)?;
         let (hang_ups, keyboard) = (Signals::hang_ups()?, Signals::keyboard()?);
-        Ok(Self {
-            folder,
-            card,
-            door,
-            hang_ups,
-            keyboard,
-            _worktree_lock: worktree_lock,
-            _folder_lock: folder_lock,
-        })
+        Ok(Self { folder, info, listener, hang_ups, keyboard, _worktree_lock, _folder_lock })
     }
 
-    async fn work(mut self, job: &WorkerSpec, link: &mut Option<Link>) -> TurnResult {
+    async fn run_worker(mut self, spec: &WorkerSpec, link: &mut Option<Link>) -> TurnResult {
         platform::adopt_orphans();
-        let started =
-            self.folder.mark_started().map_err(|error| Ending::Crashed(error.to_string()));
-        let result = match started.and_then(|()| Running::start(job, &self.folder)) {
-            Ok(mut running) => {
-                self.card.launcher = Process::find(std::process::id());
-                self.card.worker = Process::find(running.pid);
-                self.card.session = running.output.session();
-                let _ = self.folder.write_card(&self.card);
-                let cut_short = self.attend(job, &mut running, link).await;
-                running.finish(cut_short).await
+        let marked = self.folder.mark_started().map_err(|error| Ending::Crashed(error.to_string()));
+        let result = match marked.and_then(|()| WorkerProcess::start(spec, &self.folder)) {
+            Ok(mut worker) => {
+                self.info.worker = Process::find(worker.pid);
+                self.info.session = worker.output.session();
+                self.folder.write_launcher_info(&self.info).ok_or_log();
+                let reason_to_end = self.watch(spec, &mut worker, link).await;
+                worker.finish(reason_to_end).await
             }
             Err(ending) => ending.into(),
         };
-        // If this fails, a coordinator that is there still hears the result.
-        let _ = self.folder.write_result(&result);
+        // If this fails, a connected coordinator still gets the result.
+        self.folder.write_result(&result).ok_or_log();
         result
     }
 
-    /// Keeps coordinators informed until the worker exits, or gives the reason to end it.
-    async fn attend(
+    /// Sends progress to the coordinator until the worker exits, or returns the reason to end it.
+    async fn watch(
         &mut self,
-        job: &WorkerSpec,
-        running: &mut Running,
+        spec: &WorkerSpec,
+        worker: &mut WorkerProcess,
         link: &mut Option<Link>,
     ) -> Option<Ending> {
         let began = Instant::now();
-        let cap = job.cap_ms.and_then(|ms| began.checked_add(Duration::from_millis(ms)));
-        let output = running.output.clone();
-        let mut told = Progress::default();
-        let (mut may_report, mut meter) = (began, began + METER_EVERY);
+        let cap = spec.cap_ms.and_then(|ms| began.checked_add(Duration::from_millis(ms)));
+        let output = worker.output.clone();
+        // The progress that the connected coordinator knows. A new coordinator knows none.
+        let mut sent = Some(<_>::default());
+        let (mut next_progress, mut next_usage) = (began, began + USAGE_INTERVAL);
         loop {
             tokio::select! {
                 biased;
                 () = self.hang_ups.next() => return Some(hung_up()),
-                () = running.exit() => {
-                    // A closing tab hangs up on us both, and opencode then exits as if it had finished.
-                    // Our own signal has come by now, but takes a turn of the loop to be heard.
+                () = worker.exited() => {
+                    // A closing tab hangs up on both processes, and opencode then exits as if it had
+                    // finished. Our own signal has arrived by then, but tokio needs a turn to see it.
                     tokio::task::yield_now().await;
                     return self.hang_ups.next().now_or_never().map(|()| hung_up());
                 }
-                () = self.keyboard.next() => if !running.has_terminal {
+                () = self.keyboard.next() => if !worker.has_terminal {
                     return Some(Ending::Crashed("it was interrupted in its tab".into()));
                 },
-                order = async { link.as_mut()?.receive().await }, if link.is_some() => match order {
+                received = async { link.as_mut()?.receive().await }, if link.is_some() => match received {
                     Some(Instruction::Stop) => return Some(Ending::Stopped),
                     Some(_) => {}
                     None => *link = None,
                 },
-                Ok(newer) = self.door.accept() => (*link, told) = (Some(newer), Progress::default()),
+                Ok(newer) = self.listener.accept() => (*link, sent) = (Some(newer), None),
                 () = sleep_until(cap.unwrap_or(began)), if cap.is_some() => return Some(Ending::TimedOut),
-                () = sleep_until(meter), if running.is_metered => {
-                    output.meter();
-                    meter = Instant::now() + METER_EVERY;
+                () = sleep_until(next_usage), if worker.reports_usage => {
+                    output.update_usage();
+                    next_usage = Instant::now() + USAGE_INTERVAL;
                 }
-                () = async { sleep_until(may_report).await; output.changed().await } => {
-                    may_report = Instant::now() + REPORT_EVERY;
+                () = async { sleep_until(next_progress).await; output.changed().await } => {
+                    next_progress = Instant::now() + PROGRESS_INTERVAL;
                 }
             }
             if let Some(trouble) = output.trouble() {
                 return Some(trouble);
             }
             let session = output.session();
-            if session != self.card.session {
-                self.card.session = session;
-                let _ = self.folder.write_card(&self.card);
+            if session != self.info.session {
+                self.info.session = session;
+                self.folder.write_launcher_info(&self.info).ok_or_log();
             }
             let progress = output.progress();
-            if let Some(open) = link.as_mut().filter(|_| progress != told) {
-                told = progress.clone();
-                // A coordinator that is suspended must not hold up the cap or a stop.
-                let news = News::Progress(progress);
-                if !matches!(tokio::time::timeout(METER_EVERY, open.send(&news)).await, Ok(Ok(())))
-                {
+            if let Some(open) = link
+                && sent.as_ref() != Some(&progress)
+            {
+                sent = Some(progress.clone());
+                let message = LauncherMessage::Progress(progress);
+                if !matches!(timeout(SEND_TIMEOUT, open.send(&message)).await, Ok(Ok(()))) {
                     *link = None;
                 }
             }

@@ -1,83 +1,87 @@
-//! A worker's output as it streams past: kept on disk, read for activity, never held whole.
+//! Saves a worker's output and reads its activity as the output arrives, without keeping it all.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::Notify;
 
 use crate::agents::{Stream, Turn};
 use crate::model::Ending;
-use crate::runtime::{Progress, TurnDir};
+use crate::runtime::{Screen, TurnDir, TurnProgress, lock};
+use crate::util::error::OkOrLog;
 use crate::util::term;
 
-/// A longer line of an agent's stream is a tool's output, which says nothing that we need.
+/// A longer line of an agent's stream is a tool's output, which orca-flow does not need.
 const MAX_EVENT: usize = 4 << 20;
 const MAX_ACTIVITY: usize = 400;
 
-/// Shared by the threads that read the worker's pipes and the one that reports.
+/// Shared by the threads that read the worker's pipes and the thread that reports progress.
 #[derive(Clone)]
-pub(super) struct Output(Arc<(Mutex<Sink>, Notify)>);
+pub(super) struct Output {
+    sink: Arc<Mutex<Sink>>,
+    changed: Arc<Notify>,
+}
 
 struct Sink {
     turn: Option<Turn>,
     log: File,
-    /// For an agent whose stdout is a stream of events.
+    /// Only for an agent whose stdout is a stream of events.
     events: Option<File>,
-    /// The launcher is in a tab, where a person may be watching.
-    shown: bool,
-    progress: Progress,
-    failure: Option<io::Error>,
+    screen: Screen,
+    progress: TurnProgress,
+    /// Set after output could not be saved.
+    failure: Option<Ending>,
 }
 
 impl Output {
     pub fn open(
         folder: &TurnDir,
         turn: Option<Turn>,
-        has_events: bool,
-        shown: bool,
+        events: Option<File>,
+        screen: Screen,
     ) -> io::Result<Self> {
         let log = File::create(folder.output())?;
-        let events = has_events.then(|| File::create(folder.stream())).transpose()?;
-        let sink = Sink { turn, log, events, shown, progress: Progress::default(), failure: None };
-        Ok(Self(Arc::new((Mutex::new(sink), Notify::new()))))
+        let sink =
+            Sink { turn, log, events, screen, progress: TurnProgress::default(), failure: None };
+        Ok(Self { sink: Arc::new(Mutex::new(sink)), changed: Arc::default() })
     }
 
     fn sink(&self) -> MutexGuard<'_, Sink> {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.sink)
     }
 
     /// Reads a pipe to its end.
     pub fn pump(&self, stream: Stream, mut pipe: impl Read) {
         let mut chunk = vec![0; 64 * 1024];
-        // The line that is not whole yet.
-        let mut rest = Vec::new();
+        let mut partial_line = Vec::new();
         let redactor = self.sink().turn.as_ref().map(Turn::redactor).cloned().unwrap_or_default();
+        // These bytes may be the start of a secret.
         let mut held = Vec::new();
         loop {
             match pipe.read(&mut chunk) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Ok(0) | Err(_) => {
                     let mut sink = self.sink();
-                    sink.take(stream, &held, &mut rest);
-                    return sink.take_lines(stream, &rest);
+                    sink.take(stream, &held, &mut partial_line);
+                    return sink.take_lines(stream, &partial_line);
                 }
                 Ok(length) => {
                     held.extend(&chunk[..length]);
                     let clear = redactor.hide_so_far(&mut held);
-                    self.sink().take(stream, &held[..clear], &mut rest);
+                    self.sink().take(stream, &held[..clear], &mut partial_line);
                     held.drain(..clear);
-                    self.0.1.notify_one();
+                    self.changed.notify_one();
                 }
             }
         }
     }
 
     pub async fn changed(&self) {
-        self.0.1.notified().await;
+        self.changed.notified().await;
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> TurnProgress {
         self.sink().progress.clone()
     }
 
@@ -85,18 +89,14 @@ impl Output {
         self.sink().turn.as_ref()?.session().map(str::to_owned)
     }
 
-    /// A reason to end the worker now.
+    /// Returns a reason to end the worker now, if there is one.
     pub fn trouble(&self) -> Option<Ending> {
         let sink = self.sink();
-        let failure = sink
-            .failure
-            .as_ref()
-            .map(|error| Ending::Crashed(format!("its output cannot be saved: {error}")));
-        failure.or_else(|| sink.turn.as_ref()?.trouble())
+        sink.failure.clone().or_else(|| sink.turn.as_ref()?.trouble())
     }
 
-    /// Brings the usage up to date, and the activity of an agent that has no stream.
-    pub fn meter(&self) {
+    /// Updates the usage, and the activity of an agent that has no stream.
+    pub fn update_usage(&self) {
         let mut sink = self.sink();
         sink.progress.usage = sink.turn.as_mut().and_then(Turn::usage);
         if sink.events.is_none()
@@ -107,11 +107,11 @@ impl Output {
         }
     }
 
-    /// How the worker ended, by its exit status and all that it printed.
+    /// Returns how the worker ended, from its exit status and all that it printed.
     pub fn ending(&self, exit: Option<i32>) -> Ending {
         let mut sink = self.sink();
-        if let Some(error) = &sink.failure {
-            return Ending::Crashed(format!("its output cannot be saved: {error}"));
+        if let Some(failure) = sink.failure.take() {
+            return failure;
         }
         match (sink.turn.take(), exit) {
             (Some(turn), _) => turn.finish(exit),
@@ -123,22 +123,21 @@ impl Output {
 }
 
 impl Sink {
-    fn take(&mut self, stream: Stream, chunk: &[u8], rest: &mut Vec<u8>) {
+    fn take(&mut self, stream: Stream, chunk: &[u8], partial_line: &mut Vec<u8>) {
         self.progress.output += chunk.len() as u64;
         match &mut self.events {
-            Some(events) if stream == Stream::Stdout => {
-                self.failure = events.write_all(chunk).err().or(self.failure.take())
-            }
-            _ => self.log(chunk, self.events.is_none()),
+            Some(events) if stream == Stream::Stdout => save(events, chunk, &mut self.failure),
+            Some(_) => save(&mut self.log, chunk, &mut self.failure),
+            None => self.save_and_show(chunk),
         }
         let whole = chunk.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
         if whole > 0 {
-            rest.extend(&chunk[..whole]);
-            self.take_lines(stream, rest);
-            rest.clear();
+            partial_line.extend(&chunk[..whole]);
+            self.take_lines(stream, partial_line);
+            partial_line.clear();
         }
         let room = if self.events.is_some() { MAX_EVENT } else { 4 * MAX_ACTIVITY };
-        rest.extend(chunk[whole..].iter().take(room.saturating_sub(rest.len())));
+        partial_line.extend(chunk[whole..].iter().take(room.saturating_sub(partial_line.len())));
     }
 
     fn take_lines(&mut self, stream: Stream, text: &[u8]) {
@@ -147,7 +146,7 @@ impl Sink {
             .map(<[u8]>::trim_ascii)
             .filter(|line| !line.is_empty());
         if self.events.is_none() {
-            // Of plain output, only the latest line is of interest.
+            // In plain output, only the latest line matters.
             if let Some(last) = lines.next_back() {
                 let last = String::from_utf8_lossy(&last[..last.len().min(4 * MAX_ACTIVITY)]);
                 self.turn.as_mut().map(|turn| turn.feed(stream, &last));
@@ -162,13 +161,21 @@ impl Sink {
                 self.progress.activity = activity;
             }
         }
-        self.log(readable.as_bytes(), true);
+        self.save_and_show(readable.as_bytes());
     }
 
-    fn log(&mut self, text: &[u8], worth_showing: bool) {
-        self.failure = self.log.write_all(text).err().or(self.failure.take());
-        if self.shown && worth_showing {
-            let _ = io::stdout().write_all(term::plain(&String::from_utf8_lossy(text)).as_bytes());
+    fn save_and_show(&mut self, text: &[u8]) {
+        save(&mut self.log, text, &mut self.failure);
+        // A person may be watching the tab.
+        if self.screen == Screen::Tab {
+            let text = term::plain(&String::from_utf8_lossy(text)).to_string();
+            io::stdout().write_all(text.as_bytes()).ok_or_log();
         }
+    }
+}
+
+fn save(file: &mut File, bytes: &[u8], failure: &mut Option<Ending>) {
+    if let Err(error) = file.write_all(bytes) {
+        *failure = Some(Ending::Crashed(format!("its output cannot be saved: {error}")));
     }
 }

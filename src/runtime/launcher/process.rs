@@ -1,5 +1,6 @@
 //! The worker's process, from its start to the end of its last descendant.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -13,104 +14,115 @@ use super::output::Output;
 use crate::agents::{self, Agent, Env, Mode, Stream, Turn};
 use crate::model::Ending;
 use crate::platform;
-use crate::runtime::{Screen, Task, TurnDir, TurnResult, WorkerSpec};
+use crate::runtime::{Screen, Task, TurnDir, TurnResult, WorkerSpec, blocking};
+use crate::util::error::OkOrLog;
 
-/// How long output may trail the worker, from a process that has escaped us and holds its pipe.
+/// How long to wait for output after the worker's end. A process that escaped may hold the pipe.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
 
-pub(super) struct Running {
+pub(super) struct WorkerProcess {
     pub pid: u32,
     pub output: Output,
     /// The worker has the launcher's terminal, and with it the keyboard.
     pub has_terminal: bool,
-    pub is_metered: bool,
-    /// `Some` once it has exited: its status, unless a signal ended it.
+    pub reports_usage: bool,
+    /// `Some` once the worker has exited. It holds the exit status, unless a signal ended the worker.
     exited: watch::Receiver<Option<Option<i32>>>,
     /// Closes when every pipe is read to its end.
     drained: mpsc::Receiver<()>,
 }
 
-impl Running {
-    /// An error says why nothing was started.
-    pub fn start(job: &WorkerSpec, folder: &TurnDir) -> Result<Self, Ending> {
-        let mut env = environment::of(job);
+impl WorkerProcess {
+    /// Starts the worker, or returns the ending of a turn in which nothing was started.
+    pub fn start(spec: &WorkerSpec, folder: &TurnDir) -> Result<Self, Ending> {
+        let mut env = environment::of(spec);
         let (mut turn, mut input, mut request) = (None, None, None);
-        let mut command = match &job.task {
-            Task::Agent(asked) => {
-                std::fs::create_dir_all(&asked.scratch)
+        let mut command = match &spec.task {
+            Task::Agent(agent_request) => {
+                std::fs::create_dir_all(&agent_request.scratch)
                     .map_err(|error| Ending::Crashed(error.to_string()))?;
-                let (launch, begun) = Turn::begin(asked, &env).map_err(|error| match error {
-                    agents::Error::Refused(why) => Ending::Refused(why),
-                    error => Ending::Crashed(error.to_string()),
-                })?;
+                let (launch, new_turn) =
+                    Turn::begin(agent_request, &env).map_err(|error| match error {
+                        agents::Error::Refused(why) => Ending::Refused(why),
+                        error => Ending::Crashed(error.to_string()),
+                    })?;
                 let mut command = Command::new(launch.program);
                 command.args(launch.args);
                 env.extend(launch.env);
-                (turn, input, request) = (Some(begun), launch.stdin, Some(asked));
+                (turn, input, request) = (Some(new_turn), launch.stdin, Some(agent_request));
                 command
             }
             Task::Argv(words) => {
-                let mut command = locate(words, &env, &job.cwd)?;
+                let mut command = locate(words, &env, &spec.cwd)?;
                 command.args(&words[1..]);
                 command
             }
             Task::Shell(line) => {
                 let words = platform::shell(line);
-                let mut command = locate(&words, &env, &job.cwd)?;
+                let mut command = locate(&words, &env, &spec.cwd)?;
                 platform::shell_arguments(&mut command, &words[1..]);
                 command
             }
         };
-        command.current_dir(&job.cwd).env_clear().envs(env);
+        command.current_dir(&spec.cwd).env_clear().envs(env);
         let has_terminal = request.is_some_and(|request| request.mode == Mode::Interactive);
         let agent = request.map(|request| Agent::of(&request.choice));
         let has_events = !has_terminal && agent.as_ref().is_some_and(|agent| !agent.is_custom());
-        let is_metered = agent.is_some_and(|agent| agent.reports_tokens());
+        let reports_usage = agent.is_some_and(|agent| agent.reports_tokens());
         let program = command.get_program().to_string_lossy().into_owned();
         let spawn = move || {
-            let output = Output::open(folder, turn, has_events, job.screen == Screen::Tab)?;
-            let (pumping, drained) = mpsc::channel(1);
+            let events = if has_events { Some(File::create(folder.stream())?) } else { None };
+            let output = Output::open(folder, turn, events, spec.screen)?;
+            let (still_reading, drained) = mpsc::channel(1);
             if !has_terminal {
                 command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
-                pipe_into(&output, &mut command, request.is_some(), &pumping)?;
-            } else if job.screen == Screen::Tab {
-                // Cleared, the screen tells whether the agent has drawn anything yet.
-                let _ =
-                    io::stdout().write_all(b"\x1b[H\x1b[2J").and_then(|()| io::stdout().flush());
+                let stdout = pipe_to(&output, Stream::Stdout, &still_reading)?;
+                // A command's two streams share one pipe, which keeps their order.
+                let stderr = match request {
+                    Some(_) => pipe_to(&output, Stream::Stderr, &still_reading)?,
+                    None => stdout.try_clone()?,
+                };
+                command.stdout(stdout).stderr(stderr);
+            } else if spec.screen == Screen::Tab {
+                // A cleared screen shows whether the agent has drawn anything yet.
+                io::stdout()
+                    .write_all(b"\x1b[H\x1b[2J")
+                    .and_then(|()| io::stdout().flush())
+                    .ok_or_log();
             }
-            if job.screen == Screen::None {
+            if spec.screen == Screen::None {
                 platform::own_group(&mut command);
             }
             let mut child = command.spawn()?;
             let pid = child.id();
-            if let Some((mut stdin, input)) = child.stdin.take().zip(input) {
-                // A worker that does not read its prompt is judged by what it leaves.
+            if let (Some(mut stdin), Some(input)) = (child.stdin.take(), input) {
+                // It is no error if the worker does not read its prompt. Its artifact decides.
                 thread::spawn(move || stdin.write_all(input.as_bytes()));
             }
             let (exit, exited) = watch::channel(None);
             thread::spawn(move || exit.send(Some(platform::wait_reaping(child))));
-            Ok(Self { pid, output, has_terminal, is_metered, exited, drained })
+            Ok(Self { pid, output, has_terminal, reports_usage, exited, drained })
         };
         spawn()
             .map_err(|error: io::Error| Ending::Crashed(format!("cannot start {program}: {error}")))
     }
 
-    /// Waits for the worker itself. It is safe to cancel.
-    pub async fn exit(&mut self) {
-        let _ = self.exited.wait_for(Option::is_some).await;
+    /// Waits until the worker's own process has exited. It is safe to cancel.
+    pub async fn exited(&mut self) {
+        self.exited.wait_for(Option::is_some).await.ok_or_log();
     }
 
-    /// Ends whatever is left of the worker. `cut_short` is our reason, if it did not end by itself.
-    pub async fn finish(mut self, cut_short: Option<Ending>) -> TurnResult {
-        if cut_short.is_some() || platform::may_have_descendants() {
-            platform::end_descendants();
+    /// Ends the worker's remaining processes. `reason_to_end` is `None` if the worker exited itself.
+    pub async fn finish(mut self, reason_to_end: Option<Ending>) -> TurnResult {
+        if reason_to_end.is_some() || platform::may_have_descendants() {
+            blocking(platform::end_descendants).await;
         }
-        let _ = tokio::time::timeout(DRAIN_TIME, self.drained.recv()).await;
-        self.output.meter();
+        tokio::time::timeout(DRAIN_TIME, self.drained.recv()).await.ok_or_log();
+        self.output.update_usage();
         let (progress, session) = (self.output.progress(), self.output.session());
         let own = self.output.ending(self.exited.borrow().flatten());
         TurnResult {
-            ending: cut_short.unwrap_or(own),
+            ending: reason_to_end.unwrap_or(own),
             usage: progress.usage,
             session,
             last_line: progress.activity,
@@ -126,23 +138,17 @@ fn locate(words: &[String], env: &Env, cwd: &Path) -> Result<Command, Ending> {
         .map_err(|_| Ending::Crashed(format!("{program} was not found, or is not executable")))
 }
 
-/// Sends the command's output to `output`. A command's two streams keep their order in one pipe.
-fn pipe_into(
+/// Returns a pipe that a new thread reads into `output`. The thread keeps `still_reading` open.
+fn pipe_to(
     output: &Output,
-    command: &mut Command,
-    apart: bool,
-    pumping: &mpsc::Sender<()>,
-) -> io::Result<()> {
-    let pump = |stream| {
-        let (reader, writer) = io::pipe()?;
-        let (output, pumping) = (output.clone(), pumping.clone());
-        thread::spawn(move || {
-            output.pump(stream, reader);
-            drop(pumping);
-        });
-        io::Result::Ok(writer)
-    };
-    let stdout = pump(Stream::Stdout)?;
-    command.stderr(if apart { pump(Stream::Stderr)? } else { stdout.try_clone()? }).stdout(stdout);
-    Ok(())
+    stream: Stream,
+    still_reading: &mpsc::Sender<()>,
+) -> io::Result<io::PipeWriter> {
+    let (reader, writer) = io::pipe()?;
+    let (output, still_reading) = (output.clone(), still_reading.clone());
+    thread::spawn(move || {
+        output.pump(stream, reader);
+        drop(still_reading);
+    });
+    Ok(writer)
 }

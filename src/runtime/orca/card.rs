@@ -1,4 +1,4 @@
-//! The run's progress on its worktree's card in Orca, in front of whatever the user wrote there.
+//! Shows the run's progress on its worktree's card in Orca, before any text that the user wrote.
 
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use super::Session;
+use crate::util::error::OkOrLog;
 use crate::util::term;
 
 const MARK: &str = "[orca-flow: ";
@@ -19,20 +20,20 @@ impl Card {
     pub fn new(session: Arc<Session>) -> Self {
         let (progress, mut latest) = watch::channel(String::new());
         let writer = tokio::spawn(async move {
+            let (client, worktree) = (&session.quick_client, &session.worktree);
             while latest.changed().await.is_ok() {
-                // Read afresh each time: the user may have written since.
-                let Ok(Some(worktree)) = session.brisk.worktree_show(&session.worktree).await
-                else {
+                // The card is read each time, because the user may have changed it.
+                let Some(Some(shown)) = client.worktree_show(worktree).await.ok_or_log() else {
                     continue;
                 };
-                let comment = comment(&latest.borrow_and_update(), &worktree.comment);
-                let _ = session.brisk.worktree_set(&session.worktree, Some(&comment), None).await;
+                let comment = comment(&latest.borrow_and_update(), &shown.comment);
+                client.worktree_set(worktree, Some(&comment), None).await.ok_or_log();
             }
         });
         Self { progress, writer }
     }
 
-    /// Shows `progress` in the background. Only the latest is ever written.
+    /// Shows `progress` in the background. If several updates wait, only the latest is written.
     pub fn show(&self, progress: String) {
         self.progress
             .send_if_modified(|shown| std::mem::replace(shown, progress.clone()) != progress);
@@ -41,17 +42,17 @@ impl Card {
     /// Waits for the last update.
     pub async fn close(self) {
         drop(self.progress);
-        let _ = self.writer.await;
+        self.writer.await.ok_or_log();
     }
 }
 
 fn comment(progress: &str, old: &str) -> String {
-    let ours =
+    let around_mark =
         old.split_once(MARK).and_then(|(before, rest)| Some((before, rest.split_once(']')?.1)));
-    let theirs =
-        ours.map_or(old.to_owned(), |(before, after)| format!("{before}{}", after.trim_start()));
+    let users_text = around_mark
+        .map_or(old.to_owned(), |(before, after)| format!("{before}{}", after.trim_start()));
     let progress = term::one_line(progress, 80).replace(']', ")");
-    format!("{MARK}{progress}] {theirs}").trim_end().to_owned()
+    format!("{MARK}{progress}] {users_text}").trim_end().to_owned()
 }
 
 #[cfg(test)]
@@ -59,7 +60,7 @@ mod tests {
     use super::comment;
 
     #[test]
-    fn the_users_words_outlast_every_update() {
+    fn an_update_keeps_the_users_text() {
         let first = comment("1/3 Plan [v2]", "ask [ops] first");
         assert_eq!(
             comment("done", &format!("urgent! {first}")),

@@ -1,57 +1,61 @@
-//! The terminal in whose name we hold an Orca Run. It is a tab of our own, because a terminal holds
-//! one Run at a time and the user's may have one.
+//! The terminal through which the coordinator holds its Orca run. It is a separate tab, because a
+//! terminal holds one Orca run at a time, and the user's terminal may already hold one.
 
 use tokio::sync::oneshot;
 
 use super::Session;
 use crate::orca::{self, Client, Code, RunId, TerminalHandle};
 use crate::runtime::Link;
+use crate::util::error::OkOrLog;
 
-pub(super) struct Anchor {
+pub(super) struct ControlTerminal {
     pub terminal: TerminalHandle,
     pub run: RunId,
-    tenure: Tenure,
+    ownership: Ownership,
 }
 
-enum Tenure {
-    /// Its tab stays open for as long as this is kept.
+enum Ownership {
+    /// The tab stays open until this is dropped.
     Own { _launcher: oneshot::Receiver<Link> },
-    /// The terminal that we run in, and the Run that it held.
+    /// The coordinator's own terminal, with the Orca run that it held before.
     Borrowed(Option<RunId>),
 }
 
-impl Anchor {
-    /// Takes up the `earlier` Run, or starts one.
-    pub async fn cast(session: &Session, earlier: Option<&RunId>) -> orca::Result<Self> {
+impl ControlTerminal {
+    /// Opens a terminal that takes over the `earlier` Orca run, or creates a run.
+    pub async fn open(session: &Session, earlier: Option<&RunId>) -> orca::Result<Self> {
         let (terminal, _launcher) = session.open_tab("orca-flow", &["--anchor"]).await?;
-        let fenced = match hold(session, &terminal, earlier).await {
-            Ok(run) => return Ok(Self { terminal, run, tenure: Tenure::Own { _launcher } }),
+        let refusal = match take_run(session, &terminal, earlier).await {
+            Ok(run) => return Ok(Self { terminal, run, ownership: Ownership::Own { _launcher } }),
             Err(error) => error,
         };
-        let _ = session.brisk.close_tab(&terminal).await;
-        // Orca lets a process under an agent's terminal speak for that terminal alone.
-        let own = orca::own_terminal().filter(|_| fenced.code() == Some(Code::ConsumerFenced));
-        let terminal = own.ok_or(fenced)?;
+        session.quick_client.close_tab(&terminal).await.ok_or_log();
+        // A process in an agent's terminal may call Orca only in the name of that terminal.
+        let (Some(Code::ConsumerFenced), Some(terminal)) = (refusal.code(), orca::own_terminal())
+        else {
+            return Err(refusal);
+        };
         let held = session.client.run_current(&terminal).await?;
-        let run = hold(session, &terminal, earlier).await?;
-        Ok(Self { tenure: Tenure::Borrowed(held.filter(|held| *held != run)), terminal, run })
+        let run = take_run(session, &terminal, earlier).await?;
+        Ok(Self { ownership: Ownership::Borrowed(held.filter(|held| *held != run)), terminal, run })
     }
 
     pub fn is_own(&self) -> bool {
-        matches!(self.tenure, Tenure::Own { .. })
+        matches!(self.ownership, Ownership::Own { .. })
     }
 
-    /// Closes the terminal, or gives it its Run back.
-    pub async fn lift(&self, client: &Client) {
-        let _ = match &self.tenure {
-            Tenure::Own { .. } => client.close_tab(&self.terminal).await,
-            Tenure::Borrowed(Some(held)) => client.run_use(&self.terminal, held).await,
-            Tenure::Borrowed(None) => Ok(()),
+    /// Closes the terminal, or gives a borrowed terminal its Orca run back.
+    pub async fn release(&self, client: &Client) {
+        let released = match &self.ownership {
+            Ownership::Own { .. } => client.close_tab(&self.terminal).await,
+            Ownership::Borrowed(Some(held)) => client.run_use(&self.terminal, held).await,
+            Ownership::Borrowed(None) => Ok(()),
         };
+        released.ok_or_log();
     }
 }
 
-async fn hold(
+async fn take_run(
     session: &Session,
     terminal: &TerminalHandle,
     earlier: Option<&RunId>,
@@ -65,8 +69,8 @@ async fn hold(
     session.client.run_create(terminal, &session.objective).await
 }
 
-/// Whether a call failed because its anchor no longer holds its Run.
-pub(super) fn is_adrift(error: &orca::Error) -> bool {
+/// Returns whether a call failed because the control terminal has lost its Orca run.
+pub(super) fn has_lost_run(error: &orca::Error) -> bool {
     use Code::{ConsumerFenced, RunNotFound, RunRequired, StablePaneRequired, TerminalHandleStale};
     matches!(
         error.code(),

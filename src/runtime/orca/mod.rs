@@ -1,7 +1,7 @@
-//! The Orca runtime: a launcher is typed into a tab of its own, and its worker reports by mail.
+//! The Orca runtime. Each launcher runs in its own tab, and its worker reports by mail.
 //!
-//! Every tab that we open runs a launcher and ends with it, and a launcher with no worker ends with
-//! its coordinator. So no crash or lost reply leaves a tab behind.
+//! A tab closes when its launcher exits, and a launcher without a worker exits when its coordinator
+//! does. So no crash or lost reply leaves a tab behind.
 
 mod card;
 mod control_terminal;
@@ -10,6 +10,6 @@ mod session;
 mod tabs;
 
 pub use card::Card;
-pub use screen_poller::{Look, ScreenPoller, sight_on};
+pub use screen_poller::{Observation, ScreenPoller, sight_on};
 pub use session::Session;
-pub use tabs::{Opened, Sign, Tabs};
+pub use tabs::{EmptyTab, TabLabel, TabStart, Tabs};

@@ -1,5 +1,5 @@
-//! Looks at an interactive agent's screen, as seldom as will do: each call to Orca costs a seventh
-//! of a second of CPU.
+//! Reads an interactive agent's screen as rarely as possible, because each call to Orca costs a
+//! seventh of a second of CPU time.
 
 use std::mem::discriminant;
 use std::time::Duration;
@@ -9,27 +9,25 @@ use tokio::time::{Instant, sleep};
 use super::Session;
 use crate::agents::screen::{self, Sight};
 use crate::orca::{self, Idle, TerminalHandle};
+use crate::util::error::OkOrLog;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
-/// The longest pause while something is due.
-const LONGEST_WHEN_DUE: Duration = Duration::from_secs(20);
+const LONGEST_PAUSE_BEFORE_CHANGE: Duration = Duration::from_secs(20);
 /// Orca needs up to this long to call a quiet terminal idle.
 const SHORTEST_WAIT: Duration = Duration::from_secs(6);
 
-/// What a screen showed.
-pub struct Look {
+pub struct Observation {
     pub screen: String,
-    /// For how long it has been seen unchanged.
-    pub still: Duration,
+    pub unchanged_for: Duration,
     pub sight: Option<Sight>,
-    /// For how long a sight of that kind has been seen, on a screen that may count down.
-    pub lasted: Duration,
-    /// Orca takes the agent to be working.
+    /// How long that kind of sight has been seen. The screen may change, for example in a countdown.
+    pub sight_for: Duration,
+    /// Orca thinks that the agent is working.
     pub busy: bool,
-    /// It stands still, and neither we nor Orca see anything that a keystroke could answer.
-    pub is_clear: bool,
-    /// The agent has been seen at work, which no dialog or start-up screen imitates.
-    pub seen_working: bool,
+    /// The screen is unchanged, and neither orca-flow nor Orca sees a dialog that a key could answer.
+    pub is_safe_to_type: bool,
+    /// The screen has changed in a way that no dialog or start-up screen does.
+    pub has_worked: bool,
 }
 
 pub struct ScreenPoller<'a> {
@@ -40,8 +38,9 @@ pub struct ScreenPoller<'a> {
     /// The latest screen and sight, and when each was first seen.
     screen: Option<(String, Instant)>,
     sight: Option<(Sight, Instant)>,
-    was_still: bool,
-    /// Changes of the screen between two looks that showed no dialog.
+    was_unchanged: bool,
+    expects_change: bool,
+    /// Changes of the screen between two reads that showed no dialog.
     changes: u32,
 }
 
@@ -55,78 +54,85 @@ impl<'a> ScreenPoller<'a> {
             pause,
             screen: None,
             sight: None,
-            was_still: false,
+            was_unchanged: false,
+            expects_change: false,
             changes: 0,
         }
     }
 
-    /// Makes the next looks come soon.
-    pub fn hurry(&mut self) {
+    /// Limits the pauses before the next observation.
+    pub fn expect_change(&mut self) {
+        self.expects_change = true;
+    }
+
+    pub fn poll_soon(&mut self) {
         self.pause = FIRST_PAUSE;
     }
 
-    /// Looks again as soon as something may have happened, and within twice `longest`; sooner if a
-    /// change `is_due`. It is safe to cancel.
-    pub async fn look(&mut self, longest: Duration, is_due: bool) -> Look {
+    /// Reads the screen as soon as something may have happened, and within twice `longest`. It is
+    /// safe to cancel.
+    pub async fn observe(&mut self, longest: Duration) -> Observation {
         loop {
-            if is_due {
-                let soon = (self.began.elapsed() / 8).clamp(FIRST_PAUSE * 2, LONGEST_WHEN_DUE);
+            if self.expects_change {
+                let soon =
+                    (self.began.elapsed() / 8).clamp(FIRST_PAUSE * 2, LONGEST_PAUSE_BEFORE_CHANGE);
                 self.pause = self.pause.min(soon);
             }
             sleep(self.pause.min(longest)).await;
             self.pause = (self.pause * 3).min(longest).max(FIRST_PAUSE);
-            // Idle is only a hint. It says when to look; the screen says what is so. Dialogs come
-            // mostly at the start, and Orca misses some, so early waits are short.
+            // Orca's idle state only says when to read the screen. Most dialogs come at the start,
+            // and Orca misses some of them, so the early waits are short.
             let limit = (self.began.elapsed() * 2).max(SHORTEST_WAIT).min(longest);
             let asked = Instant::now();
             let idle = self.session.wait_idle(&self.terminal, limit).await;
             let busy = idle == Some(Idle::TimedOut);
             if busy || idle.is_some() && asked.elapsed() >= SHORTEST_WAIT {
-                self.hurry();
+                self.poll_soon();
             }
-            match self.session.read_screen(&self.terminal).await {
-                Ok(screen) => return self.weigh(screen, busy).await,
-                // What happened while Orca was away is unknown.
-                Err(_) => self.screen = None,
+            match self.session.read_screen(&self.terminal).await.ok_or_log() {
+                Some(screen) => return self.interpret(screen, busy).await,
+                // What happened while Orca was unavailable is unknown.
+                None => self.screen = None,
             }
         }
     }
 
-    async fn weigh(&mut self, screen: String, busy: bool) -> Look {
+    async fn interpret(&mut self, screen: String, busy: bool) -> Observation {
         let now = Instant::now();
+        self.expects_change = false;
         let since = self.screen.as_ref().filter(|(last, _)| *last == screen).map(|(_, at)| *at);
-        let (mut sight, mut is_clear) = (sight_on(&screen), false);
+        let (mut sight, mut is_safe_to_type) = (sight_on(&screen), false);
         if sight.is_none()
             && since.is_some()
-            && let Ok(Some(shown)) = self.session.brisk.terminal_show(&self.terminal).await
+            && let Ok(Some(shown)) = self.session.quick_client.terminal_show(&self.terminal).await
         {
             sight = shown.agent_wait.map(|_| Sight::Dialog("a dialog".into()));
-            is_clear = shown.connected && sight.is_none();
+            is_safe_to_type = shown.connected && sight.is_none();
         }
-        // An agent's first drawing on an empty screen is no work.
+        // An agent's first drawing on an empty screen does not count as work.
         let was_drawn = self.screen.as_ref().is_some_and(|(last, _)| !last.trim().is_empty());
         let was_clear = was_drawn && self.sight.is_none();
         self.changes += u32::from(since.is_none() && was_clear && sight.is_none());
-        // A screen that stood still and moves again has news.
-        if std::mem::replace(&mut self.was_still, since.is_some()) && since.is_none() {
-            self.hurry();
+        // If an unchanged screen changes again, more changes are likely.
+        if std::mem::replace(&mut self.was_unchanged, since.is_some()) && since.is_none() {
+            self.poll_soon();
         }
         let last = self.sight.take();
         if last.as_ref().map(|(last, _)| discriminant(last)) != sight.as_ref().map(discriminant) {
-            self.hurry();
+            self.poll_soon();
             self.sight = sight.clone().map(|sight| (sight, now));
         } else {
             self.sight = last;
         }
-        let lasted = self.sight.as_ref().map_or(Duration::ZERO, |(_, at)| now - *at);
+        let sight_for = self.sight.as_ref().map_or(Duration::ZERO, |(_, at)| now - *at);
         let since = self.screen.insert((screen.clone(), since.unwrap_or(now))).1;
-        let (still, seen_working) = (now - since, self.changes > 1);
-        Look { screen, still, sight, lasted, busy, is_clear, seen_working }
+        let (unchanged_for, has_worked) = (now - since, self.changes > 1);
+        Observation { screen, unchanged_for, sight, sight_for, busy, is_safe_to_type, has_worked }
     }
 
-    /// Types a line into the agent, and starts the watch afresh.
+    /// Types a line into the agent, and forgets the last screen.
     pub async fn type_line(&mut self, line: &str) -> orca::Result<()> {
-        // A later try would type into a screen that nobody has looked at.
+        // A retry would type into a screen that has not been checked for a dialog.
         let once = self.session.client.with_patience(Duration::ZERO);
         let sent = once.terminal_send(&self.terminal, line).await;
         (self.screen, self.pause) = (None, FIRST_PAUSE);
@@ -134,7 +140,7 @@ impl<'a> ScreenPoller<'a> {
     }
 }
 
-/// What keeps the agent on this screen from working.
+/// Returns the dialog or the error on `screen` that keeps the agent from working.
 pub fn sight_on(screen: &str) -> Option<Sight> {
     screen::read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())
 }

@@ -1,139 +1,142 @@
-//! A run's standing with Orca: the calls that it makes in the name of its Orca Run.
+//! The calls that a coordinator makes to Orca in the name of its Orca run.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Mutex, Semaphore, oneshot};
 
-use super::control_terminal::{Anchor, is_adrift};
-use crate::engine::State;
-use crate::journal::Binding;
+use super::control_terminal::{ControlTerminal, has_lost_run};
+use crate::journal::OrcaBinding;
 use crate::orca::{
     self, Client, Code, Delivery, DeliveryId, Dispatch, Idle, MessageId, RunId, Selector, Task,
     TaskId, TaskStatus, TerminalHandle,
 };
 use crate::platform;
 use crate::runtime::{ControlServer, Link};
+use crate::util::error::OkOrLog;
 use crate::util::redact::Redactor;
 use crate::util::term;
 
-/// Long enough for Orca to restart or update itself.
-const PATIENCE: Duration = Duration::from_secs(600);
-/// Tidying up is not worth a long wait.
-const SHORT_PATIENCE: Duration = Duration::from_secs(3);
+/// This is long enough for Orca to restart or update itself.
+const LONG_RETRY_TIME: Duration = Duration::from_secs(600);
+/// Cleaning up is not worth a long wait.
+const SHORT_RETRY_TIME: Duration = Duration::from_secs(3);
 /// Orca has 16 slots for long waits, which mail, workers' questions and other runs need too.
 const IDLE_WAITS: usize = 4;
-/// How often a tab is asked for when the answer gets lost.
-const TAB_TRIES: usize = 3;
+/// How often a tab is requested if Orca's reply is lost.
+const MAX_TAB_REQUESTS: usize = 3;
 
 pub struct Session {
-    pub client: Client,
+    pub(super) client: Client,
     /// For calls whose failure is harmless.
-    pub brisk: Client,
-    pub worktree: Selector,
+    pub(super) quick_client: Client,
+    pub(super) worktree: Selector,
     pub(super) objective: String,
     control_server: Arc<ControlServer>,
-    /// The Run that was held before a resume.
+    /// The Orca run that was held before a resume.
     earlier: Option<RunId>,
-    control_terminal: Mutex<Option<Arc<Anchor>>>,
+    control_terminal: Mutex<Option<Arc<ControlTerminal>>>,
     idle_waits: Semaphore,
     redactor: Redactor,
 }
 
 impl Session {
-    /// Makes no call yet.
+    /// Makes no call to Orca. `redactor` is applied to every screen that is read.
     pub fn new(
         client: &Client,
         worktree: Selector,
         control_server: Arc<ControlServer>,
-        run: &State,
+        objective: &str,
+        earlier: Option<&OrcaBinding>,
+        redactor: Redactor,
     ) -> Self {
         Self {
-            client: client.with_patience(PATIENCE),
-            brisk: client.with_patience(SHORT_PATIENCE),
+            client: client.with_patience(LONG_RETRY_TIME),
+            quick_client: client.with_patience(SHORT_RETRY_TIME),
             worktree,
-            objective: term::one_line(&run.objective, 500),
+            objective: term::one_line(objective, 500),
             control_server,
-            earlier: run.binding.as_ref().map(|binding| binding.run.as_str().into()),
+            earlier: earlier.map(|binding| binding.run.as_str().into()),
             control_terminal: Mutex::default(),
             idle_waits: Semaphore::new(IDLE_WAITS),
-            redactor: crate::agents::redactor(
-                run.plan.mcp_servers.values(),
-                &std::env::vars_os().collect(),
-            ),
+            redactor,
         }
     }
 
-    /// What a worker's tab shows, less the secrets of the run's servers.
+    /// Returns what a worker's tab shows, with secrets redacted.
     pub async fn read_screen(&self, terminal: &TerminalHandle) -> orca::Result<String> {
-        let mut screen = self.brisk.read_screen(terminal).await?;
+        let mut screen = self.quick_client.read_screen(terminal).await?;
         self.redactor.hide(&mut screen);
         Ok(screen)
     }
 
-    /// Opens a tab whose launcher gets `flags`, and gives that launcher's link once it calls in.
+    /// Opens a tab whose launcher gets `flags`, and also returns a receiver for that launcher's link.
     pub(super) async fn open_tab(
         &self,
         title: &str,
         flags: &[&str],
     ) -> orca::Result<(TerminalHandle, oneshot::Receiver<Link>)> {
-        let mut tries = 1;
+        let mut requests = 1;
         loop {
-            let (mut words, called_in) = self.control_server.expect();
+            let (mut words, connected) = self.control_server.expect_launcher();
             words.extend(flags.iter().map(|flag| flag.to_string()));
             let command = platform::last_command(&words);
             match self.client.terminal_create(&self.worktree, title, Some(&command)).await {
-                // If the tab did open, nobody takes its launcher's call, and it ends.
+                // If the tab did open, nobody takes its launcher's link, so the tab closes.
                 Err(error)
-                    if error.is_transient() && error.may_have_applied() && tries < TAB_TRIES =>
+                    if error.is_transient()
+                        && error.may_have_applied()
+                        && requests < MAX_TAB_REQUESTS =>
                 {
-                    tries += 1;
+                    requests += 1;
                 }
-                opened => return Ok((opened?, called_in)),
+                opened => return Ok((opened?, connected)),
             }
         }
     }
 
-    /// The anchor, which the first caller casts, and the first to find it `adrift` replaces.
-    async fn control_terminal(&self, adrift: Option<&Arc<Anchor>>) -> orca::Result<Arc<Anchor>> {
-        let mut control_terminal = self.control_terminal.lock().await;
-        let holds = |control_terminal: &&Arc<Anchor>| {
-            adrift.is_none_or(|old| !Arc::ptr_eq(old, control_terminal))
-        };
-        if let Some(control_terminal) = control_terminal.as_ref().filter(holds) {
-            return Ok(control_terminal.clone());
+    /// Returns the control terminal, opening a new one if there is none or it is the `stale` one.
+    async fn control_terminal(
+        &self,
+        stale: Option<&Arc<ControlTerminal>>,
+    ) -> orca::Result<Arc<ControlTerminal>> {
+        let mut current = self.control_terminal.lock().await;
+        if let Some(terminal) = &*current
+            && stale.is_none_or(|stale| !Arc::ptr_eq(stale, terminal))
+        {
+            return Ok(terminal.clone());
         }
-        let run = control_terminal.as_ref().map(|old| &old.run).or(self.earlier.as_ref());
-        let cast = Arc::new(Anchor::cast(self, run).await?);
-        Ok(control_terminal.insert(cast).clone())
+        let run = current.as_ref().map(|old| &old.run).or(self.earlier.as_ref());
+        let opened = Arc::new(ControlTerminal::open(self, run).await?);
+        Ok(current.insert(opened).clone())
     }
 
-    /// Makes a call as the Run's holder, again from a new anchor if the old one has been lost.
-    async fn as_holder<T, F>(&self, call: impl Fn(Arc<Anchor>) -> F) -> orca::Result<T>
+    /// Makes a call through the control terminal, and repeats it through a new terminal if needed.
+    async fn as_holder<T, F>(&self, call: impl Fn(Arc<ControlTerminal>) -> F) -> orca::Result<T>
     where
         F: Future<Output = orca::Result<T>>,
     {
         let control_terminal = self.control_terminal(None).await?;
         match call(control_terminal.clone()).await {
-            Err(error) if is_adrift(&error) => {
+            Err(error) if has_lost_run(&error) => {
                 call(self.control_terminal(Some(&control_terminal)).await?).await
             }
             reply => reply,
         }
     }
 
-    pub async fn binding(&self) -> orca::Result<Binding> {
-        let at = self.control_terminal(None).await?;
-        Ok(Binding {
-            control_terminal: at.terminal.to_string(),
-            run: at.run.to_string(),
-            own: at.is_own(),
+    pub async fn binding(&self) -> orca::Result<OrcaBinding> {
+        let holder = self.control_terminal(None).await?;
+        Ok(OrcaBinding {
+            control_terminal: holder.terminal.to_string(),
+            run: holder.run.to_string(),
+            own: holder.is_own(),
         })
     }
 
     pub(super) async fn create_task(&self, title: &str, spec: &str) -> orca::Result<TaskId> {
-        self.as_holder(|at| async move {
-            self.client.task_create(&at.terminal, &at.run, title, spec).await
+        self.as_holder(|holder| async move {
+            self.client.task_create(&holder.terminal, &holder.run, title, spec).await
         })
         .await
     }
@@ -143,31 +146,32 @@ impl Session {
         task: &TaskId,
         to: &TerminalHandle,
     ) -> orca::Result<Dispatch> {
-        self.as_holder(
-            |at| async move { self.client.dispatch(&at.terminal, &at.run, task, to).await },
-        )
+        self.as_holder(|holder| async move {
+            self.client.dispatch(&holder.terminal, &holder.run, task, to).await
+        })
         .await
     }
 
-    /// Says how a task ended, if Orca is there to hear it.
-    pub(super) async fn settle(&self, task: &TaskId, status: TaskStatus) {
-        let update = |at: Arc<Anchor>| async move {
-            self.brisk.task_update(&at.terminal, &at.run, task, status).await
+    /// Tells Orca how a task ended, unless Orca is unavailable.
+    pub(super) async fn set_task_status(&self, task: &TaskId, status: TaskStatus) {
+        let update = |holder: Arc<ControlTerminal>| async move {
+            self.quick_client.task_update(&holder.terminal, &holder.run, task, status).await
         };
-        let _ = self.as_holder(update).await;
+        self.as_holder(update).await.ok_or_log();
     }
 
     pub async fn tasks(&self) -> orca::Result<Vec<Task>> {
-        self.as_holder(|at| async move { self.client.task_list(&at.run).await }).await
+        self.as_holder(|holder| async move { self.client.task_list(&holder.run).await }).await
     }
 
     /// Acknowledges `ack`, and waits up to `limit` for mail.
     pub async fn mail(&self, ack: Option<&DeliveryId>, limit: Duration) -> orca::Result<Delivery> {
-        self.as_holder(|at| async move {
-            let mail = self.brisk.check_wait(&at.terminal, &at.run, ack, limit).await;
+        self.as_holder(|holder| async move {
+            let mail =
+                self.quick_client.check_wait(&holder.terminal, &holder.run, ack, limit).await;
             if mail.as_ref().is_err_and(|error| error.code() == Some(Code::WaiterExists)) {
-                // A wait whose caller has gone stays until the Run is taken up again.
-                self.brisk.run_use(&at.terminal, &at.run).await?;
+                // Orca keeps the wait of a caller that has gone until the run is taken over again.
+                self.quick_client.run_use(&holder.terminal, &holder.run).await?;
             }
             mail
         })
@@ -175,22 +179,22 @@ impl Session {
     }
 
     pub async fn reply(&self, message: &MessageId, text: &str) -> orca::Result<()> {
-        self.as_holder(
-            |at| async move { self.client.reply(&at.terminal, &at.run, message, text).await },
-        )
+        self.as_holder(|holder| async move {
+            self.client.reply(&holder.terminal, &holder.run, message, text).await
+        })
         .await
     }
 
-    /// Waits for an agent to look idle. `None` if Orca's slots are too scarce, or it cannot say.
+    /// Waits for an agent to look idle. Returns `None` if no slot is free or Orca cannot tell.
     pub async fn wait_idle(&self, terminal: &TerminalHandle, limit: Duration) -> Option<Idle> {
         let _slot = self.idle_waits.try_acquire().ok()?;
-        self.client.with_patience(Duration::ZERO).wait_idle(terminal, limit).await.ok()
+        self.client.with_patience(Duration::ZERO).wait_idle(terminal, limit).await.ok_or_log()
     }
 
-    /// Lets go of the Run. Workers that live on can still report to it.
+    /// Releases the Orca run. Workers that are alive can still report to it.
     pub async fn close(&self) {
         if let Some(control_terminal) = self.control_terminal.lock().await.take() {
-            control_terminal.lift(&self.brisk).await;
+            control_terminal.release(&self.quick_client).await;
         }
     }
 }

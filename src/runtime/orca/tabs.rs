@@ -1,11 +1,9 @@
-//! Workers' tabs: opened ahead of need, dispatched, and closed off the critical path.
+//! Workers' tabs. They are opened early and closed in the background, so that a step waits less.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use serde::de::IgnoredAny;
 use tokio::sync::{OnceCell, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout};
@@ -14,52 +12,57 @@ use tokio_util::task::TaskTracker;
 use super::Session;
 use crate::journal::Tab;
 use crate::orca::{self, TaskId, TaskStatus, TerminalHandle};
-use crate::runtime::{Link, Worker};
+use crate::runtime::{Link, Worker, join, lock};
+use crate::util::error::OkOrLog;
 use crate::util::term;
 
 /// How long a tab's shell may take to read its start-up files.
-const SHELL_TIME: Duration = Duration::from_secs(60);
+const SHELL_START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How soon a tab that is closed before its launcher starts is noticed.
-const CHECK_EVERY: Duration = Duration::from_secs(4);
-/// How many tabs may stand open for steps that have not started.
+const CHECK_INTERVAL: Duration = Duration::from_secs(4);
+/// How many tabs may be open for steps that have not started.
 const MAX_SPARES: usize = 4;
 
-/// What a tab is for.
 #[derive(Clone, PartialEq)]
-pub struct Sign {
+pub struct TabLabel {
     pub title: String,
     /// Orca prepares some agents' accounts when their name is a word of a tab's command.
     pub agent: String,
 }
 
 /// A tab that has no worker yet, and its task.
-pub struct Opened {
+pub struct EmptyTab {
     terminal: TerminalHandle,
     task: Arc<OrcaTask>,
 }
 
-/// A task in Orca, which the first to need it makes.
+pub enum TabStart {
+    Ready(EmptyTab, Link),
+    NoLauncher { reason: String },
+}
+
+/// A task in Orca, which is created when its id is first needed.
 struct OrcaTask {
     title: String,
     id: OnceCell<TaskId>,
 }
 
 struct Opening {
-    sign: Sign,
+    label: TabLabel,
     task: Arc<OrcaTask>,
     tab: JoinHandle<orca::Result<(TerminalHandle, oneshot::Receiver<Link>)>>,
 }
 
-/// A tab to close, its task and how that ended, and what keeps its launcher there until then.
-type Shutting<L> = (TerminalHandle, Option<(TaskId, TaskStatus)>, L);
+/// A tab to close, the final status for its task, and a value that keeps its launcher alive.
+type TabToClose<L> = (TerminalHandle, Option<(TaskId, TaskStatus)>, L);
 
 pub struct Tabs {
     pub session: Arc<Session>,
     spares: Mutex<Vec<Opening>>,
-    /// By terminal: launchers that keep their tab open until its task is settled.
-    lingering: Mutex<HashMap<String, Worker>>,
-    /// Tasks that are being settled, which takes the anchor.
-    settling: TaskTracker,
+    /// Finished workers, by terminal. Each keeps its tab open until its task has a final status.
+    kept_open: Mutex<HashMap<String, Worker>>,
+    /// The updates of tasks that are under way. They need the control terminal.
+    updating_tasks: TaskTracker,
     closing: TaskTracker,
 }
 
@@ -76,88 +79,85 @@ impl OrcaTask {
 
 impl Tabs {
     pub fn new(session: Session) -> Self {
-        let (spares, lingering, settling, closing) = Default::default();
-        Self { session: Arc::new(session), spares, lingering, settling, closing }
+        let (spares, kept_open, updating_tasks, closing) = Default::default();
+        Self { session: Arc::new(session), spares, kept_open, updating_tasks, closing }
     }
 
-    fn opening(&self, sign: Sign) -> Opening {
-        let title = term::one_line(&sign.title, 80);
+    fn opening(&self, label: TabLabel) -> Opening {
+        let title = term::one_line(&label.title, 80);
         let task = Arc::new(OrcaTask { title: title.clone(), id: OnceCell::new() });
         let (session, early) = (self.session.clone(), task.clone());
         tokio::spawn(async move { early.id(&session).await.is_ok() });
-        let (session, agent) = (self.session.clone(), sign.agent.clone());
+        let (session, agent) = (self.session.clone(), label.agent.clone());
         let tab = tokio::spawn(async move { session.open_tab(&title, &["--agent", &agent]).await });
-        Opening { sign, task, tab }
+        Opening { label, task, tab }
     }
 
-    /// Opens tabs for steps that are likely to start next, so that a hand-over costs one call.
-    pub fn open_ahead(&self, signs: impl IntoIterator<Item = Sign>) {
+    /// Opens a tab for a step that is likely to start next, so that its start costs only one call.
+    pub fn open_spare(&self, label: TabLabel) {
         let mut spares = lock(&self.spares);
-        for sign in signs {
-            if spares.len() < MAX_SPARES && spares.iter().all(|spare| spare.sign != sign) {
-                spares.push(self.opening(sign));
-            }
+        if spares.len() < MAX_SPARES && spares.iter().all(|spare| spare.label != label) {
+            spares.push(self.opening(label));
         }
     }
 
-    /// A tab and its launcher: one opened ahead, or else a new one. The inner error says why that
-    /// has no launcher.
-    pub async fn open(&self, sign: Sign) -> orca::Result<Result<(Opened, Link), String>> {
+    /// Returns a spare tab with this label, or else opens a tab.
+    pub async fn open(&self, label: TabLabel) -> orca::Result<TabStart> {
         let spare =
-            lock(&self.spares).extract_if(.., |spare| spare.sign.title == sign.title).next();
+            lock(&self.spares).extract_if(.., |spare| spare.label.title == label.title).next();
         match spare {
-            Some(spare) if spare.sign != sign => self.drop_spare(spare),
-            // It may have been closed by hand, or have gone with a restart of Orca.
+            Some(spare) if spare.label != label => self.drop_spare(spare),
+            // A person or a restart of Orca may have closed the spare tab.
             Some(spare) => {
-                if let Ok(Ok(ready)) = self.ready(spare).await {
-                    return Ok(Ok(ready));
+                if let Some(ready @ TabStart::Ready(..)) = self.ready(spare).await.ok_or_log() {
+                    return Ok(ready);
                 }
             }
             None => {}
         }
-        self.ready(self.opening(sign)).await
+        self.ready(self.opening(label)).await
     }
 
-    async fn ready(&self, opening: Opening) -> orca::Result<Result<(Opened, Link), String>> {
-        let opened = opening.tab.await;
-        let (terminal, called_in) =
-            opened.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?;
-        let opened = Opened { terminal, task: opening.task };
-        if let Some(link) = self.launcher_of(&opened.terminal, called_in).await {
-            return Ok(Ok((opened, link)));
+    async fn ready(&self, opening: Opening) -> orca::Result<TabStart> {
+        let (terminal, connected) = join(opening.tab).await?;
+        let opened = EmptyTab { terminal, task: opening.task };
+        if let Some(link) = self.launcher_of(&opened.terminal, connected).await {
+            return Ok(TabStart::Ready(opened, link));
         }
         let screen = self.session.read_screen(&opened.terminal).await.unwrap_or_default();
         self.discard(opened);
-        Ok(Err(match screen.lines().rfind(|line| !line.trim().is_empty()) {
+        let reason = match screen.lines().rfind(|line| !line.trim().is_empty()) {
             Some(line) => format!(
                 "the shell of its tab did not run our command; it shows: {}",
                 term::one_line(line, 200)
             ),
             None => "its tab ended before the agent started".into(),
-        }))
+        };
+        Ok(TabStart::NoLauncher { reason })
     }
 
     async fn launcher_of(
         &self,
         terminal: &TerminalHandle,
-        mut called_in: oneshot::Receiver<Link>,
+        mut connected: oneshot::Receiver<Link>,
     ) -> Option<Link> {
         let began = Instant::now();
-        while began.elapsed() < SHELL_TIME {
-            if let Ok(link) = timeout(CHECK_EVERY, &mut called_in).await {
+        while began.elapsed() < SHELL_START_TIMEOUT {
+            if let Ok(link) = timeout(CHECK_INTERVAL, &mut connected).await {
                 let mut link = link.ok()?;
-                // A launcher says nothing until it has a job, so all that can be heard is its end.
-                return link.receive::<IgnoredAny>().now_or_never().is_none().then_some(link);
+                return if link.is_open().await { Some(link) } else { None };
             }
-            if let Ok(shown) = self.session.brisk.terminal_show(terminal).await {
-                shown.filter(|terminal| terminal.connected)?;
+            if let Ok(shown) = self.session.quick_client.terminal_show(terminal).await
+                && !shown.is_some_and(|terminal| terminal.connected)
+            {
+                return None;
             }
         }
         None
     }
 
-    /// Assigns the tab's task to it, and gives Orca's preamble.
-    pub async fn dispatch(&self, opened: &Opened) -> orca::Result<(Tab, String)> {
+    /// Assigns the tab's task to the tab, and returns Orca's preamble.
+    pub async fn dispatch(&self, opened: &EmptyTab) -> orca::Result<(Tab, String)> {
         let task = opened.task.id(&self.session).await?;
         let dispatch = self.session.dispatch(task, &opened.terminal).await?;
         let tab = Tab {
@@ -168,62 +168,63 @@ impl Tabs {
         Ok((tab, dispatch.preamble))
     }
 
-    /// Keeps a finished worker's tab open until [`Tabs::retire`].
-    pub fn keep(&self, tab: &Tab, worker: Worker) {
-        lock(&self.lingering).insert(tab.terminal.clone(), worker);
+    /// Keeps a finished worker's tab open until [`Tabs::close_finished`].
+    pub fn keep_open(&self, tab: &Tab, worker: Worker) {
+        lock(&self.kept_open).insert(tab.terminal.clone(), worker);
     }
 
-    /// In the background: settles the tab's task, unless its worker has, and closes the tab.
-    pub fn retire(&self, tab: Tab, status: Option<TaskStatus>) {
-        let worker = lock(&self.lingering).remove(&tab.terminal);
-        let settled = status.map(|status| (tab.task.as_str().into(), status));
-        self.shut(async move { Some((tab.terminal.as_str().into(), settled, worker)) });
+    /// Gives the tab's task its final `status`, and closes the tab. This happens in the background.
+    pub fn close_finished(&self, tab: Tab, status: Option<TaskStatus>) {
+        let worker = lock(&self.kept_open).remove(&tab.terminal);
+        let final_status = status.map(|status| (tab.task.as_str().into(), status));
+        self.close_in_background(async move {
+            Some((tab.terminal.as_str().into(), final_status, worker))
+        });
     }
 
-    /// In the background: closes a tab that got no worker.
-    pub fn discard(&self, opened: Opened) {
-        self.shut(unused(self.session.clone(), opened, ()));
+    /// Closes a tab that got no worker, in the background.
+    pub fn discard(&self, opened: EmptyTab) {
+        self.close_in_background(unused(self.session.clone(), opened, ()));
     }
 
     fn drop_spare(&self, Opening { task, tab, .. }: Opening) {
         let session = self.session.clone();
-        self.shut(async move {
-            let (terminal, launcher) = tab.await.ok()?.ok()?;
-            unused(session, Opened { terminal, task }, launcher).await
+        self.close_in_background(async move {
+            let (terminal, launcher) = join(tab).await.ok_or_log()?;
+            unused(session, EmptyTab { terminal, task }, launcher).await
         });
     }
 
-    fn shut<L: Send>(&self, tab: impl Future<Output = Option<Shutting<L>>> + Send + 'static) {
-        let (session, settling) = (self.session.clone(), self.settling.token());
+    fn close_in_background<L: Send>(
+        &self,
+        tab: impl Future<Output = Option<TabToClose<L>>> + Send + 'static,
+    ) {
+        let (session, updating_tasks) = (self.session.clone(), self.updating_tasks.token());
         self.closing.spawn(async move {
-            let Some((terminal, settled, _launcher)) = tab.await else { return };
-            if let Some((task, status)) = settled {
-                session.settle(&task, status).await;
+            let Some((terminal, final_status, _launcher)) = tab.await else { return };
+            if let Some((task, status)) = final_status {
+                session.set_task_status(&task, status).await;
             }
-            drop(settling);
-            let _ = session.brisk.close_tab(&terminal).await;
+            drop(updating_tasks);
+            session.quick_client.close_tab(&terminal).await.ok_or_log();
         });
     }
 
-    /// Closes the tabs that were opened ahead, waits for all that are closing, and lifts the anchor.
+    /// Closes the spare tabs, waits until all tabs have closed, and releases the control terminal.
     pub async fn close(&self) {
         std::mem::take(&mut *lock(&self.spares))
             .into_iter()
             .for_each(|spare| self.drop_spare(spare));
-        self.settling.close();
+        self.updating_tasks.close();
         self.closing.close();
         tokio::join!(self.closing.wait(), async {
-            self.settling.wait().await;
+            self.updating_tasks.wait().await;
             self.session.close().await;
         });
     }
 }
 
-async fn unused<L>(session: Arc<Session>, opened: Opened, launcher: L) -> Option<Shutting<L>> {
-    let task = opened.task.id(&session).await.ok().cloned();
+async fn unused<L>(session: Arc<Session>, opened: EmptyTab, launcher: L) -> Option<TabToClose<L>> {
+    let task = opened.task.id(&session).await.ok_or_log().cloned();
     Some((opened.terminal, task.map(|task| (task, TaskStatus::Failed)), launcher))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

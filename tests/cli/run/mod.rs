@@ -5,6 +5,7 @@ mod candidates;
 mod chooser;
 mod command_line;
 mod commands;
+mod control;
 mod crashes;
 mod evidence;
 mod exit_status;

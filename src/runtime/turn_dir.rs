@@ -1,0 +1,95 @@
+//! The folder of one launched worker. A later coordinator finds the launcher through this folder.
+//! That launcher may be of an earlier version, so the names and contents of the files are fixed.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::TurnResult;
+use crate::platform::Process;
+use crate::util::files;
+
+#[derive(Clone, Debug)]
+pub struct TurnDir(pub PathBuf);
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct LauncherInfo {
+    pub address: PathBuf,
+    pub launcher: Option<Process>,
+    pub worker: Option<Process>,
+    /// The agent's latest session, in case the launcher dies without a result.
+    pub session: Option<String>,
+}
+
+/// Opens a file that is used only as a lock.
+pub(super) fn open_lock(path: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).read(true).open(path)
+}
+
+impl TurnDir {
+    /// Returns the folder of the worker that was launched for turn `launch` of an attempt.
+    pub fn of(attempt: &Path, launch: u32) -> Self {
+        Self(attempt.join(format!("turn-{launch}")))
+    }
+
+    /// Returns the file with the worker's output, in a form that a person can read.
+    pub fn output(&self) -> PathBuf {
+        self.0.join("output.log")
+    }
+
+    /// Returns the file with an agent's own event stream.
+    pub fn stream(&self) -> PathBuf {
+        self.0.join("stream.jsonl")
+    }
+
+    /// Waits for the folder's lock, which is held until the returned file is dropped.
+    pub(super) fn lock(&self) -> io::Result<File> {
+        fs::create_dir_all(&self.0)?;
+        let lock = open_lock(&self.0.join("lock"))?;
+        lock.lock()?;
+        Ok(lock)
+    }
+
+    /// Returns whether a launcher holds the folder's lock. In case of doubt it returns true.
+    pub(super) fn is_locked(&self) -> bool {
+        match File::open(self.0.join("lock")) {
+            // Closing is not enough to unlock, because a child between fork and exec shares the file.
+            Ok(lock) => lock.try_lock_shared().is_err() || lock.unlock().is_err(),
+            Err(error) => error.kind() != io::ErrorKind::NotFound,
+        }
+    }
+
+    /// Records on the disk that a worker may have done something. Only the first call succeeds.
+    pub(super) fn mark_started(&self) -> io::Result<()> {
+        File::create_new(self.0.join("started"))?.sync_all()
+    }
+
+    pub(super) fn was_started(&self) -> bool {
+        self.0.join("started").exists()
+    }
+
+    pub(super) fn launcher_info(&self) -> LauncherInfo {
+        self.read("launcher.json").unwrap_or_default()
+    }
+
+    pub(super) fn write_launcher_info(&self, info: &LauncherInfo) -> io::Result<()> {
+        files::write_atomic(&self.0.join("launcher.json"), serde_json::to_vec(info)?)
+    }
+
+    pub(super) fn result(&self) -> Option<TurnResult> {
+        self.read("result.json")
+    }
+
+    pub(super) fn write_result(&self, result: &TurnResult) -> io::Result<()> {
+        files::write_atomic(&self.0.join("result.json"), serde_json::to_vec(result)?)
+    }
+
+    /// Returns `None` if the file is not written yet, or was damaged by a power cut.
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.0.join(name)).ok()?).ok()
+    }
+}
