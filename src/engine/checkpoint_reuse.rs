@@ -71,7 +71,7 @@ mod tests {
                 }
                 _ => {}
             }
-            run.apply(&record).map(|()| reusable.update(&run, &record))
+            run.try_apply(&record).map(|()| reusable.update(&run, &record))
         });
         replayed.unwrap();
         reusing

@@ -11,7 +11,7 @@ use crate::engine::{Attempt, Role, State};
 use crate::journal::{Checkpoint, Event, Notice, Tab, WorkerWorktree};
 use crate::model::AttemptId;
 use crate::orca::{Client, Selector};
-use crate::report::{Loan, Reporter};
+use crate::report::{Reporter, TerminalGuard};
 use crate::runtime::local::LocalLaunchers;
 use crate::runtime::orca::{Session, Tabs};
 use crate::runtime::{ControlServer, Link, TurnDir, blocking};
@@ -142,7 +142,7 @@ impl RunContext {
     }
 
     /// Keeps the console off the terminal until the result is dropped.
-    pub async fn borrow_terminal(self: &Arc<Self>) -> Option<Loan> {
+    pub async fn borrow_terminal(self: &Arc<Self>) -> Option<TerminalGuard> {
         self.blocking(|context| context.store.with_reporter(Reporter::lend_terminal)).await
     }
 

@@ -71,7 +71,7 @@ impl RunStore {
         let mut log = lock(&self.log);
         let record = log.journal.append_if(event, |record| {
             let mut applied = Ok(());
-            self.state.send_modify(|state| applied = state.apply(record));
+            self.state.send_modify(|state| applied = state.try_apply(record));
             applied
         })?;
         tracing::trace!(event = ?record.event);

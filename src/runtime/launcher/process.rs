@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::environment;
 use super::output::Output;
-use crate::agents::{self, Agent, Env, Mode, Stream, Turn};
+use crate::agents::{Agent, Env, Mode, Stream, Turn};
 use crate::model::Ending;
 use crate::platform;
 use crate::runtime::{Screen, Task, TurnDir, TurnResult, WorkerSpec, blocking};
@@ -41,11 +41,7 @@ impl WorkerProcess {
             Task::Agent(agent_request) => {
                 std::fs::create_dir_all(&agent_request.scratch)
                     .map_err(|error| Ending::Crashed(error.to_string()))?;
-                let (launch, new_turn) =
-                    Turn::begin(agent_request, &env).map_err(|error| match error {
-                        agents::Error::Refused(why) => Ending::Refused(why),
-                        error => Ending::Crashed(error.to_string()),
-                    })?;
+                let (launch, new_turn) = Turn::prepare(agent_request, &env)?;
                 let mut command = Command::new(launch.program);
                 command.args(launch.args);
                 env.extend(launch.env);

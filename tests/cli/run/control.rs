@@ -5,43 +5,46 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use orca_flow::runner::control::Request;
-use orca_flow::workspace::Workspace;
+use orca_flow::workspace::{RunDir, Workspace};
 
-use crate::support::{Live, Project};
+use crate::support::{BIN, Project, Running, eventually};
 
 /// Starts a run whose only worker waits at `work`.
-fn at_work() -> (Project, Live, orca_flow::workspace::RunDir) {
+fn at_work() -> (Project, Running, RunDir) {
     let project = Project::new();
-    let live = project.pipeline("", &[("a", "")]).stub("hold work; report").start(&[]);
+    let running = project.pipeline("", &[("a", "")]).stub("hold work; report").start(&[]);
     project.held_at("work");
-    project.write(project.root.join("coordinator"), live.child.id().to_string());
     let run = Workspace::discover(&project.dir, ".orca/artifacts").unwrap().current_run().unwrap();
-    (project, live, run)
+    (project, running, run)
 }
 
 #[test]
 fn a_request_to_a_suspended_coordinator_times_out_and_is_never_obeyed() {
-    let (project, live, run) = at_work();
-    project.signal("coordinator", "STOP");
+    let (project, running, run) = at_work();
+    running.signal("STOP");
     let state = || {
-        project.command("ps").args(["-o", "stat=", "-p"]).arg(live.child.id().to_string()).output()
+        project
+            .command("ps")
+            .args(["-o", "stat=", "-p"])
+            .arg(running.child.id().to_string())
+            .output()
     };
-    crate::support::eventually("it is suspended", || state().unwrap().stdout.contains(&b'T'));
+    eventually("it is suspended", || state().unwrap().stdout.contains(&b'T'));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     assert!(runtime.block_on(Request::Stop.send_within(&run, Duration::from_secs(1))).is_none());
-    project.signal("coordinator", "CONT");
+    running.signal("CONT");
     // The coordinator has read the first request when it replies to a later one.
     project.flow(&["approve"]).exits(2).says("no step of run");
     project.release("work");
-    live.finish().exits(0);
+    running.finish().exits(0);
 }
 
 #[test]
 fn a_silent_caller_does_not_block_other_callers() {
-    let (project, live, run) = at_work();
+    let (project, running, run) = at_work();
     let mut silent = UnixStream::connect(project.read(run.path.join("coordinator"))).unwrap();
     silent.write_all(b"\"Caller\"\n").unwrap();
-    let stop = project.spawn(project.command(crate::support::BIN).arg("stop"));
+    let stop = project.spawn(project.command(BIN).arg("stop"));
     stop.finish().exits(0).says("Stopped");
-    live.finish().exits(130);
+    running.finish().exits(130);
 }
