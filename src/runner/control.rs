@@ -45,8 +45,13 @@ pub enum Request {
 type Reply = std::result::Result<String, String>;
 
 impl Request {
+    // REMOVE: use to_event
+    pub fn event(&self, run: &State) -> std::result::Result<(Event, String), String> {
+        self.to_event(run).map_err(|error| error.to_string())
+    }
+
     /// Returns the event that carries out the request, and a sentence that says what was done.
-    pub fn event(&self, run: &State) -> std::result::Result<(Event, String), UserError> {
+    pub fn to_event(&self, run: &State) -> std::result::Result<(Event, String), UserError> {
         let (step, yes, text) = match self {
             Self::Stop => {
                 let done = format!("Stopped run {}.", run.run);
@@ -146,7 +151,7 @@ pub(super) async fn serve(
             },
             else => std::future::pending().await,
         };
-        let event = request.event(&context.store.state());
+        let event = request.to_event(&context.store.state());
         let reply: Reply = match event {
             Ok((event, done)) => context.record(event).map(|()| Ok(done))?,
             Err(problem) => Err(problem.to_string()),
