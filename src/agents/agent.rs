@@ -23,19 +23,19 @@ impl Agent {
     }
 
     /// Chooses the CLI by the file name, so `/opt/bin/claude` and `claude.cmd` are both claude.
-    pub fn named(word: &str) -> Self {
-        let file = word.rsplit(['/', '\\']).next().unwrap_or(word).to_ascii_lowercase();
-        let stem = [".exe", ".cmd", ".bat"].iter().find_map(|end| file.strip_suffix(end));
+    pub fn named(written: &str) -> Self {
+        let file = written.rsplit(['/', '\\']).next().unwrap_or(written).to_ascii_lowercase();
+        let stem = [".exe", ".cmd", ".bat"].iter().find_map(|suffix| file.strip_suffix(suffix));
         let stem = stem.unwrap_or(&file);
         let known = KNOWN.iter().find(|cli| cli.name == stem || cli.aliases.contains(&stem));
         let program = match known {
-            Some(cli) if word == cli.name => cli.program,
-            _ => word,
+            Some(cli) if written == cli.name => cli.program,
+            _ => written,
         };
         Self { cli: known.copied().unwrap_or(&Cli::CUSTOM), program: program.to_owned() }
     }
 
-    /// A known CLI's name, or else the program.
+    /// Returns the name of a known CLI, or else the program.
     pub fn name(&self) -> &str {
         if self.is_custom() { &self.program } else { self.cli.name }
     }
@@ -44,7 +44,7 @@ impl Agent {
         self.cli.name.is_empty()
     }
 
-    /// Where its program is, by this process's PATH. Nothing is started.
+    /// Looks for the program on this process's PATH. Nothing is started.
     pub fn locate(&self, cwd: &Path) -> Option<PathBuf> {
         self.locate_in(std::env::var_os("PATH").as_deref(), cwd)
     }
@@ -53,12 +53,12 @@ impl Agent {
         which::which_in(&self.program, path, cwd).ok()
     }
 
-    /// What to do when it is missing, as a clause: "install it with …".
+    /// Returns what to do when the program is missing, as a clause: "install it with …".
     pub fn install_hint(&self) -> &'static str {
         self.cli.install_hint
     }
 
-    /// In a terminal, gemini and opencode start anew even so.
+    /// Returns whether the CLI can continue a conversation. Gemini and opencode can only headless.
     pub fn can_resume(&self) -> bool {
         !self.cli.resumes_in.is_empty()
     }
@@ -71,7 +71,7 @@ impl Agent {
         self.cli.reports_usd
     }
 
-    /// False where an interactive prompt must be typed into the terminal.
+    /// Returns false if an interactive prompt must be typed into the terminal.
     pub fn takes_prompt_at_launch(&self) -> bool {
         self.cli.before_prompt.is_some()
     }
@@ -90,7 +90,7 @@ impl Agent {
         Some([&[self.cli.program], self.cli.before_session, &[session]].concat())
     }
 
-    /// Whether its shell commands are kept from writing outside the worktree.
+    /// Returns whether the agent's shell commands are kept from writing outside the worktree.
     pub fn sandboxed(&self, mode: Mode, permissions: Option<Permissions>) -> bool {
         match permissions {
             Some(Permissions::ReadOnly) => self.cli.read_only || self.cli.sandbox,

@@ -1,13 +1,13 @@
-//! What each agent CLI tells the rest of this module about itself.
+//! The table entry that describes an agent CLI, and helpers for reading a CLI's JSON.
 
 use serde_json::Value;
 
-use super::draft::Draft;
-use super::logs::Log;
-use super::progress::Progress;
+use super::draft::LaunchDraft;
+use super::logs::SessionLog;
+use super::stream_state::StreamState;
 use super::{Mode, Result};
 
-type OpenLog = fn(&Draft) -> Box<dyn Log>;
+type OpenLog = fn(&LaunchDraft) -> Box<dyn SessionLog>;
 
 /// The facts about one agent CLI. An entry leaves out the fields that equal [`Cli::CUSTOM`].
 pub(super) struct Cli {
@@ -39,11 +39,11 @@ pub(super) struct Cli {
     /// Opens the CLI's session logs, if they hold usage.
     pub log: Option<OpenLog>,
     /// Adds the CLI's flags, environment and prompt.
-    pub command: fn(&mut Draft) -> Result<()>,
+    pub command: fn(&mut LaunchDraft) -> Result<()>,
     /// Reads one JSON line of stdout, and returns the activity that the line shows.
-    pub event: fn(&Value, &mut Progress) -> Option<String>,
+    pub event: fn(&Value, &mut StreamState) -> Option<String>,
     /// Reads one line of stderr.
-    pub diagnostic: fn(&str, &mut Progress),
+    pub diagnostic: fn(&str, &mut StreamState),
 }
 
 impl Cli {
@@ -75,19 +75,19 @@ impl Cli {
     };
 }
 
-/// The text at a JSON pointer; empty if there is none.
+/// Returns the text at a JSON pointer, or an empty string.
 pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }
 
-/// The count at a JSON pointer; 0 if there is none.
+/// Returns the count at a JSON pointer, or 0.
 pub(super) fn count(value: &Value, pointer: &str) -> u64 {
     value.pointer(pointer).and_then(Value::as_u64).unwrap_or_default()
 }
 
-/// A tool call as an activity: its name and its most telling argument.
+/// Describes a tool call by its name and its most informative argument.
 pub(super) fn tool_call(name: &str, input: &Value) -> String {
-    const TELLING: [&str; 9] = [
+    const ARGUMENTS_TO_SHOW: [&str; 9] = [
         "command",
         "file_path",
         "filePath",
@@ -98,6 +98,6 @@ pub(super) fn tool_call(name: &str, input: &Value) -> String {
         "skill",
         "description",
     ];
-    let argument = TELLING.iter().find_map(|key| input[key].as_str());
+    let argument = ARGUMENTS_TO_SHOW.iter().find_map(|key| input[key].as_str());
     format!("{name} {}", argument.unwrap_or_default())
 }

@@ -1,10 +1,10 @@
-//! Cursor's `cursor-agent`, from its documentation: none of this has been run.
+//! Cursor's `cursor-agent`. This follows its documentation, and has never been run.
 
 use serde_json::Value;
 
 use super::cli::{Cli, count, text, tool_call};
-use super::draft::Draft;
-use super::progress::Progress;
+use super::draft::LaunchDraft;
+use super::stream_state::StreamState;
 use super::{Mode, Result, claude, mcp};
 use crate::model::Usage;
 use crate::model::plan::Permissions;
@@ -27,7 +27,7 @@ pub(super) static CLI: Cli = Cli {
     ..Cli::CUSTOM
 };
 
-fn command(draft: &mut Draft) -> Result<()> {
+fn command(draft: &mut LaunchDraft) -> Result<()> {
     let request = draft.request;
     if request.is_headless() {
         draft.flag(&["--print", "-p"]);
@@ -37,12 +37,12 @@ fn command(draft: &mut Draft) -> Result<()> {
     draft.model();
     draft.session = request.resume.clone();
     draft.option(&["--resume", "--continue"], request.resume.as_deref());
-    // Its read-only modes could not write the artifact, so `read-only` is `workspace` here.
+    // Cursor's read-only modes cannot write the artifact, so `read-only` is treated as `workspace`.
     if let Some(level) = request.level() {
         draft.flag(&["--force", "-f", "--yolo", "--mode"]);
         draft.option(&["--sandbox"], (level != Permissions::Full).then_some("enabled"));
     }
-    draft.add_servers(".cursor/mcp.json", |server| mcp::common(server).into())?;
+    draft.add_servers(".cursor/mcp.json", |server| mcp::common_fields(server).into())?;
     if !request.mcp.is_empty() {
         draft.flag(&["--approve-mcps"]);
     }
@@ -54,14 +54,14 @@ fn command(draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-/// Claude's events, but for tool calls and usage.
-fn event(event: &Value, progress: &mut Progress) -> Option<String> {
+/// Reads an event. Cursor's events are the same as Claude's, except for tool calls and usage.
+fn event(event: &Value, state: &mut StreamState) -> Option<String> {
     match (text(event, "/type"), text(event, "/subtype")) {
         ("tool_call", "started") => {
             let (name, call) = event["tool_call"].as_object()?.iter().next()?;
             return Some(tool_call(name.trim_end_matches("ToolCall"), &call["args"]));
         }
-        ("result", _) if event["usage"].is_object() => progress.spend(Usage {
+        ("result", _) if event["usage"].is_object() => state.spend(Usage {
             input: count(event, "/usage/inputTokens"),
             output: count(event, "/usage/outputTokens"),
             cache_read: count(event, "/usage/cacheReadTokens"),
@@ -70,5 +70,5 @@ fn event(event: &Value, progress: &mut Progress) -> Option<String> {
         }),
         _ => {}
     }
-    claude::event(event, progress)
+    claude::event(event, state)
 }

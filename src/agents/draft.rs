@@ -1,4 +1,4 @@
-//! A command line in the making. The user's own words come first, and their flags win over ours.
+//! Builds an agent's command line. The user's arguments come first, and their flags win over ours.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 use serde_json::Value;
 
-use super::additions::Addition;
+use super::additions::AddedServers;
 use super::cli::Cli;
 use super::request::variable;
 use super::{Env, Launch, Request, Result};
-use crate::model::plan::McpServer;
+use crate::model::plan::{McpServer, Permissions};
 
 /// The names under which a worker in an Orca tab may call Orca to report.
 const ORCA_PROGRAMS: [&str; 3] = ["orca", "orca-dev", "orca-ide"];
 
-/// Commands that a read-only agent may run where only a list of prefixes can say so.
+/// The commands that a read-only agent may run, for CLIs that allow commands by their prefix.
 const READING_COMMANDS: [&str; 10] = [
     "git diff",
     "git log",
@@ -29,45 +29,51 @@ const READING_COMMANDS: [&str; 10] = [
     "wc",
 ];
 
-pub(super) struct Draft<'a> {
+pub(super) struct LaunchDraft<'a> {
     pub request: &'a Request,
     pub env: &'a Env,
     pub launch: Launch,
     pub prompt: String,
     /// The conversation to continue, if the CLI can do that in this mode.
     pub resume: Option<&'a str>,
-    /// The conversation, where we choose or continue it.
+    /// The conversation's id, if orca-flow chooses or continues the conversation.
     pub session: Option<String>,
-    /// Words of ours in the prompt, by which the logs give the conversation away.
+    /// Unique text in the prompt, by which the conversation is found in the logs.
     pub marker: Option<String>,
-    /// What had to go into a file of the worktree.
-    pub addition: Option<Addition>,
+    /// The MCP servers that had to be written into a file of the worktree.
+    pub added_servers: Option<AddedServers>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> LaunchDraft<'a> {
     pub fn new(request: &'a Request, env: &'a Env, cli: &Cli, program: PathBuf) -> Self {
         let args = request.choice.command.iter().skip(1).cloned().collect();
         let launch = Launch { program, args, ..Launch::default() };
+        let can_resume = cli.resumes_in.contains(&request.mode);
         Self {
             request,
             env,
             launch,
             prompt: request.prompt.clone(),
-            resume: request.resume.as_deref().filter(|_| cli.resumes_in.contains(&request.mode)),
+            resume: if can_resume { request.resume.as_deref() } else { None },
             session: None,
             marker: None,
-            addition: None,
+            added_servers: None,
         }
     }
 
-    /// The words that the user wrote after the program.
-    pub fn own_words(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    /// Returns the arguments that the user wrote after the program.
+    pub fn user_arguments(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.request.choice.command.iter().skip(1).map(String::as_str)
     }
 
-    /// Whether the user wrote one of these flags.
+    /// Returns whether the user wrote one of these flags.
     pub fn has(&self, flags: &[&str]) -> bool {
-        self.own_words().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)))
+        self.user_arguments().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)))
+    }
+
+    /// Returns the permission level to grant, or `None` if the user wrote one of these flags.
+    pub fn level_unless(&self, flags: &[&str]) -> Option<Permissions> {
+        if self.has(flags) { None } else { self.request.level() }
     }
 
     pub fn push<S: Into<String>>(&mut self, words: impl IntoIterator<Item = S>) {
@@ -81,24 +87,26 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// [`Self::flag`] with a value; nothing for `None`.
+    /// Works like [`Self::flag`] for a flag with a value. Adds nothing for `None`.
     pub fn option<'v>(&mut self, spellings: &[&str], value: impl Into<Option<&'v str>>) {
-        match value.into().filter(|_| !self.has(spellings)) {
-            // Joined, so that it is not read as another flag.
-            Some(value) if value.starts_with('-') => {
-                self.push([format!("{}={value}", spellings[0])]);
-            }
-            Some(value) => self.push([spellings[0], value]),
-            None => {}
+        let Some(value) = value.into() else { return };
+        if self.has(spellings) {
+            return;
+        }
+        if value.starts_with('-') {
+            // As a separate argument, the value would be read as another flag.
+            self.push([format!("{}={value}", spellings[0])]);
+        } else {
+            self.push([spellings[0], value]);
         }
     }
 
-    /// The step's model, under the spelling that every CLI shares.
+    /// Adds the step's model. Every CLI spells this flag in the same way.
     pub fn model(&mut self) {
         self.option(&["--model", "-m"], self.request.choice.model.as_deref());
     }
 
-    /// Puts a subcommand before the user's words, unless they wrote it.
+    /// Puts a subcommand before the user's arguments, unless the user wrote the subcommand.
     pub fn subcommand(&mut self, name: &str) {
         if !self.has(&[name]) {
             self.launch.args.insert(0, name.to_owned());
@@ -106,8 +114,8 @@ impl<'a> Draft<'a> {
     }
 
     /// Continues the requested conversation, or starts one under an id of our choosing.
-    pub fn choose_session(&mut self, own_flags: &[&str]) {
-        if self.has(own_flags) {
+    pub fn choose_session(&mut self, session_flags: &[&str]) {
+        if self.has(session_flags) {
             return;
         }
         let (flag, id) = match self.resume {
@@ -118,7 +126,8 @@ impl<'a> Draft<'a> {
         self.session = Some(id);
     }
 
-    /// For a CLI that picks its own id, which its terminal interface does not tell.
+    /// Continues the requested conversation, or marks the prompt so that a new conversation can be
+    /// found. This is for a CLI that picks its own id and does not show it in a terminal.
     pub fn continue_or_mark(&mut self) {
         self.session = self.resume.map(String::from);
         if self.session.is_none() && !self.request.is_headless() {
@@ -137,12 +146,12 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Writes a file of this launch outside the tree, and gives its path.
+    /// Writes a file in this turn's private folder, and returns its path.
     pub fn scratch_file(&self, name: &str, content: &str) -> Result<String> {
         let path = self.request.scratch.join(name);
         fs::create_dir_all(path.parent().unwrap_or(&self.request.scratch))?;
         fs::write(&path, content)?;
-        Ok(word(&path))
+        Ok(path_text(&path))
     }
 
     /// Gives the request's MCP servers to a CLI that reads them only from `file` in the worktree.
@@ -150,31 +159,33 @@ impl<'a> Draft<'a> {
         if !self.request.mcp.is_empty() {
             let servers =
                 self.request.mcp.iter().map(|(name, server)| (name.clone(), shape(server)));
-            self.addition = Some(Addition::new(self.request, file, servers.collect())?);
+            self.added_servers = Some(AddedServers::new(self.request, file, servers.collect())?);
         }
         Ok(())
     }
 
-    /// The working folder as the agent's logs name it.
+    /// Returns the working folder as the agent's logs name it.
     pub fn real_cwd(&self) -> PathBuf {
         dunce::canonicalize(&self.request.cwd).unwrap_or_else(|_| self.request.cwd.clone())
     }
 
-    /// The artifacts folder, if the agent's own workspace does not hold it.
+    /// Returns the artifacts folder if it lies outside the agent's working folder.
     pub fn outside_artifacts(&self) -> Option<String> {
         let Request { artifacts, cwd, .. } = self.request;
-        (!artifacts.starts_with(cwd)).then(|| word(artifacts))
+        if artifacts.starts_with(cwd) { None } else { Some(path_text(artifacts)) }
     }
 
-    /// How the commands begin that a read-only agent needs: to look, and to report to Orca.
+    /// Returns the prefixes of the commands that a read-only agent needs to read and report to
+    /// Orca.
     pub fn read_only_commands(&self) -> Vec<String> {
-        let reports = ORCA_PROGRAMS.iter().filter(|_| !self.request.is_headless());
-        let reports = reports.map(|orca| format!("{orca} orchestration"));
-        READING_COMMANDS.iter().map(|&command| command.to_owned()).chain(reports).collect()
+        let mut commands = READING_COMMANDS.map(String::from).to_vec();
+        if !self.request.is_headless() {
+            commands.extend(ORCA_PROGRAMS.map(|orca| format!("{orca} orchestration")));
+        }
+        commands
     }
 }
 
-/// A path as an argument.
-pub(super) fn word(path: &Path) -> String {
+pub(super) fn path_text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }

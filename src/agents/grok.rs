@@ -1,11 +1,11 @@
-//! xAI's `grok`, from its documentation: none of this has been run.
+//! xAI's `grok`. This follows its documentation, and has never been run.
 
 use serde_json::Value;
 
 use super::cli::{Cli, text};
-use super::draft::Draft;
-use super::progress::Progress;
-use super::trouble::Trouble;
+use super::draft::LaunchDraft;
+use super::failure::Failure;
+use super::stream_state::StreamState;
 use super::{Mode, Result, claude, mcp};
 use crate::model::Usage;
 
@@ -26,20 +26,20 @@ pub(super) static CLI: Cli = Cli {
     ..Cli::CUSTOM
 };
 
-fn command(draft: &mut Draft) -> Result<()> {
+fn command(draft: &mut LaunchDraft) -> Result<()> {
     let request = draft.request;
     draft.flag(&["--no-auto-update"]);
     draft.model();
     draft.option(&["--effort"], request.choice.effort.as_deref());
     draft.choose_session(&["--session-id", "--resume", "-r", "--continue", "-c"]);
-    // Its sandboxes cannot write an artifact or a worktree's git folder, so no level uses one.
+    // Grok's sandboxes cannot write an artifact or a worktree's git folder, so no level uses them.
     if request.level().is_some() {
         draft.flag(&["--always-approve", "--yolo", "--permission-mode"]);
     }
     draft.add_servers(".mcp.json", mcp::with_shell_references)?;
     if request.is_headless() {
         draft.option(&["--output-format"], "streaming-json");
-        // It does not read stdin.
+        // Grok does not read stdin.
         draft.push(["--prompt-file", &draft.scratch_file("grok-task.md", &draft.prompt_text())?]);
     } else {
         draft.push(["--", &draft.prompt_argument()?]);
@@ -47,14 +47,14 @@ fn command(draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-fn event(event: &Value, progress: &mut Progress) -> Option<String> {
+fn event(event: &Value, state: &mut StreamState) -> Option<String> {
     match text(event, "/type") {
         "tool_call" => return event["title"].as_str().map(String::from),
-        "error" => progress.failure = Some(Trouble::new(0, text(event, "/message"))),
+        "error" => state.failure = Some(Failure::new(0, text(event, "/message"))),
         "end" => {
-            progress.saw_session(text(event, "/sessionId"));
+            state.saw_session(text(event, "/sessionId"));
             let usd = event["total_cost_usd"].as_f64();
-            progress.spend(Usage { usd, ..claude::usage(event.get("usage")?) });
+            state.spend(Usage { usd, ..claude::usage(event.get("usage")?) });
         }
         _ => {}
     }

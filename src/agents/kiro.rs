@@ -1,11 +1,11 @@
-//! Amazon's `kiro-cli`, from its documentation: none of this has been run.
+//! Amazon's `kiro-cli`. This follows its documentation, and has never been run.
 
 use serde_json::Value;
 
 use super::cli::{Cli, text};
-use super::draft::Draft;
-use super::progress::Progress;
-use super::trouble::Trouble;
+use super::draft::LaunchDraft;
+use super::failure::Failure;
+use super::stream_state::StreamState;
 use super::{Mode, Result, mcp};
 
 pub(super) static CLI: Cli = Cli {
@@ -23,14 +23,14 @@ pub(super) static CLI: Cli = Cli {
     ..Cli::CUSTOM
 };
 
-fn command(draft: &mut Draft) -> Result<()> {
+fn command(draft: &mut LaunchDraft) -> Result<()> {
     let request = draft.request;
     draft.subcommand("chat");
     draft.model();
     draft.option(&["--effort"], request.choice.effort.as_deref());
     draft.session = request.resume.clone();
     draft.option(&["--resume-id", "--resume", "-r"], request.resume.as_deref());
-    // It trusts whole tools, never paths, so every level needs the one that writes.
+    // Kiro trusts whole tools and never paths, so every level needs the tool that writes.
     if request.level().is_some() {
         draft.flag(&["--trust-all-tools", "-a", "--trust-tools"]);
     }
@@ -43,12 +43,12 @@ fn command(draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-fn event(event: &Value, progress: &mut Progress) -> Option<String> {
-    progress.saw_session(text(event, "/data/sessionId"));
+fn event(event: &Value, state: &mut StreamState) -> Option<String> {
+    state.saw_session(text(event, "/data/sessionId"));
     match text(event, "/type") {
         "sessionUpdate" => return event["data"]["update"]["title"].as_str().map(String::from),
         "runFinished" => return Some(text(event, "/data/finalText").to_owned()),
-        "runError" => progress.failure = Some(Trouble::new(0, text(event, "/data/message"))),
+        "runError" => state.failure = Some(Failure::new(0, text(event, "/data/message"))),
         _ => {}
     }
     None

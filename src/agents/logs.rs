@@ -1,4 +1,4 @@
-//! Following a CLI's session logs as they grow, reading each byte once.
+//! Follows a CLI's session logs as they grow, and reads each byte once.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -11,33 +11,38 @@ use super::Env;
 use super::request::variable;
 use crate::model::Usage;
 
-/// A longer line is a tool's output or an image, never a count.
-const LONGEST_LINE: u64 = 16 << 20;
+/// A longer line is a tool's output or an image, and never holds usage.
+const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// The logs of one conversation.
-pub(super) trait Log: Send {
-    /// What the whole conversation has spent, its subagents included; `None` until it is found.
-    /// Fills in a `session` that only the logs know.
+pub(super) trait SessionLog: Send {
+    /// Returns what the whole conversation and its subagents have spent, or `None` until the
+    /// conversation is found. Sets `session` if only the logs know the id.
     fn total(&mut self, session: &mut Option<String>) -> Option<Usage>;
 
-    /// The last thing that the model said or did, as of the last [`Log::total`].
+    /// Returns the last thing that the model said or did, as of the last call of [`SessionLog::total`].
     fn latest(&self, session: &str) -> Option<String>;
 }
 
-/// A CLI's data folder: `usual` below the user's home, unless the variable `moved` names another
-/// place (with `below` inside it).
-pub(super) fn data_folder(env: &Env, (moved, below): (&str, &str), usual: &str) -> PathBuf {
+/// Returns a CLI's data folder: `default` in the user's home, or `subfolder` in the folder that the
+/// CLI's own variable names.
+pub(super) fn data_folder(
+    env: &Env,
+    default: &str,
+    variable_name: &str,
+    subfolder: &str,
+) -> PathBuf {
     let from = |name, inside| variable(env, name).map(|place| Path::new(place).join(inside));
     let places = [
-        from("ORCA_FLOW_USAGE_HOME", usual),
-        from(moved, below),
-        from("USERPROFILE", usual),
-        from("HOME", usual),
+        from("ORCA_FLOW_USAGE_HOME", default),
+        from(variable_name, subfolder),
+        from("USERPROFILE", default),
+        from("HOME", default),
     ];
     places.into_iter().flatten().next().unwrap_or_default()
 }
 
-/// The `.jsonl` files in a folder and below it.
+/// Returns the `.jsonl` files in a folder and its subfolders.
 pub(super) fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let paths = walkdir::WalkDir::new(folder).into_iter().flatten().map(|entry| entry.into_path());
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"))
@@ -45,14 +50,15 @@ pub(super) fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<
 
 /// How far each file has been read.
 #[derive(Default)]
-pub(super) struct Tails(BTreeMap<PathBuf, u64>);
+pub(super) struct LogReader(BTreeMap<PathBuf, u64>);
 
-impl Tails {
-    /// Hands over each new whole line that holds one of `needles`. False if there is no such file.
+impl LogReader {
+    /// Calls `each` for every new complete line that contains one of `needles`. Returns false if
+    /// the file cannot be read.
     pub fn read(&mut self, path: &Path, needles: &[&str], mut each: impl FnMut(Value)) -> bool {
         let Ok(mut file) = File::open(path) else { return false };
         let offset = self.0.entry(path.to_owned()).or_default();
-        // A file that shrank was written anew; its responses are still counted once, by their ids.
+        // A shorter file was rewritten. Its responses still count once, because they have ids.
         if file.metadata().is_ok_and(|metadata| metadata.len() < *offset) {
             *offset = 0;
         }
@@ -61,8 +67,8 @@ impl Tails {
         }
         let mut reader = BufReader::new(file);
         let mut line = Vec::new();
-        while let Ok(length) = reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
-            if !line.ends_with(b"\n") && (length as u64) < LONGEST_LINE {
+        while let Ok(length) = reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+            if !line.ends_with(b"\n") && (length as u64) < MAX_LINE_BYTES {
                 break;
             }
             *offset += length as u64;
@@ -78,12 +84,12 @@ impl Tails {
     }
 }
 
-/// Usage by the id of the model's response: logs write one response several times, in several files.
+/// Usage by the id of the model's response, because logs repeat a response, even across files.
 #[derive(Default)]
-pub(super) struct Responses(HashMap<String, Usage>);
+pub(super) struct UsageByResponse(HashMap<String, Usage>);
 
-impl Responses {
-    /// An early copy may hold a placeholder, so the largest counts.
+impl UsageByResponse {
+    /// Keeps the largest figure, because an early copy of a response may hold a placeholder.
     pub fn record(&mut self, id: &str, usage: Usage) {
         let known = self.0.entry(id.to_owned()).or_default();
         if usage.total() > known.total() {
@@ -99,37 +105,38 @@ impl Responses {
 }
 
 /// One turn's share of a conversation's logs.
-pub(super) struct Meter {
-    log: Box<dyn Log>,
+pub(super) struct UsageMeter {
+    log: Box<dyn SessionLog>,
     before: Usage,
-    told: Option<String>,
+    last_activity: Option<String>,
 }
 
-impl Meter {
-    /// Call it before the agent starts: what a resumed conversation holds by then is not this turn's.
-    pub fn new(mut log: Box<dyn Log>, resume: Option<&str>) -> Self {
+impl UsageMeter {
+    /// Call this before the agent starts, so that earlier turns of the conversation do not count.
+    pub fn new(mut log: Box<dyn SessionLog>, resume: Option<&str>) -> Self {
         let before = resume.and_then(|id| log.total(&mut Some(id.to_owned())));
-        let told = resume.and_then(|id| log.latest(id));
-        Self { log, before: before.unwrap_or_default(), told }
+        let last_activity = resume.and_then(|id| log.latest(id));
+        Self { log, before: before.unwrap_or_default(), last_activity }
     }
 
-    /// What the model has last said or done, if that is new.
-    pub fn news(&mut self, session: &str) -> Option<String> {
-        let latest = self.log.latest(session).filter(|new| Some(new) != self.told.as_ref())?;
-        self.told = Some(latest.clone());
+    /// Returns what the model last said or did, unless that was already returned.
+    pub fn new_activity(&mut self, session: &str) -> Option<String> {
+        let latest =
+            self.log.latest(session).filter(|new| Some(new) != self.last_activity.as_ref())?;
+        self.last_activity = Some(latest.clone());
         Some(latest)
     }
 
-    /// `None` until the logs show a response: they may lag, or be of a version without counts.
+    /// Returns `None` until the logs show a response. Logs may lag, and some versions log no usage.
     pub fn spent(&mut self, session: &mut Option<String>) -> Option<Usage> {
         let (now, before) = (self.log.total(session)?, self.before);
-        Some(Usage {
+        let spent = Usage {
             input: now.input.saturating_sub(before.input),
             output: now.output.saturating_sub(before.output),
             cache_read: now.cache_read.saturating_sub(before.cache_read),
             cache_write: now.cache_write.saturating_sub(before.cache_write),
             usd: now.usd.map(|usd| usd - before.usd.unwrap_or(0.0)).filter(|usd| *usd > 0.0),
-        })
-        .filter(|spent| spent.total() > 0)
+        };
+        if spent.total() > 0 { Some(spent) } else { None }
     }
 }

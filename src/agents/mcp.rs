@@ -1,7 +1,7 @@
-//! MCP servers in the shape that most CLIs share, and the `${env:NAME}` references in them.
+//! MCP servers in the format that most CLIs share, and the `${env:NAME}` references in them.
 //!
-//! A value never reaches a file or an argument: a CLI gets its own spelling of the reference, or
-//! the value in its environment. Where neither works, the server is refused.
+//! A secret never reaches a file or an argument. A CLI gets its own spelling of the reference, or
+//! the value in its environment. If neither works, the server is refused.
 
 use serde_json::{Map, Value, json};
 
@@ -13,7 +13,7 @@ use crate::util::redact::{Redactor, replace_references};
 
 pub(super) type Fields = Map<String, Value>;
 
-/// [`replace_references`] in every string of `value`.
+/// Applies [`replace_references`] to every string in `value`.
 pub(super) fn replace_within(value: &mut Value, with: &mut impl FnMut(&str) -> String) {
     each_string(value, &mut |text| *text = replace_references(text, with));
 }
@@ -27,18 +27,18 @@ pub(super) fn each_string(value: &mut Value, change: &mut impl FnMut(&mut String
     }
 }
 
-/// For [`replace_references`]: the value itself. The result may only go into an environment.
+/// Returns a function that looks up a reference's value. The value may only go into an environment.
 pub(super) fn value_in(env: &Env) -> impl FnMut(&str) -> String {
     |name| variable(env, name).map(|value| value.to_string_lossy().into_owned()).unwrap_or_default()
 }
 
-/// Redacts the values of the variables that these servers refer to.
+/// Returns a redactor for the values of the variables that these servers refer to.
 pub fn redactor<'a>(servers: impl Iterator<Item = &'a McpServer>, env: &Env) -> Redactor {
-    let names = servers.flat_map(|server| references(common(server).into()));
+    let names = servers.flat_map(|server| references(common_fields(server).into()));
     Redactor::new(names, value_in(env))
 }
 
-/// The names that `value` refers to.
+/// Returns the names of the variables that `value` refers to.
 pub(super) fn references(mut value: Value) -> Vec<String> {
     let mut names = Vec::new();
     replace_within(&mut value, &mut |name| {
@@ -48,8 +48,8 @@ pub(super) fn references(mut value: Value) -> Vec<String> {
     names
 }
 
-/// A server as `mcpServers` holds it, with its references as the config spells them.
-pub(super) fn common(server: &McpServer) -> Fields {
+/// Returns a server as `mcpServers` holds it, with its references as the config spells them.
+pub(super) fn common_fields(server: &McpServer) -> Fields {
     let fields = match &server.transport {
         Transport::Stdio { command, args, env } => {
             vec![("command", json!(command)), ("args", json!(args)), ("env", json!(env))]
@@ -62,26 +62,26 @@ pub(super) fn common(server: &McpServer) -> Fields {
     fields.chain(server.extra.clone()).collect()
 }
 
-/// [`common`] for the CLIs that spell a reference `${NAME}`.
+/// Returns [`common_fields`] for the CLIs that spell a reference `${NAME}`.
 pub(super) fn with_shell_references(server: &McpServer) -> Value {
-    let mut value = common(server).into();
+    let mut value = common_fields(server).into();
     replace_within(&mut value, &mut |name| format!("${{{name}}}"));
     value
 }
 
-/// A server's name as it may stand in a tool's name or a dotted key.
+/// Returns a server's name in a form that is valid in a tool's name or a dotted key.
 pub(super) fn identifier(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
 pub(super) fn has_secrets(server: &McpServer) -> bool {
-    !references(common(server).into()).is_empty()
+    !references(common_fields(server).into()).is_empty()
 }
 
-/// Why `agent` cannot be given this server, each reason with its fix.
+/// Returns every reason why `agent` cannot be given this server.
 pub(super) fn refusals(agent: &Agent, name: &str, server: &McpServer, env: &Env) -> Vec<UserError> {
     let mut refusals = Vec::new();
-    for (field, value) in common(server) {
+    for (field, value) in common_fields(server) {
         for secret in references(value) {
             let (problem, hint) = if matches!(&*field, "command" | "args") {
                 let problem = "where every process on the machine could read its value";

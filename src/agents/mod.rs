@@ -1,6 +1,6 @@
 //! The agent CLIs: their command lines, streams, session logs, skills and MCP servers.
 //!
-//! Each CLI has a file or folder of its own behind [`cli::Cli`]. Nothing here knows a runtime.
+//! Each CLI has its own file or folder, which defines a [`cli::Cli`]. Nothing here knows a runtime.
 
 mod additions;
 mod agent;
@@ -10,6 +10,7 @@ mod codex;
 mod cursor;
 mod draft;
 mod error;
+mod failure;
 mod gemini;
 mod grok;
 mod kiro;
@@ -17,13 +18,12 @@ mod logs;
 mod mcp;
 mod opencode;
 mod preflight;
-mod progress;
 mod prompt;
 mod request;
 mod reset;
 pub mod screen;
 mod skills;
-mod trouble;
+mod stream_state;
 mod turn;
 
 pub use additions::{added_files, heal};
@@ -32,7 +32,7 @@ pub use error::{Error, Result};
 pub use mcp::redactor;
 pub use preflight::{Findings, preflight};
 pub use request::{Env, Launch, Mode, Request, Stream};
-pub use skills::section as skills_section;
+pub use skills::skills_section;
 pub use turn::Turn;
 
 #[cfg(all(test, unix))]

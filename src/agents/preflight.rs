@@ -1,9 +1,9 @@
-//! What can be said about a run's agents before anything starts.
+//! Checks a run's agents before anything starts.
 
 use super::{Agent, Env, mcp};
 use crate::model::plan::{AgentChoice, Permissions, Plan, Step};
 
-/// Each finding is a sentence with its fix, and none is repeated.
+/// Each finding is a sentence that names its fix. No finding is repeated.
 #[derive(Debug, Default, PartialEq)]
 pub struct Findings {
     pub errors: Vec<String>,
@@ -17,8 +17,8 @@ pub fn preflight(plan: &Plan, steps: &[&Step]) -> Findings {
     for step in steps {
         for choice in step.work.agents() {
             let agent = Agent::of(choice);
-            for unmet in unmet_wishes(step, choice, &agent) {
-                findings.warnings.push(format!("step `{}`: {} {unmet}", step.id, agent.name()));
+            for warning in unsupported_settings(step, choice, &agent) {
+                findings.warnings.push(format!("step `{}`: {} {warning}", step.id, agent.name()));
             }
             if agent.is_custom() {
                 continue;
@@ -36,10 +36,10 @@ pub fn preflight(plan: &Plan, steps: &[&Step]) -> Findings {
     findings
 }
 
-fn unmet_wishes(step: &Step, choice: &AgentChoice, agent: &Agent) -> Vec<&'static str> {
+fn unsupported_settings(step: &Step, choice: &AgentChoice, agent: &Agent) -> Vec<&'static str> {
     let custom = agent.is_custom();
     let may_be_typed = !custom && !agent.takes_prompt_at_launch() && step.headless != Some(true);
-    let wishes = [
+    let checks = [
         (
             custom && !(step.skills.is_empty() && step.mcp.is_empty()),
             "is not a known agent, so it gets no skills or MCP servers; set them up in its own way",
@@ -62,5 +62,5 @@ fn unmet_wishes(step: &Step, choice: &AgentChoice, agent: &Agent) -> Vec<&'stati
              `readOnly: true` still catches its changes",
         ),
     ];
-    wishes.into_iter().filter_map(|(applies, message)| applies.then_some(message)).collect()
+    checks.into_iter().filter_map(|(applies, message)| applies.then_some(message)).collect()
 }

@@ -1,43 +1,45 @@
-//! Getting a prompt to an agent as the text that it is.
+//! Passes a prompt to an agent, so that the CLI reads all of it as plain text.
 
 use std::path::Path;
 
 use super::Result;
-use super::draft::Draft;
+use super::draft::LaunchDraft;
 use crate::platform;
 use crate::util::term;
 
-impl Draft<'_> {
-    /// Keeps a CLI that inlines `@file` from doing so with text that came from an issue or a report.
-    /// `is_mention` is asked about what follows each `@`, and the working folder.
-    pub fn disarm_mentions(&mut self, is_mention: fn(&str, &Path) -> bool) {
-        let safe = disarm(&self.prompt, |after| is_mention(after, &self.request.cwd));
-        if safe != self.prompt {
-            self.prompt = safe + "\n\nAbove, a backslash before an at sign is only an escape.";
+impl LaunchDraft<'_> {
+    /// Escapes each `@file`, because the CLI would insert that file, and the text may come from an
+    /// issue or a report. `is_mention` gets the text after each `@`, and the working folder.
+    pub fn escape_mentions(&mut self, is_mention: fn(&str, &Path) -> bool) {
+        let escaped = escape(&self.prompt, |after| is_mention(after, &self.request.cwd));
+        if escaped != self.prompt {
+            self.prompt = escaped + "\n\nAbove, a backslash before an at sign is only an escape.";
         }
     }
 
-    /// The prompt, such that it does not begin with a slash command or a shell escape.
+    /// Returns the prompt in a form that does not begin with a slash command or a shell escape.
     pub fn prompt_text(&self) -> String {
-        let lead = self.prompt.trim_start().starts_with(['/', '!']).then_some("Your task:\n\n");
+        let looks_like_command = self.prompt.trim_start().starts_with(['/', '!']);
+        let heading = if looks_like_command { "Your task:\n\n" } else { "" };
         let marker = self.marker.as_ref().map(|marker| format!("\n\n{marker}"));
-        format!("{}{}{}", lead.unwrap_or_default(), self.prompt, marker.unwrap_or_default())
+        format!("{heading}{}{}", self.prompt, marker.unwrap_or_default())
     }
 
     pub fn prompt_on_stdin(&mut self) {
         self.launch.stdin = Some(self.prompt_text());
     }
 
-    /// Whether the prompt can be an argument. A `.cmd` shim ends the line at a line break.
+    /// Returns whether the prompt can be an argument. A `.cmd` shim drops all after a line break.
     pub fn prompt_fits(&self) -> bool {
         let text = self.prompt_text();
         let extension = self.launch.program.extension().unwrap_or_default();
         let shim = ["cmd", "bat"].iter().any(|shim| extension.eq_ignore_ascii_case(shim));
-        let breaks = text.contains('\0') || (shim && text.contains(['\n', '\r']));
-        text.len() <= platform::MAX_ARGUMENT && !breaks
+        let would_be_cut = text.contains('\0') || (shim && text.contains(['\n', '\r']));
+        text.len() <= platform::MAX_ARGUMENT && !would_be_cut
     }
 
-    /// The prompt as one argument: itself, or its beginning and the path of a file with all of it.
+    /// Returns the prompt as one argument. A prompt that does not fit is written to a file, and the
+    /// argument holds the path of that file and the beginning of the prompt.
     pub fn prompt_argument(&self) -> Result<String> {
         if self.prompt_fits() {
             return Ok(self.prompt_text());
@@ -51,32 +53,32 @@ impl Draft<'_> {
         ))
     }
 
-    /// The folder of files that we hand the agent, if this turn has any.
+    /// Returns the folder of files for the agent to read, if this turn has any.
     pub fn readable_folder(&self) -> Result<Option<String>> {
         if self.request.skills.is_empty() && (self.request.is_headless() || self.prompt_fits()) {
             return Ok(None);
         }
         let folder = self.request.scratch.join("readable");
         fs_err::create_dir_all(&folder)?;
-        Ok(Some(super::draft::word(&folder)))
+        Ok(Some(super::draft::path_text(&folder)))
     }
 }
 
-/// `text` with a backslash before each `@` that starts a mention.
-fn disarm(text: &str, is_mention: impl Fn(&str) -> bool) -> String {
+/// Returns `text` with a backslash before each `@` that starts a mention.
+fn escape(text: &str, is_mention: impl Fn(&str) -> bool) -> String {
     let mut pieces = text.split('@');
-    let mut safe = pieces.next().unwrap_or_default().to_owned();
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        if !safe.ends_with('\\') && is_mention(piece) {
-            safe.push('\\');
+        if !escaped.ends_with('\\') && is_mention(piece) {
+            escaped.push('\\');
         }
-        safe.push('@');
-        safe.push_str(piece);
+        escaped.push('@');
+        escaped.push_str(piece);
     }
-    safe
+    escaped
 }
 
-/// Whether the text after an `@` begins with the path of something on disk.
+/// Returns whether the text after an `@` begins with the path of something on disk.
 pub(super) fn names_a_file(after: &str, cwd: &Path) -> bool {
     let word = match after.strip_prefix('"') {
         Some(quoted) => quoted.split('"').next(),
@@ -94,14 +96,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_mentions_of_real_files_are_disarmed() {
+    fn only_mentions_of_real_files_are_escaped() {
         let cwd = Path::new(env!("CARGO_MANIFEST_DIR"));
         let is_file = |after: &str| names_a_file(after, cwd);
         assert_eq!(
-            disarm("See @Cargo.toml, @\"src\" and @~/.netrc or @Cargo.toml#L2.", is_file),
+            escape("See @Cargo.toml, @\"src\" and @~/.netrc or @Cargo.toml#L2.", is_file),
             "See \\@Cargo.toml, \\@\"src\" and \\@~/.netrc or \\@Cargo.toml#L2."
         );
         let harmless = "Mail me@example.com about @types/node, @ noon, \\@Cargo.toml @@";
-        assert_eq!(disarm(harmless, is_file), harmless);
+        assert_eq!(escape(harmless, is_file), harmless);
     }
 }

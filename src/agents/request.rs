@@ -24,19 +24,20 @@ pub enum Mode {
 pub struct Request {
     pub choice: AgentChoice,
     pub mode: Mode,
-    /// `None`: the default of the mode.
+    /// `None` means the default of the mode.
     pub permissions: Option<Permissions>,
-    /// Nobody is expected to answer the agent's own prompts.
+    /// Whether nobody is expected to answer the agent's own prompts.
     pub unattended: bool,
     pub prompt: String,
     pub cwd: PathBuf,
-    /// Writable at every permission level. It may lie outside `cwd`.
+    /// This folder is writable at every permission level. It may lie outside `cwd`.
     pub artifacts: PathBuf,
-    /// What a commit writes to: the common git folder and the worktree's own.
+    /// The folders that a commit writes to: the common git folder and the worktree's own.
     pub git_dirs: Vec<PathBuf>,
-    /// A private folder of this launch, outside the tree.
+    /// A private folder for this turn, outside the worktree.
     pub scratch: PathBuf,
-    /// The worktree's private folder for the record of files that we added to it.
+    /// The worktree's private folder for the log of the MCP servers that were added to its files.
+    #[serde(rename = "ledger")]
     pub ledger: PathBuf,
     /// The conversation to continue.
     pub resume: Option<String>,
@@ -45,7 +46,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// The level to grant; `None` leaves the agent to ask the person at its terminal.
+    /// Returns the level to grant, or `None` if the agent should ask the person at its terminal.
     pub(super) fn level(&self) -> Option<Permissions> {
         self.permissions.or(match self.mode {
             Mode::Headless => Some(Permissions::Workspace),
@@ -57,7 +58,7 @@ impl Request {
         self.mode == Mode::Headless
     }
 
-    /// Whether a person would answer a permission prompt.
+    /// Returns whether a person would answer a permission prompt.
     pub(super) fn is_attended(&self) -> bool {
         !self.is_headless() && !self.unattended
     }
@@ -70,7 +71,7 @@ pub struct Launch {
     pub args: Vec<String>,
     /// Additions to the worker's environment.
     pub env: Vec<(OsString, OsString)>,
-    /// To be written to its stdin, which is then closed.
+    /// The text to write to the process's stdin before closing it.
     pub stdin: Option<String>,
 }
 
@@ -80,10 +81,12 @@ pub enum Stream {
     Stderr,
 }
 
-/// A variable that is set and not empty. Windows spells `PATH` as `Path`.
+/// Returns a variable that is set and not empty. Windows spells `PATH` as `Path`.
 pub(super) fn variable<'a>(env: &'a Env, name: &str) -> Option<&'a OsString> {
     let any_case = || env.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, v)| v);
-    env.get(std::ffi::OsStr::new(name))
-        .or_else(|| (name == "PATH").then(any_case).flatten())
-        .filter(|value| !value.is_empty())
+    let mut value = env.get(std::ffi::OsStr::new(name));
+    if name == "PATH" {
+        value = value.or_else(any_case);
+    }
+    value.filter(|value| !value.is_empty())
 }

@@ -1,4 +1,4 @@
-//! Reading the end of a limit out of a CLI's prose.
+//! Reads from a CLI's message when a limit ends.
 
 use std::sync::LazyLock;
 
@@ -12,22 +12,23 @@ static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?:again|resets?) (?:at |on )?(?:{date}(?:at )?)?{time}")).unwrap()
 });
 
-static SPAN: LazyLock<Regex> = LazyLock::new(|| {
+static DELAY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:again|retry|retrying|resets?) (?:in|after) ((?:[0-9.]+ ?[a-z]+,? ?)+)").unwrap()
 });
 
 static AMOUNT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([0-9.]+) ?([a-z]+)").unwrap());
 
-/// The moment that lower-case `text` names, in epoch milliseconds. A bare time is in `now`'s zone.
+/// Returns the moment that lower-case `text` names, in milliseconds since 1970. A time without a
+/// zone is in the zone of `now`.
 pub(super) fn time<Tz: TimeZone>(text: &str, now: DateTime<Tz>) -> Option<i64> {
     match CLOCK.captures(text) {
-        Some(clock) if clock.name("utc").is_some() => on_clock(&clock, now.with_timezone(&Utc)),
-        Some(clock) => on_clock(&clock, now),
-        None => now.timestamp_millis().checked_add(span_ms(text)?),
+        Some(clock) if clock.name("utc").is_some() => clock_time(&clock, now.with_timezone(&Utc)),
+        Some(clock) => clock_time(&clock, now),
+        None => now.timestamp_millis().checked_add(delay_ms(text)?),
     }
 }
 
-fn on_clock<Tz: TimeZone>(clock: &regex::Captures, now: DateTime<Tz>) -> Option<i64> {
+fn clock_time<Tz: TimeZone>(clock: &regex::Captures, now: DateTime<Tz>) -> Option<i64> {
     let number = |name| clock.name(name).and_then(|found| found.as_str().parse::<u32>().ok());
     let hour = number("hour")? % 12 + if &clock["half"] == "p" { 12 } else { 0 };
     let time = NaiveTime::from_hms_opt(hour, number("minute").unwrap_or(0), 0)?;
@@ -40,7 +41,7 @@ fn on_clock<Tz: TimeZone>(clock: &regex::Captures, now: DateTime<Tz>) -> Option<
         }
         None => [Some(now.date_naive()), now.date_naive().succ_opt()],
     };
-    // Seconds are not printed, so a time just past means now rather than tomorrow.
+    // Seconds are not printed, so a time that has just passed means today and not tomorrow.
     let recently = now.clone() - Duration::minutes(5);
     let zone = now.timezone();
     let moments = days.into_iter().flatten().map(|day| day.and_time(time));
@@ -48,10 +49,10 @@ fn on_clock<Tz: TimeZone>(clock: &regex::Captures, now: DateTime<Tz>) -> Option<
     moments.find(|moment| *moment > recently).map(|moment| moment.timestamp_millis())
 }
 
-/// The wait that lower-case `text` names, as in "try again in 2 hours 5 minutes".
-pub(super) fn span_ms(text: &str) -> Option<i64> {
-    let span = SPAN.captures(text)?;
-    let parts = AMOUNT.captures_iter(&span[1]).map_while(|part| {
+/// Returns the delay that lower-case `text` names, as in "try again in 2 hours 5 minutes".
+pub(super) fn delay_ms(text: &str) -> Option<i64> {
+    let delay = DELAY.captures(text)?;
+    let parts = AMOUNT.captures_iter(&delay[1]).map_while(|part| {
         let unit = match &part[2] {
             "ms" => 1.0,
             "s" | "sec" | "second" | "seconds" => 1e3,

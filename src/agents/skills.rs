@@ -1,6 +1,6 @@
-//! Skills for one turn: copied to its private folder, and named in its prompt.
+//! Copies a turn's skills to its private folder, and names them in its prompt.
 //!
-//! Every CLI can read a file that its prompt points at, so no skill touches the worktree.
+//! Every CLI can read a file that its prompt names, so no skill is written to the worktree.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,44 +8,50 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 use serde_json::json;
 
-use super::draft::Draft;
+use super::draft::LaunchDraft;
 use super::{Error, Request, Result};
 use crate::model::plan::Skill;
 use crate::util::error::UserError;
 use crate::util::{files, term};
 
-const LARGEST_SKILL: u64 = 4 << 20;
+const MAX_SKILL_BYTES: u64 = 4 << 20;
 
-/// Where a turn's skills are. Claude finds them by this layout below a folder that it is given.
+/// Returns the folder of a turn's skills. Claude looks for this layout in each folder it is given.
 pub(super) fn folder(request: &Request) -> PathBuf {
     request.scratch.join("readable").join(".claude").join("skills")
 }
 
-/// `own_folders` are where the CLI looks for the project's skills, which win over the config's.
-pub(super) fn deliver(draft: &mut Draft, own_folders: &[&str]) -> Result<()> {
+/// Gives the request's skills to the agent. A skill that the project has in one of
+/// `project_folders` wins over the config's skill of the same name.
+pub(super) fn deliver(draft: &mut LaunchDraft, project_folders: &[&str]) -> Result<()> {
     let request = draft.request;
     let mut files = Vec::new();
     for (name, skill) in &request.skills {
-        let own = own_folders.iter().map(|own| request.cwd.join(own).join("skills").join(name));
-        let file = match own.map(|own| own.join("SKILL.md")).find(|file| file.is_file()) {
+        let in_project = project_folders
+            .iter()
+            .map(|in_project| request.cwd.join(in_project).join("skills").join(name));
+        let file = match in_project
+            .map(|in_project| in_project.join("SKILL.md"))
+            .find(|file| file.is_file())
+        {
             Some(file) => file,
             None => install(name, skill, &folder(request).join(name))?,
         };
         files.push((name.as_str(), file));
     }
-    draft.prompt += &section(&files);
+    draft.prompt += &skills_section(&files);
     Ok(())
 }
 
-/// What a prompt gains for these skills, each with its file.
-pub fn section(files: &[(&str, PathBuf)]) -> String {
+/// Returns the section of a prompt that lists these skills, each with its file.
+pub fn skills_section(files: &[(&str, PathBuf)]) -> String {
     if files.is_empty() {
         return String::new();
     }
-    let lead = "\n\n## Skills\n\nRead each of these files before you begin, and follow it where it \
+    let heading = "\n\n## Skills\n\nRead each of these files before you begin, and follow it where it \
                 applies. Paths in a skill start from its own folder.\n";
     let lines = files.iter().map(|(name, file)| format!("\n- {name}: {}", file.display()));
-    lines.fold(lead.to_owned(), |section, line| section + &line)
+    heading.to_owned() + &lines.collect::<String>()
 }
 
 fn install(name: &str, skill: &Skill, to: &Path) -> Result<PathBuf> {
@@ -60,21 +66,21 @@ fn install(name: &str, skill: &Skill, to: &Path) -> Result<PathBuf> {
                 source.push("SKILL.md");
             }
             let shown = source.display().to_string();
-            let text = files::read_text(fs::File::open(&source)?, LARGEST_SKILL)
+            let text = files::read_text(fs::File::open(&source)?, MAX_SKILL_BYTES)
                 .map_err(|cause| Error::Failed(UserError::new(&shown).caused_by(cause)))?;
             if text.trim().is_empty() {
                 let error = UserError::new(format!("{shown} is empty"));
                 return Err(error.hint(format!("write skill `{name}` in it")).into());
             }
-            described(name, &text.replace("\r\n", "\n").replace('\r', "\n"))
+            with_description(name, &text.replace("\r\n", "\n").replace('\r', "\n"))
         }
     };
     files::write_atomic(&file, text)?;
     Ok(file)
 }
 
-/// CLIs pass over a skill with no description, so a plain file's first line becomes one.
-fn described(name: &str, text: &str) -> String {
+/// Uses the first line of a plain file as its description, because CLIs ignore a skill without one.
+fn with_description(name: &str, text: &str) -> String {
     let text = text.trim_start();
     if text.starts_with("---") {
         return text.to_owned();
@@ -84,7 +90,7 @@ fn described(name: &str, text: &str) -> String {
 }
 
 fn with_front_matter(name: &str, description: &str, body: &str) -> String {
-    // A JSON string is a YAML string, whatever it holds.
+    // Every JSON string is also a valid YAML string.
     format!("---\nname: {}\ndescription: {}\n---\n\n{body}\n", json!(name), json!(description))
 }
 

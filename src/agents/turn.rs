@@ -1,32 +1,32 @@
-//! One prompt to one agent, from its command line to how it ended.
+//! Follows one prompt to one agent, from building the command line to the end of the process.
 
 use std::ffi::OsString;
 
-use super::additions::Addition;
-use super::draft::{Draft, word};
-use super::logs::Meter;
-use super::progress::Progress;
+use super::additions::AddedServers;
+use super::draft::{LaunchDraft, path_text};
+use super::failure::{Cause, Failure};
+use super::logs::UsageMeter;
 use super::request::variable;
-use super::trouble::{Cause, Trouble};
+use super::stream_state::StreamState;
 use super::{Agent, Env, Error, Launch, Request, Result, Stream, mcp, skills};
 use crate::model::{Ending, Usage};
 use crate::util::error::UserError;
 use crate::util::redact::Redactor;
 use crate::util::term;
 
-const ACTIVITY_CHARS: usize = 200;
+const MAX_ACTIVITY_CHARS: usize = 200;
 
 pub struct Turn {
     agent: Agent,
-    progress: Progress,
-    meter: Option<Meter>,
+    state: StreamState,
+    meter: Option<UsageMeter>,
     logged_tokens: u64,
-    _addition: Option<Addition>,
+    _added_servers: Option<AddedServers>,
     redactor: Redactor,
     /// The worktree's path and a separator, which activity lines leave out.
-    prefix: String,
-    /// What a crash is explained with: the last line of stderr, or else of plain stdout.
-    last_words: Option<(Stream, String)>,
+    worktree_prefix: String,
+    /// The line that explains a crash: the last line of stderr, or else of plain stdout.
+    last_line: Option<(Stream, String)>,
 }
 
 impl Turn {
@@ -46,7 +46,7 @@ impl Turn {
             let message = format!("{} is not installed, or not on PATH", agent.name());
             return Err(Error::Failed(UserError::new(message).hint(agent.install_hint())));
         };
-        let mut draft = Draft::new(request, env, agent.cli, program);
+        let mut draft = LaunchDraft::new(request, env, agent.cli, program);
         // opencode believes PWD over its real folder, and would work in another checkout.
         draft.set_env("PWD", &request.cwd);
         if !agent.is_custom() {
@@ -58,115 +58,115 @@ impl Turn {
             skills::deliver(&mut draft, agent.cli.skill_folders)?;
         }
         (agent.cli.command)(&mut draft)?;
-        let meter = agent.cli.log.map(|open| Meter::new(open(&draft), draft.resume));
+        let meter = agent.cli.log.map(|open| UsageMeter::new(open(&draft), draft.resume));
 
-        let mut progress = Progress::default();
-        progress.resumed = draft.resume.is_some();
-        progress.session = draft.session;
-        let (redactor, mut prefix) =
-            (crate::agents::redactor(request.mcp.values(), env), word(&request.cwd.join("")));
-        redactor.hide(&mut prefix);
-        Ok((
-            draft.launch,
-            Self {
-                agent,
-                progress,
-                meter,
-                logged_tokens: 0,
-                _addition: draft.addition,
-                redactor,
-                prefix,
-                last_words: None,
-            },
-        ))
+        let mut state = StreamState::default();
+        state.resumed = draft.resume.is_some();
+        state.session = draft.session;
+        let redactor = mcp::redactor(request.mcp.values(), env);
+        let mut worktree_prefix = path_text(&request.cwd.join(""));
+        redactor.hide(&mut worktree_prefix);
+        let turn = Self {
+            agent,
+            state,
+            meter,
+            logged_tokens: 0,
+            _added_servers: draft.added_servers,
+            redactor,
+            worktree_prefix,
+            last_line: None,
+        };
+        Ok((draft.launch, turn))
     }
 
-    /// Takes in a line of a headless agent's output, and gives the activity that it shows. The
-    /// output has been through [`Self::redactor`].
+    /// Reads a line of a headless agent's output, and returns the activity that the line shows. The
+    /// line must already be redacted with [`Self::redactor`].
     pub fn feed(&mut self, stream: Stream, line: &str) -> Option<String> {
         if stream == Stream::Stderr {
-            (self.agent.cli.diagnostic)(line, &mut self.progress);
+            (self.agent.cli.diagnostic)(line, &mut self.state);
         } else if !self.agent.is_custom() && line.starts_with('{') {
             let mut event = serde_json::from_str(line).ok()?;
-            // A value that JSON escapes shows only now.
+            // A secret that JSON escapes can be found only after parsing.
             mcp::each_string(&mut event, &mut |text| self.redactor.hide(text));
-            let activity = (self.agent.cli.event)(&event, &mut self.progress)?;
-            return self.readable(&activity);
+            let activity = (self.agent.cli.event)(&event, &mut self.state)?;
+            return self.shorten(&activity);
         }
-        let line = self.readable(line)?;
-        let outranked = stream == Stream::Stdout
-            && self.last_words.as_ref().is_some_and(|(from, _)| *from == Stream::Stderr);
-        if !outranked && line.contains(char::is_alphabetic) {
-            self.last_words = Some((stream, line.clone()));
+        let line = self.shorten(line)?;
+        let has_stderr_line = stream == Stream::Stdout
+            && self.last_line.as_ref().is_some_and(|(from, _)| *from == Stream::Stderr);
+        if !has_stderr_line && line.contains(char::is_alphabetic) {
+            self.last_line = Some((stream, line.clone()));
         }
-        // A known CLI's stderr is start-up noise and stack traces.
-        (stream == Stream::Stdout || self.agent.is_custom()).then_some(line)
+        // A known CLI's stderr holds only start-up messages and stack traces.
+        if stream == Stream::Stdout || self.agent.is_custom() { Some(line) } else { None }
     }
 
     pub fn redactor(&self) -> &Redactor {
         &self.redactor
     }
 
-    /// The conversation's id, once the stream or a call of [`Self::usage`] has found it.
+    /// Returns the conversation's id, once the stream or [`Self::usage`] has found the id.
     pub fn session(&self) -> Option<&str> {
-        self.progress.session.as_deref()
+        self.state.session.as_deref()
     }
 
-    /// A login failure or a limit that the CLI would retry or sleep on for minutes. Silence can
-    /// make it one, so ask every few seconds.
+    /// Returns a login failure or a limit that the CLI would retry or wait on for minutes. The
+    /// answer can change without any output, so call this every few seconds.
     pub fn trouble(&self) -> Option<Ending> {
-        self.progress.hopeless().cloned().map(|trouble| self.ending(trouble))
+        self.state.lasting_failure().cloned().map(|failure| self.ending(failure))
     }
 
-    /// What this turn has spent so far; `None` if that is unknown.
+    /// Returns what this turn has spent so far, if that is known.
     pub fn usage(&mut self) -> Option<Usage> {
-        let logged = self.meter.as_mut().and_then(|meter| meter.spent(&mut self.progress.session));
+        let logged = self.meter.as_mut().and_then(|meter| meter.spent(&mut self.state.session));
         let total = logged.unwrap_or_default().total();
         if std::mem::replace(&mut self.logged_tokens, total) < total {
-            self.progress.advanced();
+            self.state.tokens_were_spent();
         }
-        // Each can miss something (a subagent, a failed turn, a late line), and neither counts twice.
-        let sources = || [logged, self.progress.usage].into_iter().flatten();
+        // The logs and the stream can each miss something (a subagent, a failed turn, a late line),
+        // and neither counts anything twice. So the larger figure is used.
+        let sources = || [logged, self.state.usage].into_iter().flatten();
         let usd = sources().filter_map(|usage| usage.usd).reduce(f64::max);
         sources().max_by_key(Usage::total).map(|usage| Usage { usd, ..usage })
     }
 
-    /// News of an agent that has a screen instead of a stream, as of the last [`Self::usage`].
+    /// Returns an interactive agent's new activity, as of the last call of [`Self::usage`].
     pub fn logged_activity(&mut self) -> Option<String> {
-        let mut news = self.meter.as_mut()?.news(self.progress.session.as_deref()?)?;
-        self.redactor.hide(&mut news);
-        self.readable(&news)
+        let mut activity = self.meter.as_mut()?.new_activity(self.state.session.as_deref()?)?;
+        self.redactor.hide(&mut activity);
+        self.shorten(&activity)
     }
 
-    /// How it ended. What it added to the worktree goes, as on a drop. `exit` is `None` if a signal ended the process.
+    /// Returns how the turn ended, and removes what the turn added to the worktree, as a drop does.
+    /// `exit` is `None` if a signal ended the process.
     pub fn finish(mut self, exit: Option<i32>) -> Ending {
-        let failure = self.progress.failure.take();
-        if exit == Some(0) && failure.is_none() {
+        if exit == Some(0) && self.state.failure.is_none() {
             return Ending::Finished;
         }
-        if let Some(trouble) = failure.or(self.progress.stuck.take()) {
-            return self.ending(trouble);
+        if let Some(failure) = self.state.failure.take().or(self.state.retried_failure.take()) {
+            return self.ending(failure);
         }
         let status = match exit {
             Some(code) => format!("{} exited with status {code}", self.agent.name()),
             None => format!("{} was ended by a signal", self.agent.name()),
         };
-        let Some((stream, words)) = self.last_words.take() else { return Ending::Crashed(status) };
-        let trouble = Trouble::new(0, &words);
-        if trouble.cause != Cause::Other && stream == Stream::Stderr && !self.agent.is_custom() {
-            return self.ending(trouble);
+        let Some((stream, line)) = self.last_line.take() else { return Ending::Crashed(status) };
+        let failure = Failure::new(0, &line);
+        if failure.cause != Cause::Other && stream == Stream::Stderr && !self.agent.is_custom() {
+            return self.ending(failure);
         }
-        Ending::Crashed(format!("{status}: {words}"))
+        Ending::Crashed(format!("{status}: {line}"))
     }
 
-    fn ending(&self, mut trouble: Trouble) -> Ending {
-        trouble.until = self.progress.resets_at.or(trouble.until);
-        trouble.ending(self.agent.cli.login_command)
+    fn ending(&self, mut failure: Failure) -> Ending {
+        failure.until = self.state.resets_at.or(failure.until);
+        failure.ending(self.agent.cli.login_command)
     }
 
-    fn readable(&self, text: &str) -> Option<String> {
+    fn shorten(&self, text: &str) -> Option<String> {
         let text = text.trim_start();
-        let start = text[..text.floor_char_boundary(4 * ACTIVITY_CHARS)].replace(&self.prefix, "");
-        Some(term::one_line(&start, ACTIVITY_CHARS)).filter(|line| !line.is_empty())
+        let start = text[..text.floor_char_boundary(4 * MAX_ACTIVITY_CHARS)]
+            .replace(&self.worktree_prefix, "");
+        Some(term::one_line(&start, MAX_ACTIVITY_CHARS)).filter(|line| !line.is_empty())
     }
 }

@@ -1,10 +1,16 @@
-//! Tells the addresses of git remotes apart, to find a repository's clone in a paired Orca.
+//! Compares the addresses of git remotes, to find a repository's clone on a remote machine.
 
-/// Whether two addresses lead to one repository. A host without a dot is an SSH alias for any host.
-pub fn same_remote((a, b): (&str, &str)) -> bool {
+/// Returns whether two addresses lead to the same repository. A host without a dot is an SSH alias,
+/// which may stand for any host.
+pub fn is_same_repository(a: &str, b: &str) -> bool {
     let ((host_a, path_a), (host_b, path_b)) = (host_and_path(a), host_and_path(b));
-    let alias = |host: &str| !host.is_empty() && !host.contains('.');
-    path_a == path_b && (host_a == host_b || alias(&host_a) || alias(&host_b))
+    let is_alias = |host: &str| !host.is_empty() && !host.contains('.');
+    path_a == path_b && (host_a == host_b || is_alias(&host_a) || is_alias(&host_b))
+}
+
+// REMOVE: use is_same_repository
+pub fn same_remote((a, b): (&str, &str)) -> bool {
+    is_same_repository(a, b)
 }
 
 fn host_and_path(address: &str) -> (String, String) {
@@ -14,10 +20,8 @@ fn host_and_path(address: &str) -> (String, String) {
         None => address.split_once(':').unwrap_or(("", &address)),
     };
     let host = authority.rsplit('@').next().and_then(|host| host.split(':').next());
-    (
-        host.unwrap_or_default().to_owned(),
-        path.trim_matches('/').trim_end_matches(".git").to_owned(),
-    )
+    let path = path.trim_matches('/').trim_end_matches(".git");
+    (host.unwrap_or_default().to_owned(), path.to_owned())
 }
 
 #[cfg(test)]
@@ -29,9 +33,9 @@ mod tests {
     #[test]
     fn hosts_and_owners_tell_repositories_apart() {
         let ours = "git@github.com:acme/shop.git";
-        assert!(same_remote((ours, "work:acme/shop")));
-        assert!(!same_remote((ours, "https://gitlab.com/acme/shop")));
-        assert!(!same_remote((ours, "https://github.com/fork/shop")));
+        assert!(is_same_repository(ours, "work:acme/shop"));
+        assert!(!is_same_repository(ours, "https://gitlab.com/acme/shop"));
+        assert!(!is_same_repository(ours, "https://github.com/fork/shop"));
     }
 
     proptest! {
@@ -42,9 +46,9 @@ mod tests {
             let scp = format!("git@example.com:{path}.git");
             for url in ["https://u:t@Example.com/", "ssh://git@example.com:22/"] {
                 let url = format!("{url}{path}/");
-                prop_assert!(same_remote((&scp, &url)));
+                prop_assert!(is_same_repository(&scp, &url));
             }
-            prop_assert!(same_remote((&junk, &junk)));
+            prop_assert!(is_same_repository(&junk, &junk));
         }
     }
 }

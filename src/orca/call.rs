@@ -1,21 +1,22 @@
-//! One call to the Orca CLI, described: its arguments, its time limit and whether it may be repeated.
+//! Describes one call to the Orca CLI: its arguments, its time limit and whether it may be
+//! repeated.
 
 use std::fmt::Display;
 use std::time::Duration;
 
-/// A little over the 60 s after which Orca's own client gives up.
-const LIMIT: Duration = Duration::from_secs(70);
+/// This is a little more than the 60 s after which Orca's own client gives up.
+const DEFAULT_LIMIT: Duration = Duration::from_secs(70);
 
 /// What repeating a call would do.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Effect {
-    /// It changes nothing.
+    /// The call changes nothing.
     Read,
-    /// Doing it twice is the same as doing it once.
+    /// Making the call twice has the same effect as making it once.
     Idempotent,
-    /// Orca applies it once for each `--retry-request` id.
+    /// Orca applies the call once for each `--retry-request` id.
     Keyed,
-    /// It would happen twice.
+    /// A repeated call would take effect twice.
     Once,
 }
 
@@ -28,7 +29,7 @@ pub(super) struct Call {
 
 impl Call {
     pub fn new(effect: Effect, command: &'static str) -> Self {
-        Self { command, effect, flags: Vec::new(), limit: LIMIT }
+        Self { command, effect, flags: Vec::new(), limit: DEFAULT_LIMIT }
     }
 
     /// Adds `--name=value`. As two arguments, a value that begins with `--` would be read as a flag.
@@ -45,12 +46,13 @@ impl Call {
     }
 
     pub fn switch(mut self, name: &str, on: bool) -> Self {
-        self.flags.extend(on.then(|| format!("--{name}")));
+        if on {
+            self.flags.push(format!("--{name}"));
+        }
         self
     }
 
-    /// Allows for `time` more than a plain call takes.
-    pub fn lasting(mut self, time: Duration) -> Self {
+    pub fn with_extra_time(mut self, time: Duration) -> Self {
         self.limit = self.limit.saturating_add(time);
         self
     }
@@ -59,10 +61,10 @@ impl Call {
     pub fn waiting(self, timeout: Duration) -> Self {
         // Orca refuses zero, and its timers overflow at 2^31 ms.
         let timeout = timeout.clamp(Duration::from_millis(1), Duration::from_secs(24 * 3600));
-        self.flag("timeout-ms", timeout.as_millis()).lasting(timeout)
+        self.flag("timeout-ms", timeout.as_millis()).with_extra_time(timeout)
     }
 
     pub fn is_long(&self) -> bool {
-        self.limit > LIMIT
+        self.limit > DEFAULT_LIMIT
     }
 }

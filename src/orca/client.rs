@@ -1,4 +1,4 @@
-//! Runs calls: time limits, retries, and the flag that newer versions of Orca need.
+//! Runs calls, with time limits, retries, and the `--full` flag that newer versions of Orca need.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::platform;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// Each call is a Node process of about 70 MiB, and 64 workers may need one at the same moment.
-const AT_ONCE: usize = 12;
+const MAX_PARALLEL_CALLS: usize = 12;
 
 /// Which Orca a client talks to. It has no `Debug`, because a pairing code is a secret.
 #[derive(Clone)]
@@ -27,30 +27,30 @@ enum Target {
     PairingCode(Arc<str>),
 }
 
-/// A way to one Orca. Clones are cheap and may be used at the same time.
+/// A client of one Orca. Clones are cheap, and may be used at the same time.
 #[derive(Clone)]
 pub struct Client {
     program: Arc<Path>,
     target: Target,
-    patience: Duration,
-    /// Whether this CLI shortens its answers unless given `--full`. Older ones refuse that flag.
+    retry_time: Duration,
+    /// Whether this CLI shortens its answers unless it gets `--full`. Older CLIs refuse that flag.
     concise: Arc<OnceCell<bool>>,
-    turns: Arc<Semaphore>,
+    call_slots: Arc<Semaphore>,
 }
 
 impl Client {
-    /// A client of the Orca on this machine, whatever ORCA_ENVIRONMENT says.
+    /// Returns a client of the Orca on this machine, whatever ORCA_ENVIRONMENT says.
     pub fn new(program: impl Into<PathBuf>) -> Self {
         Self {
             program: program.into().into(),
             target: Target::Local,
-            patience: Duration::from_secs(30),
+            retry_time: Duration::from_secs(30),
             concise: Arc::default(),
-            turns: Arc::new(Semaphore::new(AT_ONCE)),
+            call_slots: Arc::new(Semaphore::new(MAX_PARALLEL_CALLS)),
         }
     }
 
-    /// A client of a paired Orca, given by its saved name or by an `orca://` pairing link.
+    /// Returns a client of a remote machine, given its saved name or an `orca://` pairing link.
     pub fn on(&self, environment: &str) -> Self {
         if environment.starts_with("orca://") {
             return self.paired(environment);
@@ -58,14 +58,14 @@ impl Client {
         Self { target: Target::Environment(environment.into()), ..self.clone() }
     }
 
-    /// A client of the Orca that `code` pairs with.
+    /// Returns a client of the remote machine that this pairing code belongs to.
     pub fn paired(&self, code: &str) -> Self {
         Self { target: Target::PairingCode(code.into()), ..self.clone() }
     }
 
-    /// A client that goes on retrying a failing call for `patience` (30 s unless set).
-    pub fn with_patience(&self, patience: Duration) -> Self {
-        Self { patience, ..self.clone() }
+    /// Returns a client that retries a failing call for this long. The default is 30 s.
+    pub fn with_patience(&self, retry_time: Duration) -> Self {
+        Self { retry_time, ..self.clone() }
     }
 
     pub fn program(&self) -> &Path {
@@ -79,63 +79,68 @@ impl Client {
     /// Makes a call, and repeats it while that is safe and may help.
     pub(super) async fn call(&self, call: Call) -> Result<Reply> {
         let new_id = || uuid::Uuid::new_v4().to_string();
-        let mut request = (call.effect == Effect::Keyed).then(new_id);
+        let mut request_id = (call.effect == Effect::Keyed).then(new_id);
         let mut first_failure = None;
         let mut pause = FIRST_PAUSE;
         loop {
-            let error = match self.in_full(&call, request.as_deref()).await {
+            let error = match self.run_with_full_answer(&call, request_id.as_deref()).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
-            if first_failure.is_none() && request.take_if(|id| refuses_id(&error, id)).is_some() {
+            let id_is_refused = request_id.as_ref().is_some_and(|id| refuses_id(&error, id));
+            if first_failure.is_none() && id_is_refused {
+                request_id = None;
                 continue;
             }
-            if let Error::Refused { code, request: given, .. } = &error {
-                request = match code {
-                    // Orca answers this id in the same way for ever. A second task or run would
-                    // only lie unused, and a second dispatch is refused.
-                    Code::OperationUnknown => request.map(|_| new_id()),
-                    _ => request.or_else(|| given.clone()),
+            if let Error::Refused { code, request_id: given, .. } = &error {
+                request_id = match code {
+                    // Orca gives this id the same answer for ever, so a new id is needed. That is
+                    // safe: a second task or run stays unused, and a second dispatch is refused.
+                    Code::OperationUnknown => request_id.map(|_| new_id()),
+                    _ => request_id.or_else(|| given.clone()),
                 };
             }
-            let safe = matches!(call.effect, Effect::Read | Effect::Idempotent)
-                || request.is_some()
+            let is_safe_to_repeat = matches!(call.effect, Effect::Read | Effect::Idempotent)
+                || request_id.is_some()
                 || !error.may_have_applied();
             let waited = first_failure.get_or_insert_with(Instant::now).elapsed();
-            if !error.is_transient() || !safe || waited >= self.patience {
+            if !error.is_transient() || !is_safe_to_repeat || waited >= self.retry_time {
                 return Err(error);
             }
             tracing::debug!("{error}; trying again");
-            tokio::time::sleep(pause.min(self.patience - waited)).await;
+            tokio::time::sleep(pause.min(self.retry_time - waited)).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 
-    /// One try, in the form that makes this version of Orca answer in full.
-    async fn in_full(&self, call: &Call, request: Option<&str>) -> Result<Reply> {
-        let probe = self.concise.get_or_try_init(|| self.probe());
+    /// Makes the call once, in the form that makes this version of Orca answer in full.
+    async fn run_with_full_answer(&self, call: &Call, request_id: Option<&str>) -> Result<Reply> {
         let concise = if call.effect == Effect::Read && !self.concise.initialized() {
-            // A read need not wait for the probe: it is made again if it went without the flag.
-            let (concise, reply) = tokio::join!(probe, self.run(call, request, false));
-            if !*concise? {
+            // A read does not wait for the probe. It is made again if it needed the flag.
+            let (concise, reply) =
+                tokio::join!(self.is_concise(), self.run(call, request_id, false));
+            if !concise? {
                 return reply;
             }
             true
         } else {
-            *probe.await?
+            self.is_concise().await?
         };
-        match self.run(call, request, concise).await {
-            Err(error) if concise && refuses_full(&error) => self.run(call, request, false).await,
+        match self.run(call, request_id, concise).await {
+            Err(error) if concise && refuses_full(&error) => {
+                self.run(call, request_id, false).await
+            }
             reply => reply,
         }
     }
 
-    /// Whether this is an Orca that shortens its answers by default.
+    /// Returns whether this Orca shortens its answers by default.
     pub async fn is_concise(&self) -> Result<bool> {
         self.concise.get_or_try_init(|| self.probe()).await.copied()
     }
 
-    /// Orca checks flags before it connects, so this tells the versions apart even while it is down.
+    /// Tests whether Orca takes `--full`. Orca checks flags before it connects, so this works even
+    /// while Orca is down.
     async fn probe(&self) -> Result<bool> {
         let call = Call::new(Effect::Read, "orchestration run-list").flag("limit", 1);
         match self.run(&call, None, true).await {
@@ -146,10 +151,10 @@ impl Client {
         }
     }
 
-    async fn run(&self, call: &Call, request: Option<&str>, full: bool) -> Result<Reply> {
+    async fn run(&self, call: &Call, request_id: Option<&str>, full: bool) -> Result<Reply> {
         let mut command = Command::new(&*self.program);
         command.args(call.command.split(' ')).args(&call.flags);
-        command.args(request.map(|id| format!("--retry-request={id}")));
+        command.args(request_id.map(|id| format!("--retry-request={id}")));
         command.args(full.then_some("--full")).arg("--json");
         withhold_code(command.as_std_mut()).env_remove("ORCA_ENVIRONMENT");
         let mut secret = None;
@@ -159,12 +164,12 @@ impl Client {
                 command.arg(format!("--environment={name}"));
             }
             Target::PairingCode(code) => {
-                // Every user of a machine can read an argument list.
+                // The code goes in the environment, because every user can read the arguments.
                 command.env(CODE_VARIABLES[0], &**code);
                 secret = Some(&**code);
             }
         }
-        let _turn = if call.is_long() { None } else { self.turns.acquire().await.ok() };
+        let _slot = if call.is_long() { None } else { self.call_slots.acquire().await.ok() };
         tracing::debug!("orca {}", call.command);
         let output = tokio::time::timeout(call.limit, platform::output_in_own_group(&mut command))
             .await
@@ -178,7 +183,7 @@ fn refuses_full(error: &Error) -> bool {
     error.code() == Some(Code::InvalidArgument) && error.mentions("--full")
 }
 
-/// Some versions take only request ids that they made themselves.
+/// Some versions of Orca take only the request ids that they made themselves.
 fn refuses_id(error: &Error, id: &str) -> bool {
     matches!(error.code(), Some(Code::InvalidArgument | Code::Other))
         && (error.mentions("--retry-request") || error.mentions(id))

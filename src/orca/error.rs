@@ -16,7 +16,7 @@ pub enum Code {
     /// Every slot for long waits is taken.
     RuntimeBusy,
     RuntimeTimeout,
-    /// Orca's catch-all: only the message tells what happened.
+    /// Orca's code for any other error. Only the message tells what happened.
     RuntimeError,
     /// Orca restarted in the middle of this request.
     OperationUnknown,
@@ -47,14 +47,14 @@ pub enum Code {
     AgentUnconfigured,
     /// The text was typed, but no turn was seen to begin. The agent may be working anyway.
     AgentPromptStalled,
-    /// A dialog is open; nothing was typed.
+    /// A dialog is open, so nothing was typed.
     AgentPromptBlocked,
     AgentLaunchReplayUnsupported,
     #[serde(other)]
     Other,
 }
 
-/// A failed call. It names the command and never its arguments, which may hold secrets.
+/// A failed call. The error names the command, but never its arguments, which may hold secrets.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
@@ -70,15 +70,15 @@ pub enum Error {
         command: &'static str,
         code: Code,
         message: String,
-        /// The id under which Orca may have applied the call before the link dropped.
-        request: Option<String>,
+        /// The id under which Orca may have applied the call before the connection dropped.
+        request_id: Option<String>,
     },
     #[error("cannot read the answer of `orca {command}`: {detail}")]
     Unreadable { command: &'static str, detail: String },
 }
 
 impl Error {
-    /// Orca's own reason, if Orca refused the call.
+    /// Returns Orca's reason, if Orca refused the call.
     pub fn code(&self) -> Option<Code> {
         match self {
             Self::Refused { code, .. } => Some(*code),
@@ -86,7 +86,7 @@ impl Error {
         }
     }
 
-    /// Whether the same call may work later.
+    /// Returns whether the same call may work later.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::TimedOut { .. })
             || matches!(
@@ -102,13 +102,13 @@ impl Error {
             )
     }
 
-    /// Whether the call may have taken effect although it failed.
+    /// Returns whether the call may have taken effect although it failed.
     pub fn may_have_applied(&self) -> bool {
         match self {
             Self::Configured { .. } | Self::Spawn { .. } => false,
             Self::TimedOut { .. } | Self::Unreadable { .. } => true,
             Self::Refused { code, message, .. } => match code {
-                // Only the wording tells a link that never opened from one that dropped.
+                // Only the message tells whether the connection never opened, or dropped later.
                 Code::RuntimeUnavailable | Code::RemoteRuntimeUnavailable => {
                     !message.starts_with("Could not ")
                 }
@@ -118,7 +118,7 @@ impl Error {
         }
     }
 
-    /// Whether Orca refused the call with a message that holds `words`.
+    /// Returns whether Orca refused the call with a message that contains `words`.
     pub(super) fn mentions(&self, words: &str) -> bool {
         matches!(self, Self::Refused { message, .. } if message.contains(words))
     }

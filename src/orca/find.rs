@@ -1,26 +1,27 @@
-//! Finds Orca's CLI without running anything: other programs are called `orca` too, and one of
-//! them, the GNOME screen reader, starts to speak.
+//! Finds Orca's CLI without running anything. Other programs are called `orca` too, and one of
+//! them, the GNOME screen reader, would start to speak.
 
 use std::env;
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use fs_err::File;
 
 use super::{Error, Result, TerminalHandle};
 use crate::platform;
 use crate::util::error::OkOrLog;
 
 /// Text found in the scripts that Orca installs as its command.
-const MARKS_OF_ORCA: [&str; 4] =
+const ORCA_MARKERS: [&str; 4] =
     ["ORCA_NODE_OPTIONS", "orca-ide", "orca-serve-bare-orca-dispatcher", "out/cli/index.js"];
 
 /// Text found in the screen reader's script, or in a wrapper of it.
-const MARKS_OF_READER: [&str; 5] =
+const SCREEN_READER_MARKERS: [&str; 5] =
     ["screen reader", "from orca ", "from orca.", "import orca", "/usr/bin/orca"];
 
-/// Where Orca puts its command, under the home folder, which need not be on PATH.
-const UNDER_HOME: [&str; 4] = [
+/// Where Orca installs its command in the home folder. These folders may be missing from PATH.
+const PATHS_UNDER_HOME: [&str; 4] = [
     ".local/bin/orca-ide",
     ".local/bin/orca",
     ".config/orca/linux-orca-cli-shim/orca",
@@ -45,16 +46,18 @@ pub fn find() -> Result<Option<PathBuf>> {
         return configured(command).map(Some);
     }
     // Orca puts its own command first on the PATH of its terminals.
-    let inside = own_terminal().is_some();
+    let in_orca_terminal = own_terminal().is_some();
     let is_orca = |path: &PathBuf| match identify(path) {
         Identity::Orca => true,
         Identity::ScreenReader => false,
-        Identity::Unknown => inside || path.file_stem().is_some_and(|name| name != "orca"),
+        Identity::Unknown => {
+            in_orca_terminal || path.file_stem().is_some_and(|name| name != "orca")
+        }
     };
-    let names = if inside { ["orca", "orca-ide"] } else { ["orca-ide", "orca"] };
+    let names = if in_orca_terminal { ["orca", "orca-ide"] } else { ["orca-ide", "orca"] };
     let development = variable("ORCA_DEV_REPO_ROOT").map(|_| PathBuf::from("orca-dev"));
     let bundled = variable("ORCA_CLI_BIN_DIR").map(|dir| names.map(|n| Path::new(&dir).join(n)));
-    let installed = env::home_dir().map(|home| UNDER_HOME.map(|path| home.join(path)));
+    let installed = env::home_dir().map(|home| PATHS_UNDER_HOME.map(|path| home.join(path)));
     let candidates = development
         .into_iter()
         .chain(bundled.into_iter().flatten())
@@ -62,17 +65,17 @@ pub fn find() -> Result<Option<PathBuf>> {
         .chain(installed.into_iter().flatten());
     Ok(candidates
         .flat_map(|name| which::which_all(name).into_iter().flatten())
-        .map(native)
+        .map(prefer_exe)
         .find(is_orca))
 }
 
-/// The Orca terminal that this process runs in.
+/// Returns the Orca terminal that this process runs in.
 pub fn own_terminal() -> Option<TerminalHandle> {
     variable("ORCA_TERMINAL_HANDLE").map(TerminalHandle::from)
 }
 
-/// In one of Orca's terminals, does what its shell does before `codex`: refreshes Orca's hooks, which
-/// codex would otherwise ask a person to review.
+/// Refreshes Orca's hooks, as the shell of an Orca terminal does before it starts `codex`. Codex
+/// would otherwise ask a person to review the hooks.
 pub async fn prepare_codex() {
     let Some(program) = variable("ORCA_CODEX_LAUNCH_PREFLIGHT") else { return };
     let mut command = tokio::process::Command::new(program);
@@ -90,15 +93,16 @@ fn configured(command: String) -> Result<PathBuf> {
     let problem = match which::which(&command) {
         Err(_) => "is not a program on this machine",
         Ok(path) if identify(&path) == Identity::ScreenReader => "is the GNOME screen reader",
-        Ok(path) => return Ok(native(path)),
+        Ok(path) => return Ok(prefer_exe(path)),
     };
     Err(Error::Configured { command, problem })
 }
 
-/// The `.exe` beside a `.cmd` shim, which would refuse replies and damage line breaks.
-fn native(path: PathBuf) -> PathBuf {
+/// Returns the `.exe` beside a `.cmd` shim. The shim would refuse replies and damage line breaks.
+fn prefer_exe(path: PathBuf) -> PathBuf {
     let is_shim = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cmd"));
-    Some(path.with_extension("exe")).filter(|exe| is_shim && exe.is_file()).unwrap_or(path)
+    let exe = path.with_extension("exe");
+    if is_shim && exe.is_file() { exe } else { path }
 }
 
 fn identify(path: &Path) -> Identity {
@@ -108,14 +112,14 @@ fn identify(path: &Path) -> Identity {
         return Identity::Orca;
     }
     let mut head = Vec::new();
-    // What cannot be read has no marks.
-    let _ = File::open(&real).and_then(|file| file.take(16 * 1024).read_to_end(&mut head));
+    // A file that cannot be read counts as a file without markers.
+    File::open(&real).and_then(|file| file.take(16 * 1024).read_to_end(&mut head)).ok_or_log();
     let head = String::from_utf8_lossy(&head);
     let lower = head.to_lowercase();
-    if MARKS_OF_ORCA.iter().any(|mark| head.contains(mark)) {
+    if ORCA_MARKERS.iter().any(|marker| head.contains(marker)) {
         Identity::Orca
     } else if real == Path::new("/usr/bin/orca")
-        || MARKS_OF_READER.iter().any(|mark| lower.contains(mark))
+        || SCREEN_READER_MARKERS.iter().any(|marker| lower.contains(marker))
     {
         Identity::ScreenReader
     } else {

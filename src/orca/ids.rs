@@ -1,4 +1,4 @@
-//! The names that Orca gives to things.
+//! The ids that Orca gives to terminals, runs, tasks and mail.
 
 use std::fmt;
 
@@ -38,7 +38,7 @@ macro_rules! ids {
 }
 
 ids! {
-    /// A terminal pane. It is also a coordinator's identity.
+    /// A terminal pane. Orca also identifies a coordinator by this id.
     TerminalHandle,
     /// An orchestration run: one mailbox and its tasks.
     RunId,
@@ -46,6 +46,6 @@ ids! {
     /// One assignment of a task to a terminal.
     DispatchId,
     MessageId,
-    /// A batch of mail, which Orca repeats until it is acknowledged.
+    /// A group of messages, which Orca repeats until the group is acknowledged.
     DeliveryId,
 }

@@ -7,22 +7,22 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::call::{Call, Effect};
-use super::reply::{embedded, or_default};
-use super::task::in_run;
+use super::reply::{embedded_json, or_default};
+use super::task::run_call;
 use super::{
     Client, Code, DeliveryId, DispatchId, MessageId, Outcome, Result, RunId, TaskId, TerminalHandle,
 };
 
-/// The types that end a wait. Others come along in the next batch.
-const WAKING: &str = "worker_done,escalation,question,decision_gate,merge_ready";
+/// Messages of other types arrive with the next delivery.
+const TYPES_THAT_END_A_WAIT: &str = "worker_done,escalation,question,decision_gate,merge_ready";
 
-/// A batch of mail; empty if the wait ran out.
+/// The messages that one wait returns. There are none if the wait timed out.
 ///
-/// A message can come again under another delivery, so tell them apart by their own ids. Newer
-/// versions of Orca forget a batch as they hand it over: after a crash, trust `task_list`.
+/// A message can come again in another delivery, so compare the ids of messages. Newer versions of
+/// Orca forget a delivery as they return it, so after a crash, trust `task_list`.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Delivery {
-    /// To be acknowledged once the messages are saved. Until then it hides newer mail.
+    /// Acknowledge this id once the messages are saved. Until then, Orca holds back newer mail.
     #[serde(rename = "deliveryId")]
     pub id: Option<DeliveryId>,
     #[serde(default, deserialize_with = "or_default")]
@@ -30,7 +30,7 @@ pub struct Delivery {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(from = "Row")]
+#[serde(from = "RawMessage")]
 pub struct Message {
     pub id: MessageId,
     pub kind: MessageKind,
@@ -44,7 +44,7 @@ pub struct Message {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum MessageKind {
-    /// A report that Orca accepted. It has settled the task.
+    /// A report that Orca accepted, and that has settled the task.
     WorkerDone {
         outcome: Outcome,
     },
@@ -63,22 +63,19 @@ pub enum MessageKind {
         options: Vec<String>,
     },
     Escalation {
-        /// Whether Orca sent it because the worker's terminal ended.
+        /// Whether Orca sent the message because the worker's terminal ended.
         exited: bool,
-        exit_code: Option<i32>,
-        /// Why a worker went silent, from newer versions: `finished`, `errored` or `needs-input`.
+        /// Why a worker stopped: `finished`, `errored` or `needs-input`. Only newer versions say.
         stop_reason: Option<String>,
     },
     MergeReady,
-    Heartbeat {
-        phase: Option<String>,
-    },
+    Heartbeat,
     /// Any other type, by name.
     Other(String),
 }
 
 #[derive(Deserialize)]
-struct Row {
+struct RawMessage {
     #[serde(alias = "messageId")]
     id: MessageId,
     #[serde(default, rename = "type", deserialize_with = "or_default")]
@@ -89,19 +86,20 @@ struct Row {
     body: String,
     #[serde(default, alias = "from", deserialize_with = "or_default")]
     from_handle: String,
-    #[serde(default, deserialize_with = "embedded")]
+    #[serde(default, deserialize_with = "embedded_json")]
     payload: Value,
 }
 
-impl Row {
-    /// A field of the payload. Workers can put anything there, so a wrong type counts as absent.
+impl RawMessage {
+    /// Returns a field of the payload. Workers can put anything there, so a field of the wrong type
+    /// counts as absent.
     fn field<T: DeserializeOwned>(&self, pointer: &str) -> Option<T> {
         T::deserialize(self.payload.pointer(pointer)?).ok()
     }
 
     fn kind(&self) -> MessageKind {
-        let words = if self.body.is_empty() { &self.subject } else { &self.body };
-        let question = || self.field("/question").unwrap_or_else(|| words.clone());
+        let text = if self.body.is_empty() { &self.subject } else { &self.body };
+        let question = || self.field("/question").unwrap_or_else(|| text.clone());
         let options = || self.field("/options").unwrap_or_default();
         match self.kind.as_str() {
             "worker_done" => self.report(),
@@ -111,14 +109,13 @@ impl Row {
             }
             "escalation" => {
                 let stop_reason: Option<String> = self.field("/stopReason");
-                let exit_code = self.field("/exitCode");
-                let exited = exit_code.is_some()
+                let exited = self.field::<i32>("/exitCode").is_some()
                     || self.payload["exitCause"].is_object()
                     || stop_reason.as_deref() == Some("exited");
-                MessageKind::Escalation { exited, exit_code, stop_reason }
+                MessageKind::Escalation { exited, stop_reason }
             }
             "merge_ready" => MessageKind::MergeReady,
-            "heartbeat" => MessageKind::Heartbeat { phase: self.field("/phase") },
+            "heartbeat" => MessageKind::Heartbeat,
             other => MessageKind::Other(other.to_owned()),
         }
     }
@@ -128,25 +125,29 @@ impl Row {
         match self.field("/outcome") {
             Some(outcome) if !refused => MessageKind::WorkerDone { outcome },
             claimed => {
-                let unstated = if refused { "Orca gave no reason" } else { "it names no outcome" };
+                let default_reason =
+                    if refused { "Orca gave no reason" } else { "it names no outcome" };
                 let reason = self.field("/_orcaLifecycleRejection/reason");
-                MessageKind::Refused { claimed, reason: reason.unwrap_or_else(|| unstated.into()) }
+                MessageKind::Refused {
+                    claimed,
+                    reason: reason.unwrap_or_else(|| default_reason.into()),
+                }
             }
         }
     }
 }
 
-impl From<Row> for Message {
-    fn from(row: Row) -> Self {
-        let sender = row.from_handle.strip_prefix("dispatch:").map(DispatchId::from);
+impl From<RawMessage> for Message {
+    fn from(raw: RawMessage) -> Self {
+        let sender = raw.from_handle.strip_prefix("dispatch:").map(DispatchId::from);
         Self {
-            kind: row.kind(),
-            task: row.field("/taskId"),
-            dispatch: row.field("/dispatchId").or(sender),
-            id: row.id,
-            subject: row.subject,
-            body: row.body,
-            from: row.from_handle,
+            kind: raw.kind(),
+            task: raw.field("/taskId"),
+            dispatch: raw.field("/dispatchId").or(sender),
+            id: raw.id,
+            subject: raw.subject,
+            body: raw.body,
+            from: raw.from_handle,
         }
     }
 }
@@ -155,49 +156,39 @@ impl Client {
     /// Acknowledges `ack`, then waits up to `timeout` for mail. A run can have one waiter.
     pub async fn check_wait(
         &self,
-        anchor: &TerminalHandle,
+        control_terminal: &TerminalHandle,
         run: &RunId,
         ack: Option<&DeliveryId>,
         timeout: Duration,
     ) -> Result<Delivery> {
         let wait = |ack| {
-            let call = check(anchor, run).optional("ack", ack).switch("wait", true);
-            self.call(call.flag("types", WAKING).waiting(timeout))
+            // Without `--run`, a terminal that has lost its run gets an empty answer and no error.
+            let call =
+                Call::new(Effect::Keyed, "orchestration check").flag("terminal", control_terminal);
+            let call = call.flag("run", run).optional("ack", ack).switch("wait", true);
+            self.call(call.flag("types", TYPES_THAT_END_A_WAIT).waiting(timeout))
         };
         let reply = match wait(ack).await {
-            // A delivery from before the run changed hands: its mail comes again under a new id.
+            // The delivery was for an earlier control terminal. Its mail comes again under a new
+            // id.
             Err(error) if ack.is_some() && is_outdated(&error) => wait(None).await,
             reply => reply,
         };
         reply?.at(&[""])
     }
 
-    /// Acknowledges a delivery without waiting, and gives the mail that has come since.
-    pub async fn ack(
-        &self,
-        anchor: &TerminalHandle,
-        run: &RunId,
-        delivery: &DeliveryId,
-    ) -> Result<Delivery> {
-        self.call(check(anchor, run).flag("ack", delivery)).await?.at(&[""])
-    }
-
-    /// Answers a message. The same answer twice is harmless; another is `Code::AnswerConflict`.
+    /// Answers a message. Repeating an answer is harmless. A different answer fails with
+    /// `Code::AnswerConflict`.
     pub async fn reply(
         &self,
-        anchor: &TerminalHandle,
+        control_terminal: &TerminalHandle,
         run: &RunId,
         message: &MessageId,
         body: &str,
     ) -> Result<()> {
-        let call = in_run("orchestration reply", anchor, run).flag("id", message);
+        let call = run_call("orchestration reply", control_terminal, run).flag("id", message);
         self.call(call.flag("body", body)).await.map(drop)
     }
-}
-
-/// Without `--run`, an anchor that has lost its run would get an empty answer and no error.
-fn check(anchor: &TerminalHandle, run: &RunId) -> Call {
-    Call::new(Effect::Keyed, "orchestration check").flag("terminal", anchor).flag("run", run)
 }
 
 fn is_outdated(error: &super::Error) -> bool {

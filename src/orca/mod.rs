@@ -1,5 +1,5 @@
 //! A typed client of the Orca CLI. It hides the differences between Orca's versions, and knows
-//! nothing of pipelines.
+//! nothing about pipelines.
 
 mod address;
 mod call;
@@ -16,7 +16,7 @@ mod task;
 mod terminal;
 mod worktree;
 
-pub use address::same_remote;
+pub use address::{is_same_repository, same_remote};
 pub use client::Client;
 pub use error::{Code, Error, Result};
 pub use find::{find, find_cli, own_terminal, prepare_codex};
@@ -26,7 +26,7 @@ pub use pairing::{CODE_VARIABLES, withhold_code};
 pub use setup::SetupEnd;
 pub use status::Status;
 pub use task::{Dispatch, Outcome, Report, Task, TaskStatus};
-pub use terminal::{AgentWait, Idle, Terminal};
+pub use terminal::{Idle, Terminal};
 pub use worktree::{Created, NewWorktree, Repo, Selector, Setup, Worktree};
 
 /// Runs `work` on another thread, so that reading files or processes delays no other task.

@@ -1,8 +1,8 @@
-//! A pairing code gives control of another machine, so no process inherits one.
+//! Keeps pairing codes from child processes, because a code gives control of another machine.
 
 use std::process::Command;
 
-/// Where Orca's CLI looks for a code.
+/// The variables in which Orca's CLI looks for a pairing code.
 pub const CODE_VARIABLES: [&str; 2] = ["ORCA_PAIRING_CODE", "ORCA_REMOTE_PAIRING"];
 
 pub fn withhold_code(command: &mut Command) -> &mut Command {

@@ -1,5 +1,5 @@
-//! Reads the envelope around Orca's answers. The exit status is no guide: it is 1 for some answers
-//! that are `ok`, and 0 for some that are not.
+//! Reads the JSON object around each of Orca's answers. The exit status is ignored, because it is 1
+//! for some answers that are `ok`, and 0 for some that are not.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -22,13 +22,13 @@ impl Reply {
         stderr: &[u8],
         secret: Option<&str>,
     ) -> Result<Self> {
-        let shown = |text: &str| term::one_line(&redact(text, secret), 600);
+        let for_display = |text: &str| term::one_line(&redact(text, secret), 600);
         let Some(mut envelope) = envelope(stdout) else {
             let stderr = String::from_utf8_lossy(stderr);
-            let said = stderr.lines().filter(|line| !line.contains("_keepalive"));
-            let said = said.collect::<Vec<_>>().join("\n") + &String::from_utf8_lossy(stdout);
-            let said = if said.trim().is_empty() { "it printed nothing" } else { &said };
-            return Err(Error::Unreadable { command, detail: shown(said) });
+            let printed = stderr.lines().filter(|line| !line.contains("_keepalive"));
+            let printed = printed.collect::<Vec<_>>().join("\n") + &String::from_utf8_lossy(stdout);
+            let printed = if printed.trim().is_empty() { "it printed nothing" } else { &printed };
+            return Err(Error::Unreadable { command, detail: for_display(printed) });
         };
         // Concise output may pair `ok: false` with a result. For a wait, that is still an answer.
         let result = envelope["result"].take();
@@ -41,12 +41,12 @@ impl Reply {
         Err(Error::Refused {
             command,
             code: Code::deserialize(&error["code"]).unwrap_or(Code::Other),
-            message: shown(&message),
-            request: error["data"]["orchestrationRequestId"].as_str().map(str::to_owned),
+            message: for_display(&message),
+            request_id: error["data"]["orchestrationRequestId"].as_str().map(str::to_owned),
         })
     }
 
-    /// The value at the first of these JSON pointers that has one.
+    /// Returns the value at the first of these JSON pointers that has a value.
     pub fn at<T: DeserializeOwned>(&self, pointers: &[&str]) -> Result<T> {
         let mut found = pointers.iter().filter_map(|pointer| self.result.pointer(pointer));
         let value = found.find(|value| !value.is_null()).unwrap_or(&Value::Null);
@@ -58,7 +58,8 @@ impl Reply {
     }
 }
 
-/// The first JSON object with an `ok` field that starts a line: a wrapper may print around it.
+/// Returns the first JSON object that starts a line and has an `ok` field. A wrapper script may
+/// print other lines around the object.
 fn envelope(stdout: &[u8]) -> Option<Value> {
     let text = String::from_utf8_lossy(stdout);
     let text = text.trim_start_matches('\u{feff}');
@@ -71,12 +72,14 @@ fn envelope(stdout: &[u8]) -> Option<Value> {
 
 fn redact(text: &str, secret: Option<&str>) -> String {
     // Orca may quote the code without the link around it.
-    let code = secret.and_then(|secret| secret.rsplit("code=").next()).filter(|c| !c.is_empty());
-    code.map_or_else(|| text.to_owned(), |code| text.replace(code, "(hidden)"))
+    match secret.and_then(|secret| secret.rsplit("code=").next()) {
+        None | Some("") => text.to_owned(),
+        Some(code) => text.replace(code, "(hidden)"),
+    }
 }
 
 /// Reads a field that holds JSON, either as it is or inside a string. Other text becomes null.
-pub(super) fn embedded<'de, D: Deserializer<'de>>(field: D) -> Result<Value, D::Error> {
+pub(super) fn embedded_json<'de, D: Deserializer<'de>>(field: D) -> Result<Value, D::Error> {
     Ok(match Value::deserialize(field)? {
         Value::String(text) => serde_json::from_str(&text).unwrap_or_default(),
         value => value,

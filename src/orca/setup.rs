@@ -1,5 +1,5 @@
-//! Waits for a new worktree's setup script. Orca types it into a tab and gives no sign of its end,
-//! so the tab's shell is asked for the exit status once the script's process has gone.
+//! Waits for a new worktree's setup script. Orca types the script into a tab and does not report
+//! its end. So the tab's shell is asked for the exit status once the script's process has ended.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,23 +7,24 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::{Client, Result, Terminal, TerminalHandle, Worktree, blocking};
-use crate::platform;
+use crate::util::error::OkOrLog;
+use crate::{git, platform};
 
 /// The name of the file into which Orca writes the script.
-const RUNNER: &str = "setup-runner";
-const MARK: &str = "orca-flow-setup-status:";
-const PAUSE: Duration = Duration::from_millis(250);
-/// For the tab to open, which is after Orca has answered, and for its shell to start or answer.
-const TAB_TIME: Duration = Duration::from_secs(15);
+const SCRIPT_NAME: &str = "setup-runner";
+const STATUS_MARKER: &str = "orca-flow-setup-status:";
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// How long the tab may take to open after Orca has answered, and its shell to start or answer.
+const TAB_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SetupEnd {
-    /// The repository has no setup script, or it was skipped.
+    /// The repository has no setup script, or the script was skipped.
     NotRun,
     Succeeded,
-    /// It failed, and its tab ends with this text.
+    /// The script failed, and its tab ends with this text.
     Failed(String),
-    /// Its end was not seen in time. It may still be running.
+    /// The end of the script was not seen in time. The script may still be running.
     Unknown,
 }
 
@@ -35,18 +36,18 @@ impl Client {
             return Ok(SetupEnd::NotRun);
         };
         let wait = async {
-            let (tab, found) = (self.setup_tab(worktree).await?, Instant::now());
-            // Text typed too early would run before the script, or answer a question of its own.
-            // PowerShell gets the command as an argument, and never shows it.
+            let (tab, found_at) = (self.setup_tab(worktree).await?, Instant::now());
+            // Text that is typed too early would run before the script, or answer a question that
+            // the script asks. PowerShell gets the command as an argument, and never shows it.
             while let Some(tab) = &tab
-                && found.elapsed() < TAB_TIME
+                && found_at.elapsed() < TAB_TIMEOUT
                 && !is_running(&script).await
-                && !self.shows_runner(tab).await?
+                && !self.shows_script_name(tab).await?
             {
-                sleep(PAUSE).await;
+                sleep(POLL_INTERVAL).await;
             }
             while is_running(&script).await {
-                sleep(PAUSE).await;
+                sleep(POLL_INTERVAL).await;
             }
             match tab {
                 Some(tab) => self.last_status(&tab, &script).await,
@@ -56,67 +57,68 @@ impl Client {
         tokio::time::timeout(limit, wait).await.unwrap_or(Ok(SetupEnd::Unknown))
     }
 
-    /// Whether Orca opened this terminal for a setup script. Many shells replace its title.
+    /// Returns whether Orca opened this terminal for a setup script. Many shells replace the title.
     pub async fn runs_setup(&self, terminal: &Terminal) -> Result<bool> {
         Ok(terminal.title.as_deref() == Some("Setup")
-            || terminal.preview.contains(RUNNER)
-            || self.shows_runner(&terminal.handle).await?)
+            || terminal.preview.contains(SCRIPT_NAME)
+            || self.shows_script_name(&terminal.handle).await?)
     }
 
-    async fn shows_runner(&self, tab: &TerminalHandle) -> Result<bool> {
-        Ok(self.read_output(tab).await?.replace('\n', "").contains(RUNNER))
+    async fn shows_script_name(&self, tab: &TerminalHandle) -> Result<bool> {
+        Ok(self.read_output(tab).await?.replace('\n', "").contains(SCRIPT_NAME))
     }
 
-    async fn setup_tab(&self, of: &Worktree) -> Result<Option<TerminalHandle>> {
+    async fn setup_tab(&self, worktree: &Worktree) -> Result<Option<TerminalHandle>> {
         let start = Instant::now();
-        while start.elapsed() < TAB_TIME {
-            for tab in self.terminal_list(&of.selector()).await? {
+        while start.elapsed() < TAB_TIMEOUT {
+            for tab in self.terminal_list(&worktree.selector()).await? {
                 if self.runs_setup(&tab).await? {
                     return Ok(Some(tab.handle));
                 }
             }
-            sleep(PAUSE).await;
+            sleep(POLL_INTERVAL).await;
         }
         Ok(None)
     }
 
     async fn last_status(&self, tab: &TerminalHandle, script: &Path) -> Result<SetupEnd> {
-        self.terminal_send(tab, &question()).await?;
-        let mut free_since = Instant::now();
+        self.terminal_send(tab, &status_command()).await?;
+        let mut idle_since = Instant::now();
         loop {
             let screen = self.read_screen(tab).await?;
             if let Some(end) = status_on(&screen) {
                 return Ok(end);
             }
             if is_running(script).await {
-                free_since = Instant::now();
+                idle_since = Instant::now();
             }
-            if screen.is_empty() || free_since.elapsed() > TAB_TIME {
+            if screen.is_empty() || idle_since.elapsed() > TAB_TIMEOUT {
                 return Ok(SetupEnd::Unknown);
             }
-            sleep(PAUSE).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 }
 
-/// Asks a shell for the status of its last command.
-fn question() -> String {
+/// Returns the command that makes a shell print the status of its last command.
+fn status_command() -> String {
     if cfg!(windows) {
-        return format!("echo \"{MARK}$?\"");
+        return format!("echo \"{STATUS_MARKER}$?\"");
     }
     // Fish refuses a line with `$?` in it, and drops a word that holds an unset variable.
-    format!("eval echo {MARK} $status $no_such_name'$?'")
+    format!("eval echo {STATUS_MARKER} $status $no_such_name'$?'")
 }
 
-/// The answer to [`question`], as sh, zsh, fish, PowerShell and cmd give it.
+/// Reads the output of [`status_command`], as sh, zsh, fish, PowerShell and cmd print it.
 fn status_on(screen: &str) -> Option<SetupEnd> {
     let answers = screen.lines().filter(|line| !line.contains("echo"));
-    let answer = answers.filter_map(|line| line.split_once(MARK)).next_back()?.1;
+    let answer = answers.filter_map(|line| line.split_once(STATUS_MARKER)).next_back()?.1;
     Some(match answer.split_whitespace().next()? {
         "0" | "True" => SetupEnd::Succeeded,
         unexpanded if unexpanded.starts_with('$') => SetupEnd::Unknown,
         _ => {
-            let lines: Vec<_> = screen.lines().filter(|line| !line.contains(MARK)).collect();
+            let lines: Vec<_> =
+                screen.lines().filter(|line| !line.contains(STATUS_MARKER)).collect();
             SetupEnd::Failed(lines[lines.len().saturating_sub(12)..].join("\n"))
         }
     })
@@ -124,9 +126,8 @@ fn status_on(screen: &str) -> Option<SetupEnd> {
 
 /// Orca writes the script into the worktree's git folder before it answers `worktree create`.
 fn script_of(worktree: &Path) -> Option<PathBuf> {
-    let link = std::fs::read_to_string(worktree.join(".git")).ok()?;
-    let folder = worktree.join(link.strip_prefix("gitdir:")?.trim()).join("orca");
-    let scripts = ["sh", "cmd"].map(|extension| folder.join(RUNNER).with_extension(extension));
+    let folder = git::git_dir_of(worktree).ok_or_log()?.join("orca");
+    let scripts = ["sh", "cmd"].map(|extension| folder.join(SCRIPT_NAME).with_extension(extension));
     scripts.into_iter().find(|script| script.is_file())
 }
 

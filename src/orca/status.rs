@@ -1,4 +1,4 @@
-//! Whether Orca is up, and what it can do.
+//! Asks whether Orca is running, and what it can do.
 
 use std::time::Duration;
 
@@ -20,14 +20,14 @@ pub struct Status {
 }
 
 impl Status {
-    /// Whether this Orca has the runs, tasks and mail that this client relies on.
+    /// Returns whether this Orca has the runs, tasks and mail that this client relies on.
     pub fn has_contract(&self) -> bool {
         self.capabilities.iter().any(|capability| capability == "orchestration.contract.v1")
     }
 }
 
 impl Client {
-    /// Orca's state, asked once. A local Orca that is down is an answer, not an error.
+    /// Returns Orca's state, without retries. A local Orca that is down is not an error.
     pub async fn status(&self) -> Result<Status> {
         let call = Call::new(Effect::Read, "status");
         self.with_patience(Duration::ZERO).call(call).await?.at(&["/runtime"])

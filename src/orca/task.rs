@@ -1,9 +1,9 @@
-//! Runs, tasks and dispatches. Every call names its anchor, the terminal that holds the run.
+//! Orca's runs, tasks and dispatches. Each change names the control terminal that holds the run.
 
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::call::{Call, Effect};
-use super::reply::{embedded, or_default};
+use super::reply::embedded_json;
 use super::{Client, DispatchId, MessageId, Result, RunId, TaskId, TerminalHandle};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -31,13 +31,9 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Report {
     pub outcome: Outcome,
-    /// The mail that it came in.
+    /// The message that carried the report.
     #[serde(rename = "messageId")]
     pub message: Option<MessageId>,
-    #[serde(default, deserialize_with = "or_default")]
-    pub subject: String,
-    #[serde(default, deserialize_with = "or_default")]
-    pub body: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -45,16 +41,13 @@ pub struct Task {
     #[serde(alias = "taskId")]
     pub id: TaskId,
     pub status: TaskStatus,
-    /// Its dispatch, while that is active.
-    #[serde(rename = "dispatch_id", alias = "dispatchId")]
-    pub dispatch: Option<DispatchId>,
     #[serde(default, rename = "result", deserialize_with = "report")]
     pub report: Option<Report>,
 }
 
-/// A task's result can be any text; only a worker's report has an outcome.
+/// Reads a task's result, which can be any text. Only a worker's report has an outcome.
 fn report<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Report>, D::Error> {
-    Ok(Report::deserialize(embedded(field)?).ok())
+    Ok(Report::deserialize(embedded_json(field)?).ok())
 }
 
 #[derive(Clone, Debug)]
@@ -65,46 +58,51 @@ pub struct Dispatch {
 }
 
 impl Client {
-    /// Starts a run held by `anchor`, which lets go of any run that it held before.
-    pub async fn run_create(&self, anchor: &TerminalHandle, objective: &str) -> Result<RunId> {
+    /// Starts a run that `control_terminal` holds. The terminal releases any run that it held.
+    pub async fn run_create(
+        &self,
+        control_terminal: &TerminalHandle,
+        objective: &str,
+    ) -> Result<RunId> {
         let call = Call::new(Effect::Keyed, "orchestration run-create")
-            .flag("from", anchor)
+            .flag("from", control_terminal)
             .flag("objective", objective);
         self.call(call).await?.at(&["/run/id", "/runId"])
     }
 
-    /// The run that `terminal` holds.
+    /// Returns the run that `terminal` holds.
     pub async fn run_current(&self, terminal: &TerminalHandle) -> Result<Option<RunId>> {
         let call = Call::new(Effect::Read, "orchestration run-current").flag("from", terminal);
         self.call(call).await?.at(&["/run/id", "/runId"])
     }
 
-    /// Makes `anchor` the holder of `run`, and ends any other waiter on it.
-    pub async fn run_use(&self, anchor: &TerminalHandle, run: &RunId) -> Result<()> {
+    /// Makes `control_terminal` the holder of `run`, and ends any other wait for the run's mail.
+    pub async fn run_use(&self, control_terminal: &TerminalHandle, run: &RunId) -> Result<()> {
         let call = Call::new(Effect::Keyed, "orchestration run-use");
-        self.call(call.flag("from", anchor).flag("id", run)).await.map(drop)
+        self.call(call.flag("from", control_terminal).flag("id", run)).await.map(drop)
     }
 
     pub async fn task_create(
         &self,
-        anchor: &TerminalHandle,
+        control_terminal: &TerminalHandle,
         run: &RunId,
         title: &str,
         spec: &str,
     ) -> Result<TaskId> {
-        let call = in_run("orchestration task-create", anchor, run).flag("task-title", title);
+        let call =
+            run_call("orchestration task-create", control_terminal, run).flag("task-title", title);
         self.call(call.flag("spec", spec)).await?.at(&["/task/id", "/taskId"])
     }
 
-    /// Sets a task's status. Completing or failing it also settles its dispatch.
+    /// Sets a task's status. Completing or failing a task also settles its dispatch.
     pub async fn task_update(
         &self,
-        anchor: &TerminalHandle,
+        control_terminal: &TerminalHandle,
         run: &RunId,
         task: &TaskId,
         status: TaskStatus,
     ) -> Result<()> {
-        let call = in_run("orchestration task-update", anchor, run).flag("id", task);
+        let call = run_call("orchestration task-update", control_terminal, run).flag("id", task);
         self.call(call.flag("status", format!("{status:?}").to_lowercase())).await.map(drop)
     }
 
@@ -113,15 +111,17 @@ impl Client {
         self.call(call).await?.at(&["/tasks"])
     }
 
-    /// Assigns a ready task to a terminal, and types nothing into it.
+    /// Assigns a ready task to a terminal. Nothing is typed into the terminal.
     pub async fn dispatch(
         &self,
-        anchor: &TerminalHandle,
+        control_terminal: &TerminalHandle,
         run: &RunId,
         task: &TaskId,
         to: &TerminalHandle,
     ) -> Result<Dispatch> {
-        let call = in_run("orchestration dispatch", anchor, run).flag("task", task).flag("to", to);
+        let call = run_call("orchestration dispatch", control_terminal, run)
+            .flag("task", task)
+            .flag("to", to);
         let reply = self.call(call.switch("return-preamble", true)).await?;
         Ok(Dispatch {
             id: reply.at(&["/dispatch/id", "/dispatchId"])?,
@@ -130,7 +130,11 @@ impl Client {
     }
 }
 
-/// A change to `run`, made by its holder.
-pub(super) fn in_run(command: &'static str, anchor: &TerminalHandle, run: &RunId) -> Call {
-    Call::new(Effect::Keyed, command).flag("from", anchor).flag("run", run)
+/// Returns a call that changes `run` in the name of its control terminal.
+pub(super) fn run_call(
+    command: &'static str,
+    control_terminal: &TerminalHandle,
+    run: &RunId,
+) -> Call {
+    Call::new(Effect::Keyed, command).flag("from", control_terminal).flag("run", run)
 }

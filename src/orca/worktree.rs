@@ -5,31 +5,31 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::call::{Call, Effect};
 use super::reply::or_default;
 use super::{Client, Code, Result, TerminalHandle};
 
 /// Checking out or deleting a large repository is slow.
-const GIT_TIME: Duration = Duration::from_secs(600);
-const PAUSE: Duration = Duration::from_secs(1);
+const GIT_TIMEOUT: Duration = Duration::from_secs(600);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// How a repository or a worktree is named in a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selector(String);
 
 impl Selector {
-    /// By absolute path, on Orca's machine.
+    /// Selects by an absolute path on Orca's machine.
     pub fn path(path: impl AsRef<Path>) -> Self {
         Self(format!("path:{}", path.as_ref().display()))
     }
 
-    pub fn id(id: &str) -> Self {
+    fn id(id: &str) -> Self {
         Self(format!("id:{id}"))
     }
 
-    /// In Orca's own notation, such as `name:login` or `branch:main`.
+    /// Takes a selector in Orca's own notation, such as `name:login` or `branch:main`.
     pub fn raw(selector: &str) -> Self {
         Self(selector.to_owned())
     }
@@ -46,8 +46,6 @@ impl fmt::Display for Selector {
 pub struct Repo {
     pub id: String,
     pub path: PathBuf,
-    #[serde(default, deserialize_with = "or_default")]
-    pub display_name: String,
     git_remote_identity: Option<RemoteIdentity>,
 }
 
@@ -63,12 +61,12 @@ impl Repo {
         Selector::id(&self.id)
     }
 
-    /// The address of the clone's main remote, where Orca knows it.
+    /// Returns the address of the clone's main remote, if Orca knows it.
     pub fn remote_url(&self) -> Option<&str> {
         self.git_remote_identity.as_ref()?.remote_url.as_deref()
     }
 
-    /// What the clone calls that remote.
+    /// Returns the name of the clone's main remote.
     pub fn remote_name(&self) -> Option<&str> {
         self.git_remote_identity.as_ref()?.remote_name.as_deref()
     }
@@ -79,7 +77,7 @@ impl Repo {
 pub struct Worktree {
     pub id: String,
     pub path: PathBuf,
-    /// The full ref; empty when HEAD is detached.
+    /// The full ref, or an empty string when HEAD is detached.
     #[serde(default, deserialize_with = "or_default")]
     pub branch: String,
     #[serde(default, deserialize_with = "or_default")]
@@ -87,12 +85,7 @@ pub struct Worktree {
     #[serde(default, rename = "isMainWorktree")]
     pub is_main: bool,
     #[serde(default, deserialize_with = "or_default")]
-    pub display_name: String,
-    #[serde(default, deserialize_with = "or_default")]
     pub comment: String,
-    pub workspace_status: Option<String>,
-    /// `local`, or the SSH host that holds it.
-    pub host_id: Option<String>,
 }
 
 impl Worktree {
@@ -100,12 +93,12 @@ impl Worktree {
         Selector::id(&self.id)
     }
 
-    /// The branch without `refs/heads/`.
+    /// Returns the branch without `refs/heads/`.
     pub fn branch_name(&self) -> &str {
         self.branch.strip_prefix("refs/heads/").unwrap_or(&self.branch)
     }
 
-    /// The last part of its path, which may come from another operating system.
+    /// Returns the last part of the path, which may come from another operating system.
     pub fn name(&self) -> &str {
         let path = self.path.to_str().unwrap_or_default();
         path.rsplit(['/', '\\']).next().unwrap_or(path)
@@ -117,7 +110,7 @@ impl Worktree {
 pub enum Setup {
     Run,
     Skip,
-    /// As the repository's settings in Orca say.
+    /// The repository's settings in Orca decide.
     #[default]
     Inherit,
 }
@@ -125,31 +118,32 @@ pub enum Setup {
 #[derive(Clone, Debug, Default)]
 pub struct NewWorktree<'a> {
     pub name: &'a str,
-    /// The git ref to start from; Orca's default for the repository if `None`.
+    /// The git ref to start from. `None` means Orca's default for the repository.
     pub base: Option<&'a str>,
-    /// Its parent in Orca's sidebar, which has no bearing on git.
+    /// The worktree's parent in Orca's sidebar. This has no effect on git.
     pub parent: Option<&'a Selector>,
     pub setup: Setup,
     /// An agent to open in the first tab, and its prompt.
     pub agent: Option<(&'a str, &'a str)>,
     pub comment: Option<&'a str>,
     pub issue: Option<u64>,
-    /// Whether to bring it to the front.
+    /// Whether Orca brings the worktree to the front.
     pub activate: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Created {
     pub worktree: Worktree,
-    /// Orca gave it another name than the one asked for, such as `<name>-2` when that was taken.
+    /// Whether Orca chose another name, such as `<name>-2` when the requested name was taken.
     pub renamed: bool,
     pub agent_terminal: Option<TerminalHandle>,
-    /// Its first tab is known to be an empty shell, and not one of the repository's default tabs.
+    /// Whether the first tab is known to be an empty shell, and not a default tab of the
+    /// repository.
     pub opens_empty: bool,
 }
 
 impl Client {
-    /// Registers a repository. One that Orca knows already is returned as it is.
+    /// Registers a repository. If Orca already knows the repository, nothing changes.
     pub async fn repo_add(&self, path: &Path) -> Result<Repo> {
         let call = Call::new(Effect::Idempotent, "repo add").flag("path", path.display());
         self.call(call).await?.at(&["/repo"])
@@ -166,14 +160,14 @@ impl Client {
         }
     }
 
-    /// Every worktree of `repo`, or of all repositories.
+    /// Returns every worktree of `repo`, or of all repositories.
     pub async fn worktree_list(&self, repo: Option<&Selector>) -> Result<Vec<Worktree>> {
         let call = Call::new(Effect::Read, "worktree list").optional("repo", repo);
-        self.whole_list(call, "/worktrees").await
+        self.complete_list(call, "/worktrees").await
     }
 
-    /// A listing, refused if cut short: callers conclude things from what is absent.
-    pub(super) async fn whole_list<T: serde::de::DeserializeOwned>(
+    /// Returns a list, or fails if Orca truncated it, because callers act on what is absent.
+    pub(super) async fn complete_list<T: DeserializeOwned>(
         &self,
         call: Call,
         rows: &str,
@@ -185,7 +179,7 @@ impl Client {
         reply.at(&[rows])
     }
 
-    /// Creates a worktree. Its setup script is still running afterwards: see `wait_for_setup`.
+    /// Creates a worktree. Its setup script is still running afterwards. See `wait_for_setup`.
     pub async fn worktree_create(&self, repo: &Selector, new: &NewWorktree<'_>) -> Result<Created> {
         let setup = match new.setup {
             Setup::Run => "run",
@@ -204,11 +198,14 @@ impl Client {
             .optional("comment", new.comment)
             .optional("issue", new.issue)
             .switch("activate", new.activate);
-        let reply = match self.call(call.lasting(GIT_TIME)).await {
-            // Orca hangs up on a call that takes over 30 s, and carries on with it.
+        let reply = match self.call(call.with_extra_time(GIT_TIMEOUT)).await {
+            // Orca disconnects from a call that takes over 30 s, but continues the work.
             Err(error) if error.is_transient() && error.may_have_applied() => {
                 return Ok(Created {
-                    worktree: self.worktree_made(repo, new.name, GIT_TIME).await?.ok_or(error)?,
+                    worktree: self
+                        .worktree_made(repo, new.name, GIT_TIMEOUT)
+                        .await?
+                        .ok_or(error)?,
                     renamed: false,
                     agent_terminal: None,
                     opens_empty: false,
@@ -226,8 +223,8 @@ impl Client {
         })
     }
 
-    /// Waits up to `limit` for a worktree that Orca is making. It is listed before it is complete,
-    /// and gets a terminal last.
+    /// Waits up to `limit` for a worktree that Orca is creating. Orca lists a worktree before it is
+    /// complete, and opens its terminal last.
     pub async fn worktree_made(
         &self,
         repo: &Selector,
@@ -241,13 +238,13 @@ impl Client {
                 {
                     return Ok(worktree);
                 }
-                tokio::time::sleep(PAUSE).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
         };
         tokio::time::timeout(limit, wait).await.ok().transpose()
     }
 
-    /// The linked worktrees of `repo` whose folder has this name.
+    /// Returns the linked worktrees of `repo` whose folder has this name.
     pub async fn worktrees_named(&self, repo: &Selector, name: &str) -> Result<Vec<Worktree>> {
         let mut worktrees = self.worktree_list(Some(repo)).await?;
         worktrees.retain(|worktree| !worktree.is_main && worktree.name() == name);
@@ -261,25 +258,26 @@ impl Client {
         comment: Option<&str>,
         status: Option<&str>,
     ) -> Result<()> {
-        let call = set(worktree).optional("comment", comment).optional("workspace-status", status);
+        let call =
+            set_call(worktree).optional("comment", comment).optional("workspace-status", status);
         self.call(call).await.map(drop)
     }
 
     /// Sets the label in Orca's sidebar.
     pub async fn worktree_label(&self, worktree: &Selector, label: &str) -> Result<()> {
-        self.call(set(worktree).flag("display-name", label)).await.map(drop)
+        self.call(set_call(worktree).flag("display-name", label)).await.map(drop)
     }
 
-    /// Removes a worktree, and its branch if that is merged. One that is already gone is no error.
+    /// Removes a worktree, and its branch if that is merged. A missing worktree is not an error.
     pub async fn worktree_rm(&self, worktree: &Selector, force: bool) -> Result<()> {
         let call = Call::new(Effect::Idempotent, "worktree rm").flag("worktree", worktree);
-        match self.call(call.switch("force", force).lasting(GIT_TIME)).await {
+        match self.call(call.switch("force", force).with_extra_time(GIT_TIMEOUT)).await {
             Err(error) if error.code() == Some(Code::SelectorNotFound) => Ok(()),
             reply => reply.map(drop),
         }
     }
 }
 
-fn set(worktree: &Selector) -> Call {
+fn set_call(worktree: &Selector) -> Call {
     Call::new(Effect::Idempotent, "worktree set").flag("worktree", worktree)
 }

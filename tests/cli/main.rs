@@ -13,6 +13,7 @@ mod config;
 mod crash_sample;
 mod designer;
 mod doctor;
+mod git_environment;
 mod history;
 mod init;
 mod json_events;

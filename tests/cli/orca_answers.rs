@@ -1,4 +1,4 @@
-//! Our client reads what the real Orca answered.
+//! Tests the client against answers recorded from the real Orca.
 
 use std::path::Path;
 use std::time::Duration;
@@ -29,7 +29,7 @@ impl Recorded {
         Self { project, terminal: "term_1".into(), run: "run_1".into() }
     }
 
-    fn giving(&self, name: &str) -> Client {
+    fn answering(&self, name: &str) -> Client {
         let recording = orca_recording(name);
         let answer = &recording["stdout"];
         self.project.write("answer", answer.as_str().map_or(format!("{answer:#}"), str::to_owned));
@@ -38,7 +38,8 @@ impl Recorded {
     }
 
     async fn mail(&self, name: &str) -> Vec<MessageKind> {
-        let delivery = self.giving(name).check_wait(&self.terminal, &self.run, None, SECOND).await;
+        let delivery =
+            self.answering(name).check_wait(&self.terminal, &self.run, None, SECOND).await;
         let delivery = delivery.unwrap();
         assert_eq!(delivery.id.is_some(), !delivery.messages.is_empty());
         assert!(delivery.messages.iter().all(|m| m.task.is_some() && m.dispatch.is_some()));
@@ -47,96 +48,92 @@ impl Recorded {
 }
 
 #[tokio::test]
-async fn status() {
+async fn status_answers_are_read() {
     let orca = Recorded::new();
     for name in ["status-running", "remote-status"] {
-        let status = orca.giving(name).status().await.unwrap();
+        let status = orca.answering(name).status().await.unwrap();
         assert!(status.reachable && status.has_contract());
         assert_eq!(status.version.as_deref(), Some("1.4.178-rc.2"));
     }
     for name in ["status-not-running", "status-unreachable-pid-exists"] {
-        assert!(!orca.giving(name).status().await.unwrap().reachable);
+        assert!(!orca.answering(name).status().await.unwrap().reachable);
     }
-    let help = orca.giving("version-flag-json").status().await.unwrap_err();
+    let help = orca.answering("version-flag-json").status().await.unwrap_err();
     assert!(help.to_string().starts_with("cannot read the answer of `orca status`: orca Usage"));
 }
 
 #[tokio::test]
-async fn worktrees() {
+async fn worktree_answers_are_read() {
     let (orca, any) = (Recorded::new(), Selector::raw("active"));
-    let repo = orca.giving("repo-add").repo_add(Path::new("/")).await.unwrap();
+    let repo = orca.answering("repo-add").repo_add(Path::new("/")).await.unwrap();
     assert_eq!(repo.path, Path::new("/home/user/second"));
-    assert_eq!(orca.giving("repo-list").repo_list().await.unwrap().len(), 2);
+    assert_eq!(orca.answering("repo-list").repo_list().await.unwrap().len(), 2);
 
-    let main = orca.giving("worktree-current").worktree_show(&any).await.unwrap().unwrap();
+    let main = orca.answering("worktree-current").worktree_show(&any).await.unwrap().unwrap();
     assert_eq!((main.is_main, main.branch_name(), main.name()), (true, "main", "demo"));
-    let noted = orca.giving("worktree-set").worktree_show(&any).await.unwrap().unwrap();
-    assert_eq!(
-        (&*noted.comment, noted.workspace_status.as_deref()),
-        ("step 2/5", Some("in-review"))
-    );
-    assert!(orca.giving("worktree-show-not-found").worktree_show(&any).await.unwrap().is_none());
-    assert!(orca.giving("worktree-list").worktree_list(None).await.unwrap().len() > 1);
-    assert!(orca.giving("worktree-list-truncated").worktree_list(None).await.is_err());
+    let noted = orca.answering("worktree-set").worktree_show(&any).await.unwrap().unwrap();
+    assert_eq!(noted.comment, "step 2/5");
+    assert!(orca.answering("worktree-show-not-found").worktree_show(&any).await.unwrap().is_none());
+    assert!(orca.answering("worktree-list").worktree_list(None).await.unwrap().len() > 1);
+    assert!(orca.answering("worktree-list-truncated").worktree_list(None).await.is_err());
 
     let new = NewWorktree { name: "feat-a", ..NewWorktree::default() };
-    let create = async |name| orca.giving(name).worktree_create(&any, &new).await.unwrap();
+    let create = async |name| orca.answering(name).worktree_create(&any, &new).await.unwrap();
     assert!(!create("worktree-create").await.renamed);
     assert!(create("worktree-create-same-name").await.renamed);
     assert!(create("worktree-create-with-agent").await.agent_terminal.is_some());
-    assert!(orca.giving("worktree-rm-not-found").worktree_rm(&any, false).await.is_ok());
-    assert!(orca.giving("worktree-rm-dirty").worktree_rm(&any, false).await.is_err());
+    assert!(orca.answering("worktree-rm-not-found").worktree_rm(&any, false).await.is_ok());
+    assert!(orca.answering("worktree-rm-dirty").worktree_rm(&any, false).await.is_err());
 }
 
 #[tokio::test]
-async fn terminals() {
+async fn terminal_answers_are_read() {
     let orca = Recorded::new();
     let terminal = &orca.terminal;
     let created =
-        orca.giving("terminal-create").terminal_create(&Selector::raw("active"), "", None).await;
+        orca.answering("terminal-create").terminal_create(&Selector::raw("active"), "", None).await;
     assert!(created.unwrap().as_str().starts_with("term_"));
 
-    let show = async |name| orca.giving(name).terminal_show(terminal).await.unwrap();
-    assert_eq!(show("terminal-show").await.unwrap().agent_wait, None);
-    let wait = show("terminal-show-blocked").await.unwrap().agent_wait.unwrap();
-    assert_eq!(wait.reason.as_deref(), Some("codex-trust-workspace"));
+    let show = async |name| orca.answering(name).terminal_show(terminal).await.unwrap();
+    assert!(show("terminal-show").await.unwrap().agent_wait.is_none());
+    assert!(show("terminal-show-blocked").await.unwrap().agent_wait.is_some());
     assert!(!show("terminal-show-exited").await.unwrap().connected);
     assert!(show("terminal-show-unknown").await.is_none());
-    let screen = orca.giving("terminal-read-screen").read_screen(terminal).await.unwrap();
+    let screen = orca.answering("terminal-read-screen").read_screen(terminal).await.unwrap();
     assert_eq!(screen, "$ echo hello\nhello\n$ echo second\nsecond\n$");
 
-    let wait = async |name| orca.giving(name).wait_idle(terminal, SECOND).await.unwrap();
+    let wait = async |name| orca.answering(name).wait_idle(terminal, SECOND).await.unwrap();
     assert_eq!(wait("terminal-wait-idle").await, Idle::Idle);
     assert_eq!(wait("terminal-wait-blocked").await, Idle::Blocked("codex-trust-workspace".into()));
     assert_eq!(wait("terminal-wait-idle-shell-timeout").await, Idle::TimedOut);
     for name in
         ["terminal-close-tab", "terminal-close-unknown", "terminal-close-headless-tab-not-found"]
     {
-        orca.giving(name).close_tab(terminal).await.unwrap();
+        orca.answering(name).close_tab(terminal).await.unwrap();
     }
 }
 
 #[tokio::test]
-async fn runs_and_tasks() {
+async fn run_and_task_answers_are_read() {
     let orca = Recorded::new();
-    let (anchor, run) = (&orca.terminal, &orca.run);
-    let created = orca.giving("run-create").run_create(anchor, "x").await.unwrap();
+    let (terminal, run) = (&orca.terminal, &orca.run);
+    let created = orca.answering("run-create").run_create(terminal, "x").await.unwrap();
     assert_eq!(created.as_str(), "run_b0fe29ac7bb7");
-    let task = orca.giving("task-create").task_create(anchor, run, "x", "x").await.unwrap();
+    let task = orca.answering("task-create").task_create(terminal, run, "x", "x").await.unwrap();
     assert_eq!(task.as_str(), "task_6c6c1fedb1a2");
     let dispatch =
-        orca.giving("dispatch-return-preamble").dispatch(anchor, run, &task, anchor).await;
+        orca.answering("dispatch-return-preamble").dispatch(terminal, run, &task, terminal).await;
     assert_eq!(dispatch.unwrap().id.as_str(), "ctx_bd4f0cf920ea");
 
-    let running = &orca.giving("task-list").task_list(run).await.unwrap()[0];
-    assert_eq!((running.status, running.dispatch.is_some()), (TaskStatus::Dispatched, true));
-    let tasks = orca.giving("task-list-after-completion").task_list(run).await.unwrap();
+    let running = &orca.answering("task-list").task_list(run).await.unwrap()[0];
+    assert_eq!(running.status, TaskStatus::Dispatched);
+    let tasks = orca.answering("task-list-after-completion").task_list(run).await.unwrap();
     assert_eq!(tasks[0].report.as_ref().unwrap().outcome, Outcome::Succeeded);
     assert_eq!((tasks[1].status, &tasks[1].report), (TaskStatus::Ready, &None));
 }
 
 #[tokio::test]
-async fn mail() {
+async fn mail_is_read() {
     use MessageKind::{Escalation, Heartbeat, Question, Refused, WorkerDone};
     let orca = Recorded::new();
     assert_eq!(orca.mail("check-wait-timeout").await, []);
@@ -155,17 +152,16 @@ async fn mail() {
     let question =
         Question { question: "Which one?".into(), options: vec!["a".into(), "b".into()] };
     assert_eq!(orca.mail("check-ack-and-wait-question").await, [question]);
-    let crash = Escalation { exited: true, exit_code: Some(3), stop_reason: None };
+    let crash = Escalation { exited: true, stop_reason: None };
     assert_eq!(orca.mail("check-wait-terminal-exited").await, [crash]);
-    let alive = Heartbeat { phase: Some("implementing".into()) };
-    let stuck = Escalation { exited: false, exit_code: None, stop_reason: None };
-    assert_eq!(orca.mail("check-wait-batch-with-heartbeat").await, [alive, stuck]);
+    let stuck = Escalation { exited: false, stop_reason: None };
+    assert_eq!(orca.mail("check-wait-batch-with-heartbeat").await, [Heartbeat, stuck]);
 }
 
 #[tokio::test]
-async fn errors() {
+async fn errors_are_classified() {
     let orca = Recorded::new();
-    // The recording, its code, whether it may pass, and whether the call may have taken effect.
+    // The recording, its code, whether it is transient, and whether the call may have taken effect.
     for (name, code, transient, applied) in [
         ("repo-list-not-running", Code::RuntimeUnavailable, true, false),
         ("task-list-runtime-killed", Code::RuntimeUnavailable, true, false),
@@ -178,7 +174,7 @@ async fn errors() {
         ("reply-again-different", Code::AnswerConflict, false, false),
         ("send-worker-done-wrong-terminal", Code::Other, false, false),
     ] {
-        let error = orca.giving(name).terminal_send(&orca.terminal, "x").await.unwrap_err();
+        let error = orca.answering(name).terminal_send(&orca.terminal, "x").await.unwrap_err();
         let read = (error.code(), error.is_transient(), error.may_have_applied());
         assert_eq!(read, (Some(code), transient, applied), "{name}");
     }

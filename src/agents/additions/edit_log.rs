@@ -1,4 +1,4 @@
-//! The record of what was added to which file, and for whom.
+//! The log of which MCP servers were added to which file, and for which turns.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -8,43 +8,43 @@ use serde::{Deserialize, Serialize};
 
 use super::hiding::Hiding;
 use super::resolve;
-use super::settings::{self, Settings};
-use crate::agents::draft::word;
+use super::settings::{self, SettingsFile};
+use crate::agents::draft::path_text;
 use crate::agents::mcp::Fields;
 use crate::agents::{Error, Result};
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::files;
 
-const RECORD: &str = "agent-files.json";
+const LOG_FILE: &str = "agent-files.json";
 const KEY: &str = "mcpServers";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Entry {
-    /// The file's text before the first addition; `None` if there was no file.
+pub(super) struct FileEdit {
+    /// The file's text before the first addition, or `None` if there was no file.
     original: Option<String>,
-    /// The folders that were made for it, the deepest first.
+    /// The folders that were created for the file, the deepest first.
     folders: Vec<PathBuf>,
     hiding: Hiding,
-    /// Each server of ours, and the turns that need it.
+    /// Each added server, and the turns that need the server.
     servers: BTreeMap<String, BTreeSet<String>>,
 }
 
-pub(super) fn read(folder: &Path) -> Result<BTreeMap<String, Entry>> {
-    let path = folder.join(RECORD);
+pub(super) fn read(folder: &Path) -> Result<BTreeMap<String, FileEdit>> {
+    let path = folder.join(LOG_FILE);
     let Some(text) = settings::read(&path)? else { return Ok(BTreeMap::new()) };
     serde_json::from_str(&text)
         .map_err(|cause| Error::Failed(UserError::new(path.to_string_lossy()).caused_by(cause)))
 }
 
-/// The record, held against other processes.
+/// The open log, which is locked against other processes.
 pub(super) struct McpEditLog<'a> {
     worktree: &'a Path,
     folder: &'a Path,
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, FileEdit>,
     _lock: File,
 }
 
-fn locked(path: &Path) -> Result<File> {
+fn create_locked(path: &Path) -> Result<File> {
     let file = File::create(path)?;
     file.lock()?;
     Ok(file)
@@ -53,27 +53,27 @@ fn locked(path: &Path) -> Result<File> {
 impl<'a> McpEditLog<'a> {
     pub fn open(worktree: &'a Path, folder: &'a Path) -> Result<Self> {
         fs::create_dir_all(folder)?;
-        let lock = locked(&folder.join("agent-files.lock"))?;
+        let lock = create_locked(&folder.join("agent-files.lock"))?;
         Ok(Self { worktree, folder, entries: read(folder)?, _lock: lock })
     }
 
-    /// A new holder's name, and the locked file that shows it to be alive.
-    pub fn enlist(&self) -> Result<(String, File)> {
+    /// Returns a name for a new turn, and the locked file that shows that the turn is alive.
+    pub fn register_turn(&self) -> Result<(String, File)> {
         let name = format!("holder-{}", uuid::Uuid::new_v4().simple());
-        let file = locked(&self.folder.join(&name))?;
+        let file = create_locked(&self.folder.join(&name))?;
         Ok((name, file))
     }
 
     pub fn add(&mut self, holder: &str, file: &str, servers: Fields) -> Result<()> {
         let relative = resolve(self.worktree, file)?;
         let path = self.worktree.join(&relative);
-        let file = word(&relative).replace('\\', "/");
+        let file = path_text(&relative).replace('\\', "/");
         let original = settings::read(&path)?;
-        let settings = Settings::parse(&path, original.as_deref())?;
+        let settings = SettingsFile::parse(&path, original.as_deref())?;
         let present = settings.names(KEY);
         let entry = self.entries.entry(file.clone()).or_insert_with(|| {
             let folders = relative.ancestors().skip(1).map(Path::to_owned);
-            Entry {
+            FileEdit {
                 original,
                 folders: folders
                     .take_while(|folder| !self.worktree.join(folder).exists())
@@ -97,8 +97,8 @@ impl<'a> McpEditLog<'a> {
         settings.write()
     }
 
-    /// Takes out every server that no live turn needs.
-    pub fn sweep(&mut self) -> Result<()> {
+    /// Removes every server that no live turn needs.
+    pub fn remove_unused_servers(&mut self) -> Result<()> {
         let mut alive = BTreeSet::new();
         for found in fs::read_dir(self.folder)?.flatten() {
             let name = found.file_name().to_string_lossy().into_owned();
@@ -115,7 +115,7 @@ impl<'a> McpEditLog<'a> {
             let unneeded = entry.servers.extract_if(.., |_, holders| holders.is_disjoint(&alive));
             let unneeded: Vec<String> = unneeded.map(|(name, _)| name).collect();
             if !unneeded.is_empty() || entry.servers.is_empty() {
-                entry.withdraw(self.worktree, file, &unneeded)?;
+                entry.remove_servers(self.worktree, file, &unneeded)?;
             }
         }
         self.entries.retain(|_, entry| !entry.servers.is_empty());
@@ -124,22 +124,24 @@ impl<'a> McpEditLog<'a> {
 
     fn save(&self) -> Result<()> {
         let text = serde_json::to_vec(&self.entries).map_err(std::io::Error::from)?;
-        Ok(files::write_atomic(&self.folder.join(RECORD), text)?)
+        Ok(files::write_atomic(&self.folder.join(LOG_FILE), text)?)
     }
 }
 
-impl Entry {
-    fn withdraw(&self, worktree: &Path, file: &str, names: &[String]) -> Result<()> {
+impl FileEdit {
+    fn remove_servers(&self, worktree: &Path, file: &str, names: &[String]) -> Result<()> {
         let path = worktree.join(resolve(worktree, file)?);
         if let Some(text) = settings::read(&path)? {
-            let settings = Settings::parse(&path, Some(&text))?;
+            let settings = SettingsFile::parse(&path, Some(&text))?;
             names.iter().for_each(|name| settings.remove(KEY, name));
             settings.write_or_restore(KEY, self.original.as_deref())?;
         }
         if self.servers.is_empty() {
             self.hiding.apply(worktree, file, false)?;
-            // One that holds something else by now stays.
-            self.folders.iter().for_each(|folder| drop(fs::remove_dir(worktree.join(folder))));
+            // This fails for a folder that holds other files by now, and that folder should stay.
+            for folder in &self.folders {
+                fs::remove_dir(worktree.join(folder)).ok_or_log();
+            }
         }
         Ok(())
     }

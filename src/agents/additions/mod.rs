@@ -1,7 +1,7 @@
-//! MCP servers that a CLI takes only from a file in the worktree.
+//! Adds MCP servers to a file in the worktree, for CLIs that take them in no other way.
 //!
-//! They are merged into that file and hidden from git, and only they are taken out again. The
-//! record lives in the worktree's ledger folder, and is written before the file is.
+//! The servers are merged into the file and hidden from git, and later only they are removed. The
+//! edit log is in a private folder of the worktree, and is written before the file is changed.
 
 mod edit_log;
 mod hiding;
@@ -16,56 +16,57 @@ use crate::util::error::{OkOrLog, UserError};
 use crate::util::paths;
 use edit_log::McpEditLog;
 
-/// One turn's additions, which go when it is dropped. Parallel turns share a file and a server.
-pub(super) struct Addition {
+/// The servers that one turn added. A drop removes them, unless a parallel turn still needs them.
+pub(super) struct AddedServers {
     worktree: PathBuf,
-    ledger: PathBuf,
-    /// Locked for as long as this process lives, which tells [`heal`] to leave its additions alone.
+    log_dir: PathBuf,
+    /// This file stays locked while the turn lives, so that no other process removes its servers.
     holder: Option<fs_err::File>,
 }
 
-impl Addition {
+impl AddedServers {
     /// Adds `servers` to `mcpServers` in `file`, a path from the worktree's root.
     pub fn new(request: &Request, file: &str, servers: Fields) -> Result<Self> {
-        let mut addition =
-            Self { worktree: request.cwd.clone(), ledger: request.ledger.clone(), holder: None };
-        // Dropped before `addition` on an error, whose clean-up opens the ledger again.
-        let mut ledger = McpEditLog::open(&request.cwd, &request.ledger)?;
-        ledger.sweep()?;
-        let (name, holder) = ledger.enlist()?;
-        addition.holder = Some(holder);
-        ledger.add(&name, file, servers)?;
-        Ok(addition)
+        let mut added_servers =
+            Self { worktree: request.cwd.clone(), log_dir: request.ledger.clone(), holder: None };
+        // On an error, the log must be dropped first, because dropping `added_servers` opens it again.
+        let mut log = McpEditLog::open(&request.cwd, &request.ledger)?;
+        log.remove_unused_servers()?;
+        let (name, holder) = log.register_turn()?;
+        added_servers.holder = Some(holder);
+        log.add(&name, file, servers)?;
+        Ok(added_servers)
     }
 }
 
-impl Drop for Addition {
+impl Drop for AddedServers {
     fn drop(&mut self) {
         if let Some(holder) = self.holder.take() {
-            // A child that is being started still shares the file, and with it the lock.
+            // Closing the file is not enough: a child that is starting shares the file and its
+            // lock.
             holder.unlock().ok_or_log();
-            if let Err(error) = sweep(&self.worktree, &self.ledger) {
+            if let Err(error) = remove_unused_servers(&self.worktree, &self.log_dir) {
                 tracing::warn!("{error}");
             }
         }
     }
 }
 
-/// Takes out what dead turns added to the worktree, and what the Node kit left in it.
-pub fn heal(worktree: &Path, ledger: &Path) -> Result<()> {
-    if !added_files(ledger).is_empty() {
-        sweep(worktree, ledger)?;
+/// Removes what crashed turns added to the worktree, and what the Node kit left there.
+pub fn heal(worktree: &Path, log_dir: &Path) -> Result<()> {
+    if !added_files(log_dir).is_empty() {
+        remove_unused_servers(worktree, log_dir)?;
     }
-    kit::heal(worktree)
+    kit::undo_interrupted_run(worktree)
 }
 
-/// The files, from the worktree's root, that hold our additions now.
-pub fn added_files(ledger: &Path) -> Vec<PathBuf> {
-    edit_log::read(ledger).ok_or_log().unwrap_or_default().into_keys().map(PathBuf::from).collect()
+/// Returns the files that hold added servers, relative to the worktree.
+pub fn added_files(log_dir: &Path) -> Vec<PathBuf> {
+    edit_log::read(log_dir).ok_or_log().unwrap_or_default().into_keys().map(PathBuf::from).collect()
 }
 
-fn sweep(worktree: &Path, ledger: &Path) -> Result<()> {
-    McpEditLog::open(worktree, ledger)?.sweep()
+fn remove_unused_servers(worktree: &Path, log_dir: &Path) -> Result<()> {
+    McpEditLog::open(worktree, log_dir)?.remove_unused_servers()
 }
 
 /// Returns where `file` really is, relative to the worktree. The file does not have to exist.

@@ -1,4 +1,4 @@
-//! A JSON settings file, edited so that its comments and layout stay.
+//! Edits a JSON settings file, and keeps its comments and layout.
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::agents::Result;
 use crate::util::error::UserError;
 use crate::util::files;
 
-/// A file's exact text, which may have to be put back; `None` if there is no file.
+/// Returns a file's exact text, which may have to be restored, or `None` if there is no file.
 pub(super) fn read(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -20,20 +20,20 @@ pub(super) fn read(path: &Path) -> Result<Option<String>> {
     }
 }
 
-/// Makes the file hold `text`, or removes it for `None`.
-pub(super) fn put(path: &Path, text: Option<&str>) -> Result<()> {
+/// Writes `text` to the file, or removes the file for `None`.
+pub(super) fn write_or_remove(path: &Path, text: Option<&str>) -> Result<()> {
     let Some(text) = text else { return Ok(fs::remove_file(path)?) };
     path.parent().map(fs::create_dir_all).transpose()?;
     Ok(files::write_atomic(path, text)?)
 }
 
-pub(super) struct Settings<'a> {
+pub(super) struct SettingsFile<'a> {
     path: &'a Path,
     root: CstRootNode,
     object: CstObject,
 }
 
-impl<'a> Settings<'a> {
+impl<'a> SettingsFile<'a> {
     pub fn parse(path: &'a Path, text: Option<&str>) -> Result<Self> {
         let refuse = |why: String| {
             UserError::new(format!("{} is not a JSON object ({why})", path.display()))
@@ -47,7 +47,7 @@ impl<'a> Settings<'a> {
         Ok(Self { path, root, object })
     }
 
-    /// The entries of the map under `key`.
+    /// Returns the entries of the map under `key`.
     pub fn entries(&self, key: &str) -> serde_json::Map<String, Value> {
         let map = self.object.object_value(key).and_then(|map| map.to_serde_value());
         map.and_then(|map| map.as_object().cloned()).unwrap_or_default()
@@ -59,7 +59,7 @@ impl<'a> Settings<'a> {
 
     pub fn set(&self, key: &str, name: &str, value: &Value) {
         self.remove(key, name);
-        self.object.object_value_or_set(key).append(name, input(value));
+        self.object.object_value_or_set(key).append(name, to_cst(value));
     }
 
     pub fn remove(&self, key: &str, name: &str) {
@@ -69,10 +69,10 @@ impl<'a> Settings<'a> {
     }
 
     pub fn write(&self) -> Result<()> {
-        put(self.path, Some(&self.root.to_string()))
+        write_or_remove(self.path, Some(&self.root.to_string()))
     }
 
-    /// Writes it, or `original` to the byte if nobody else has changed anything.
+    /// Writes the settings, or the exact `original` text if nobody else has changed anything.
     pub fn write_or_restore(&self, key: &str, original: Option<&str>) -> Result<()> {
         let before = Self::parse(self.path, original)?;
         if before.object.get(key).is_none()
@@ -81,25 +81,29 @@ impl<'a> Settings<'a> {
         {
             map.remove();
         }
-        // Adding an entry may have moved commas and line breaks; a comment is somebody's edit.
-        let essence = |settings: &Self| {
+        // Adding an entry may have moved commas and line breaks, but a new comment is an edit.
+        let without_layout = |settings: &Self| {
             let text =
                 settings.root.to_string().replace(|c: char| c.is_whitespace() || c == ',', "");
             (settings.root.to_serde_value(), text)
         };
-        if essence(self) == essence(&before) { put(self.path, original) } else { self.write() }
+        if without_layout(self) == without_layout(&before) {
+            write_or_remove(self.path, original)
+        } else {
+            self.write()
+        }
     }
 }
 
-fn input(value: &Value) -> CstInputValue {
+fn to_cst(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(yes) => CstInputValue::Bool(*yes),
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(to_cst).collect()),
         Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, v)| (key.clone(), input(v))).collect())
+            CstInputValue::Object(fields.iter().map(|(key, v)| (key.clone(), to_cst(v))).collect())
         }
     }
 }

@@ -5,29 +5,32 @@ use std::path::PathBuf;
 
 use super::stream::activity;
 use crate::agents::cli::text;
-use crate::agents::draft::{Draft, word};
-use crate::agents::logs::{Log, Responses, Tails, data_folder, files_below};
+use crate::agents::draft::{LaunchDraft, path_text};
+use crate::agents::logs::{LogReader, SessionLog, UsageByResponse, data_folder, files_below};
 use crate::model::Usage;
 
-/// A longer folder name is cut here and gets a hash.
+/// Claude cuts a longer folder name to this length, and adds a hash.
 const LONGEST_NAME: usize = 200;
 
 struct Transcripts {
     projects: PathBuf,
     name: String,
-    tails: Tails,
-    responses: Responses,
+    reader: LogReader,
+    responses: UsageByResponse,
     usd: Option<f64>,
     latest: Option<String>,
 }
 
-pub(super) fn open(draft: &Draft) -> Box<dyn Log> {
+pub(super) fn open(draft: &LaunchDraft) -> Box<dyn SessionLog> {
     let letter = |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric);
     Box::new(Transcripts {
-        projects: data_folder(draft.env, ("CLAUDE_CONFIG_DIR", ""), ".claude").join("projects"),
-        name: word(&draft.real_cwd()).encode_utf16().map(|u| letter(u).unwrap_or('-')).collect(),
-        tails: Tails::default(),
-        responses: Responses::default(),
+        projects: data_folder(draft.env, ".claude", "CLAUDE_CONFIG_DIR", "").join("projects"),
+        name: path_text(&draft.real_cwd())
+            .encode_utf16()
+            .map(|u| letter(u).unwrap_or('-'))
+            .collect(),
+        reader: LogReader::default(),
+        responses: UsageByResponse::default(),
         usd: None,
         latest: None,
     })
@@ -47,14 +50,14 @@ impl Transcripts {
     }
 }
 
-impl Log for Transcripts {
+impl SessionLog for Transcripts {
     fn total(&mut self, session: &mut Option<String>) -> Option<Usage> {
         let id = session.as_deref()?;
         let file = format!("{id}.jsonl");
         let folder = self.folder(&file)?;
         let mut found = false;
         for path in files_below(&folder.join(id)).chain([folder.join(file)]) {
-            found |= self.tails.read(&path, &["\"usage\"", "\"cost-state\""], |line| {
+            found |= self.reader.read(&path, &["\"usage\"", "\"cost-state\""], |line| {
                 match text(&line, "/type") {
                     "assistant" => {
                         let usage = super::usage(&line["message"]["usage"]);

@@ -32,7 +32,7 @@ pub(super) static CLI: Cli = Cli {
     ..Cli::CUSTOM
 };
 
-/// A `usage` object of Anthropic's API.
+/// Reads a `usage` object of Anthropic's API.
 pub(super) fn usage(tokens: &Value) -> Usage {
     Usage {
         input: count(tokens, "/input_tokens"),

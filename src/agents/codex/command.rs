@@ -3,18 +3,19 @@
 use serde_json::{Value, json};
 
 use crate::agents::Result;
-use crate::agents::draft::{Draft, word};
+use crate::agents::draft::{LaunchDraft, path_text};
 use crate::model::plan::Permissions;
 
-const BYPASS: [&str; 3] =
+const BYPASS_FLAGS: [&str; 3] =
     ["--dangerously-bypass-approvals-and-sandbox", "--yolo", "--approve-for-me"];
-const APPROVAL: [&str; 2] = ["-a", "--ask-for-approval"];
+const APPROVAL_FLAGS: [&str; 2] = ["-a", "--ask-for-approval"];
 
-pub(super) fn build(draft: &mut Draft) -> Result<()> {
+pub(super) fn build(draft: &mut LaunchDraft) -> Result<()> {
     let request = draft.request;
     if request.is_headless() {
-        // `exec` rejects these after it, and accepts them before.
-        if (draft.has(&APPROVAL) || draft.has(&["--search", "--no-alt-screen", "--no-daemon"]))
+        // Codex accepts these flags before `exec`, and rejects them after `exec`.
+        if (draft.has(&APPROVAL_FLAGS)
+            || draft.has(&["--search", "--no-alt-screen", "--no-daemon"]))
             && !draft.has(&["exec"])
         {
             draft.push(["exec"]);
@@ -27,7 +28,11 @@ pub(super) fn build(draft: &mut Draft) -> Result<()> {
         // The shared daemon outlives the tab, and gives a later worker this one's environment.
         draft.flag(&["--no-daemon"]);
         if request.unattended {
-            configure(draft, "projects", json!({ word(&request.cwd): {"trust_level": "trusted"} }));
+            configure(
+                draft,
+                "projects",
+                json!({ path_text(&request.cwd): {"trust_level": "trusted"} }),
+            );
             configure(draft, "check_for_update_on_startup", json!(false));
         }
     }
@@ -35,7 +40,7 @@ pub(super) fn build(draft: &mut Draft) -> Result<()> {
     if let Some(effort) = &request.choice.effort {
         configure(draft, "model_reasoning_effort", json!(effort));
     }
-    if !request.is_attended() && !draft.has(&BYPASS) && !draft.has(&APPROVAL) {
+    if !request.is_attended() && !draft.has(&BYPASS_FLAGS) && !draft.has(&APPROVAL_FLAGS) {
         configure(draft, "approval_policy", json!("never"));
     }
     grant(draft);
@@ -54,16 +59,17 @@ pub(super) fn build(draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-fn grant(draft: &mut Draft) {
+fn grant(draft: &mut LaunchDraft) {
     let request = draft.request;
-    let own = draft.has(&BYPASS)
+    let user_chose = draft.has(&BYPASS_FLAGS)
         || draft.has(&["-s", "--sandbox"])
         || ["sandbox_mode", "default_permissions"].iter().any(|key| is_configured(draft, key));
     let mut writable: Vec<String> = draft.outside_artifacts().into_iter().collect();
-    match request.level().filter(|_| !own) {
-        // `-s read-only` could not write the artifact; a profile can name the one folder.
+    let level = if user_chose { None } else { request.level() };
+    match level {
+        // With `-s read-only`, codex could not write the artifact. A profile can allow one folder.
         Some(Permissions::ReadOnly) => {
-            let filesystem = json!({ ":root": "read", word(&request.artifacts): "write" });
+            let filesystem = json!({ ":root": "read", path_text(&request.artifacts): "write" });
             // Reporting to Orca goes over a socket.
             let network = json!({ "enabled": !request.is_headless() });
             let profile = json!({ "filesystem": filesystem, "network": network });
@@ -75,7 +81,7 @@ fn grant(draft: &mut Draft) {
             draft.push(["-s", "workspace-write"]);
             // Tests fetch packages and open ports, and a commit writes to the git folders.
             configure(draft, "sandbox_workspace_write.network_access", json!(true));
-            writable.extend(request.git_dirs.iter().map(|folder| word(folder)));
+            writable.extend(request.git_dirs.iter().map(|folder| path_text(folder)));
         }
         Some(Permissions::Full) => return draft.push(["-s", "danger-full-access"]),
         None => {}
@@ -85,27 +91,27 @@ fn grant(draft: &mut Draft) {
     }
 }
 
-/// Overrides one key of `config.toml` for this run, unless the user's words do.
-pub(super) fn configure(draft: &mut Draft, key: &str, value: Value) {
+/// Overrides one key of `config.to_toml` for this turn, unless the user's arguments set the key.
+pub(super) fn configure(draft: &mut LaunchDraft, key: &str, value: Value) {
     if !is_configured(draft, key) {
-        draft.push(["-c", &format!("{key}={}", toml(&value))]);
+        draft.push(["-c", &format!("{key}={}", to_toml(&value))]);
     }
 }
 
-fn is_configured(draft: &Draft, key: &str) -> bool {
-    let settings = draft.own_words().map(|word| word.trim_start_matches("--config="));
-    settings.filter_map(|setting| setting.split_once('=')).any(|(own, _)| own.trim() == key)
+fn is_configured(draft: &LaunchDraft, key: &str) -> bool {
+    let settings = draft.user_arguments().map(|word| word.trim_start_matches("--config="));
+    settings.filter_map(|setting| setting.split_once('=')).any(|(name, _)| name.trim() == key)
 }
 
-/// A value as inline TOML, whose strings and numbers are spelt as in JSON.
-fn toml(value: &Value) -> String {
+/// Returns a value as inline TOML. Strings and numbers are spelled as in JSON.
+fn to_toml(value: &Value) -> String {
     match value {
         Value::Array(items) => {
-            format!("[{}]", items.iter().map(toml).collect::<Vec<_>>().join(","))
+            format!("[{}]", items.iter().map(to_toml).collect::<Vec<_>>().join(","))
         }
         Value::Object(fields) => {
             let fields = fields.iter().filter(|(_, value)| !value.is_null());
-            let fields = fields.map(|(key, value)| format!("{}={}", json!(key), toml(value)));
+            let fields = fields.map(|(key, value)| format!("{}={}", json!(key), to_toml(value)));
             format!("{{{}}}", fields.collect::<Vec<_>>().join(","))
         }
         scalar => scalar.to_string(),

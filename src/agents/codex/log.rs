@@ -9,38 +9,38 @@ use uuid::Uuid;
 
 use super::stream::usage;
 use crate::agents::cli::text;
-use crate::agents::draft::Draft;
-use crate::agents::logs::{Log, Responses, Tails, data_folder, files_below};
+use crate::agents::draft::LaunchDraft;
+use crate::agents::logs::{LogReader, SessionLog, UsageByResponse, data_folder, files_below};
 use crate::model::Usage;
 
 struct Rollouts {
     sessions: PathBuf,
     marker: Option<String>,
     began: DateTime<Utc>,
-    tails: Tails,
+    reader: LogReader,
     /// The conversation that each file belongs to.
-    owners: BTreeMap<PathBuf, String>,
+    session_of_file: BTreeMap<PathBuf, String>,
     /// Files of subagents, which repeat their parent's prompt.
-    children: BTreeSet<PathBuf>,
-    responses: BTreeMap<String, Responses>,
+    subagent_files: BTreeSet<PathBuf>,
+    responses: BTreeMap<String, UsageByResponse>,
     latest: Option<String>,
 }
 
-pub(super) fn open(draft: &Draft) -> Box<dyn Log> {
+pub(super) fn open(draft: &LaunchDraft) -> Box<dyn SessionLog> {
     Box::new(Rollouts {
-        sessions: data_folder(draft.env, ("CODEX_HOME", ""), ".codex").join("sessions"),
+        sessions: data_folder(draft.env, ".codex", "CODEX_HOME", "").join("sessions"),
         marker: draft.marker.clone(),
         began: Utc::now(),
-        tails: Tails::default(),
-        owners: BTreeMap::new(),
-        children: BTreeSet::new(),
+        reader: LogReader::default(),
+        session_of_file: BTreeMap::new(),
+        subagent_files: BTreeSet::new(),
         responses: BTreeMap::new(),
         latest: None,
     })
 }
 
-/// When a thread began: its id is a version 7 UUID.
-fn birth(id: &str) -> Option<DateTime<Utc>> {
+/// Returns when a thread began. Its id is a version 7 UUID, which holds the time.
+fn start_time(id: &str) -> Option<DateTime<Utc>> {
     let (seconds, nanoseconds) = Uuid::parse_str(id).ok()?.get_timestamp()?.to_unix();
     DateTime::from_timestamp(seconds.try_into().ok()?, nanoseconds)
 }
@@ -56,35 +56,35 @@ fn activity(item: &Value) -> Option<String> {
 }
 
 impl Rollouts {
-    /// The threads that began no earlier than `since`. Older history is not even listed.
+    /// Returns the files of the threads that began at `since` or later. Older folders are not read.
     fn files_since(&self, since: DateTime<Utc>) -> Vec<PathBuf> {
-        // The folders go by local days, which may be one off.
+        // The folders are named by the local date, which may differ from UTC by a day.
         let last = since.max(Utc::now()).date_naive() + Days::new(1);
         let days = (since.date_naive() - Days::new(1)).iter_days().take_while(|day| *day <= last);
         let folders = days.map(|day| self.sessions.join(day.format("%Y/%m/%d").to_string()));
         let is_new = |path: &PathBuf| {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            let born = name.get(name.len().saturating_sub(36)..).and_then(birth);
-            born.is_some_and(|born| born.timestamp() >= since.timestamp())
+            let started = name.get(name.len().saturating_sub(36)..).and_then(start_time);
+            started.is_some_and(|started| started.timestamp() >= since.timestamp())
         };
         folders.flat_map(|folder| files_below(&folder)).filter(is_new).collect()
     }
 
     fn read(&mut self, path: &Path, session: &mut Option<String>) {
-        let marker = self.marker.as_deref().filter(|_| session.is_none());
+        let marker = if session.is_none() { self.marker.as_deref() } else { None };
         let needles = ["\"session_meta\"", "\"token_usage_record\"", "\"assistant\"", "_call\""];
         let needles = needles.into_iter().chain(marker);
         let is_marked = |message: &Value| {
             marker.is_some_and(|marker| message["content"].to_string().contains(marker))
         };
-        self.tails.read(path, &needles.collect::<Vec<_>>(), |line| {
+        self.reader.read(path, &needles.collect::<Vec<_>>(), |line| {
             let payload = &line["payload"];
             match text(&line, "/type") {
-                "session_meta" if !self.owners.contains_key(path) => {
+                "session_meta" if !self.session_of_file.contains_key(path) => {
                     let owner = payload["session_id"].as_str().unwrap_or(text(payload, "/id"));
-                    self.owners.insert(path.to_owned(), owner.to_owned());
+                    self.session_of_file.insert(path.to_owned(), owner.to_owned());
                     if payload["parent_thread_id"].is_string() {
-                        self.children.insert(path.to_owned());
+                        self.subagent_files.insert(path.to_owned());
                     }
                 }
                 "token_usage_record" => {
@@ -92,16 +92,16 @@ impl Rollouts {
                     let response = text(payload, "/response_id");
                     responses.or_default().record(response, usage(&payload["usage"]));
                 }
-                // Only its own prompt: another agent may have seen the marker in a process list.
+                // Only a prompt counts: another agent may have seen the marker in a process list.
                 "response_item"
                     if payload["role"] == "user"
                         && is_marked(payload)
-                        && !self.children.contains(path) =>
+                        && !self.subagent_files.contains(path) =>
                 {
-                    *session = self.owners.get(path).cloned();
+                    *session = self.session_of_file.get(path).cloned();
                 }
                 "response_item"
-                    if session.is_some() && self.owners.get(path) == session.as_ref() =>
+                    if session.is_some() && self.session_of_file.get(path) == session.as_ref() =>
                 {
                     self.latest = activity(payload).or(self.latest.take());
                 }
@@ -111,19 +111,20 @@ impl Rollouts {
     }
 }
 
-impl Log for Rollouts {
+impl SessionLog for Rollouts {
     fn total(&mut self, session: &mut Option<String>) -> Option<Usage> {
         let since = match session {
-            Some(id) => birth(id)?,
-            None => self.marker.as_ref().map(|_| self.began)?,
+            Some(id) => start_time(id)?,
+            None if self.marker.is_some() => self.began,
+            None => return None,
         };
         for path in self.files_since(since) {
-            let owner = self.owners.get(&path);
+            let owner = self.session_of_file.get(&path);
             if owner.is_none() || session.is_none() || owner == session.as_ref() {
                 self.read(&path, session);
             }
         }
-        self.responses.get(session.as_deref()?).map(Responses::sum)
+        self.responses.get(session.as_deref()?).map(UsageByResponse::sum)
     }
 
     fn latest(&self, _: &str) -> Option<String> {

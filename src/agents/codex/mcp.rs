@@ -1,4 +1,4 @@
-//! MCP servers for Codex. It expands nothing, but passes on variables that it is told by name.
+//! MCP servers for Codex, which expands no references but passes on the variables that we name.
 
 use std::collections::BTreeMap;
 
@@ -6,20 +6,20 @@ use serde_json::json;
 
 use super::command::configure;
 use crate::agents::Result;
-use crate::agents::draft::Draft;
+use crate::agents::draft::LaunchDraft;
 use crate::agents::mcp::{self, Fields};
 use crate::agents::request::variable;
 use crate::model::plan::Transport;
 use crate::util::error::UserError;
 
-pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
+pub(super) fn deliver(draft: &mut LaunchDraft) -> Result<()> {
     let request = draft.request;
     let mut secrets = BTreeMap::new();
     let mut servers = Fields::new();
     for (name, server) in &request.mcp {
         let mut fields = match &server.transport {
             Transport::Stdio { command, args, env } => {
-                let (plain, secret) = split(draft, env);
+                let (plain, secret) = split_off_secrets(draft, env);
                 let names: Vec<_> = secret.keys().collect();
                 let fields =
                     json!({"command": command, "args": args, "env": plain, "env_vars": names});
@@ -40,16 +40,16 @@ pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
                 fields
             }
             Transport::Http { url, headers } => {
-                let (plain, mut secret) = split(draft, headers);
+                let (plain, mut secret) = split_off_secrets(draft, headers);
                 for value in secret.values_mut() {
-                    let carrier = format!("ORCA_FLOW_MCP_SECRET_{}", secrets.len());
-                    secrets.insert(carrier.clone(), std::mem::replace(value, carrier));
+                    let variable_name = format!("ORCA_FLOW_MCP_SECRET_{}", secrets.len());
+                    secrets.insert(variable_name.clone(), std::mem::replace(value, variable_name));
                 }
                 json!({ "url": url, "http_headers": plain, "env_http_headers": secret })
             }
         };
         fields["default_tools_approval_mode"] = json!("approve");
-        // Otherwise a server that does not start goes unnoticed.
+        // Without this, nobody would notice a server that does not start.
         fields["required"] = json!(true);
         for (key, value) in server.extra.iter().filter(|(key, _)| *key != "type") {
             fields[key] = value.clone();
@@ -57,7 +57,7 @@ pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
         servers.insert(mcp::identifier(name), fields);
     }
     if request.mcp.values().any(mcp::has_secrets) {
-        // The snapshot is a file that holds the whole environment.
+        // The shell snapshot is a file that holds the whole environment, including secrets.
         configure(draft, "features.shell_snapshot", json!(false));
     }
     for (name, fields) in servers {
@@ -69,8 +69,8 @@ pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
 
 type Pairs = BTreeMap<String, String>;
 
-/// The pairs that hold no reference, and the others with their values.
-fn split(draft: &Draft, pairs: &Pairs) -> (Pairs, Pairs) {
+/// Returns the pairs that hold no reference, and the other pairs with their references replaced.
+fn split_off_secrets(draft: &LaunchDraft, pairs: &Pairs) -> (Pairs, Pairs) {
     let (mut secret, plain): (Pairs, Pairs) =
         pairs.clone().into_iter().partition(|(_, value)| value.contains("${env:"));
     for value in secret.values_mut() {

@@ -3,25 +3,25 @@
 use serde_json::Value;
 
 use crate::agents::cli::{count, text};
-use crate::agents::progress::Progress;
-use crate::agents::trouble::Trouble;
+use crate::agents::failure::Failure;
+use crate::agents::stream_state::StreamState;
 use crate::model::Usage;
 
-pub(super) fn event(event: &Value, progress: &mut Progress) -> Option<String> {
+pub(super) fn event(event: &Value, state: &mut StreamState) -> Option<String> {
     let item = &event["item"];
     match (text(event, "/type"), text(item, "/type")) {
-        ("thread.started", _) => progress.saw_session(text(event, "/thread_id")),
+        ("thread.started", _) => state.saw_session(text(event, "/thread_id")),
         ("turn.completed", _) => {
-            progress.answered();
-            // It is cumulative, so on a resume only the log can tell.
-            if !progress.resumed && event["usage"].is_object() {
-                progress.usage = Some(usage(&event["usage"]));
+            state.answered();
+            // This figure covers the whole conversation, so a resumed turn must use the log.
+            if !state.resumed && event["usage"].is_object() {
+                state.usage = Some(usage(&event["usage"]));
             }
         }
         ("turn.failed", _) => {
-            progress.failure = Some(Trouble::new(0, text(event, "/error/message")));
+            state.failure = Some(Failure::new(0, text(event, "/error/message")));
         }
-        // Its retries are over within seconds, so they are only shown.
+        // Codex's retries are over within seconds, so they are only shown.
         ("error", _) => return Some(text(event, "/message").to_owned()),
         ("item.completed", "agent_message") => return Some(text(item, "/text").to_owned()),
         ("item.completed", "file_change") => {

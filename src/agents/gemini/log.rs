@@ -7,26 +7,26 @@ use serde_json::Value;
 
 use super::stream::usage;
 use crate::agents::cli::{count, text, tool_call};
-use crate::agents::draft::{Draft, word};
-use crate::agents::logs::{Log, Responses, Tails, data_folder, files_below};
+use crate::agents::draft::{LaunchDraft, path_text};
+use crate::agents::logs::{LogReader, SessionLog, UsageByResponse, data_folder, files_below};
 use crate::model::Usage;
 
 struct Chats {
     home: PathBuf,
     cwd: String,
     folder: Option<PathBuf>,
-    tails: Tails,
-    responses: Responses,
+    reader: LogReader,
+    responses: UsageByResponse,
     latest: Option<String>,
 }
 
-pub(super) fn open(draft: &Draft) -> Box<dyn Log> {
+pub(super) fn open(draft: &LaunchDraft) -> Box<dyn SessionLog> {
     Box::new(Chats {
-        home: data_folder(draft.env, ("GEMINI_CLI_HOME", ".gemini"), ".gemini"),
-        cwd: word(&draft.real_cwd()),
+        home: data_folder(draft.env, ".gemini", "GEMINI_CLI_HOME", ".gemini"),
+        cwd: path_text(&draft.real_cwd()),
         folder: None,
-        tails: Tails::default(),
-        responses: Responses::default(),
+        reader: LogReader::default(),
+        responses: UsageByResponse::default(),
         latest: None,
     })
 }
@@ -35,7 +35,7 @@ impl Chats {
     fn find_folder(&self) -> Option<PathBuf> {
         let index = fs::read(self.home.join("projects.json")).ok()?;
         let index: Value = serde_json::from_slice(&index).ok()?;
-        // On Windows it keeps paths in lower case.
+        // On Windows, Gemini stores paths in lower case.
         let spellings = [self.cwd.clone(), self.cwd.to_lowercase()];
         let name = spellings.iter().find_map(|cwd| index["projects"][cwd].as_str())?;
         Some(self.home.join("tmp").join(name).join("chats"))
@@ -45,21 +45,21 @@ impl Chats {
 fn activity(response: &Value) -> Option<String> {
     match response["toolCalls"].as_array().and_then(|calls| calls.last()) {
         Some(call) => Some(tool_call(text(call, "/name"), &call["args"])),
-        None => Some(text(response, "/content").to_owned()).filter(|said| !said.is_empty()),
+        None => Some(text(response, "/content").to_owned()).filter(|content| !content.is_empty()),
     }
 }
 
-impl Log for Chats {
+impl SessionLog for Chats {
     fn total(&mut self, session: &mut Option<String>) -> Option<Usage> {
         let id = session.as_deref()?;
         self.folder = self.folder.take().or_else(|| self.find_folder());
         let folder = self.folder.as_ref()?;
-        let ending = format!("-{}.jsonl", id.get(..8)?);
+        let suffix = format!("-{}.jsonl", id.get(..8)?);
         let chats = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
-        let own = chats.filter(|path| word(path).ends_with(&ending));
+        let own = chats.filter(|path| path_text(path).ends_with(&suffix));
         let mut found = false;
         for path in own.chain(files_below(&folder.join(id))) {
-            found |= self.tails.read(&path, &["\"tokens\""], |line| {
+            found |= self.reader.read(&path, &["\"tokens\""], |line| {
                 let [input, cached, total] =
                     ["/tokens/input", "/tokens/cached", "/tokens/total"].map(|at| count(&line, at));
                 self.responses.record(text(&line, "/id"), usage(input, cached, total));

@@ -11,9 +11,9 @@ pub(super) static CLI: Cli = Cli {
     name: "gemini",
     program: "gemini",
     install_hint: "install it with `npm install -g @google/gemini-cli`",
-    // It has no login command: it asks when it is started.
+    // Gemini has no login command. It asks for a login when it starts.
     login_command: "gemini",
-    // Its terminal interface sends the prompt before it has loaded the conversation.
+    // Gemini's terminal interface sends the prompt before it has loaded the conversation.
     resumes_in: &[Mode::Headless],
     reports_tokens: true,
     before_prompt: Some(&["--prompt-interactive"]),

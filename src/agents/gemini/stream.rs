@@ -3,20 +3,20 @@
 use serde_json::Value;
 
 use crate::agents::cli::{count, text, tool_call};
-use crate::agents::progress::Progress;
+use crate::agents::failure::Failure;
 use crate::agents::reset;
-use crate::agents::trouble::Trouble;
+use crate::agents::stream_state::StreamState;
 use crate::model::Usage;
 
-pub(super) fn event(event: &Value, progress: &mut Progress) -> Option<String> {
+pub(super) fn event(event: &Value, state: &mut StreamState) -> Option<String> {
     match text(event, "/type") {
-        "init" => progress.saw_session(text(event, "/session_id")),
+        "init" => state.saw_session(text(event, "/session_id")),
         "message" if event["role"] == "assistant" => {
-            progress.answered();
+            state.answered();
             return Some(text(event, "/content").to_owned());
         }
         "tool_use" => {
-            progress.answered();
+            state.answered();
             return Some(tool_call(text(event, "/tool_name"), &event["parameters"]));
         }
         "error" => return Some(text(event, "/message").to_owned()),
@@ -24,10 +24,10 @@ pub(super) fn event(event: &Value, progress: &mut Progress) -> Option<String> {
             if let Some(stats) = event.get("stats") {
                 let [input, cached, total] =
                     ["/input_tokens", "/cached", "/total_tokens"].map(|field| count(stats, field));
-                progress.usage = Some(usage(input, cached, total));
+                state.usage = Some(usage(input, cached, total));
             }
-            progress.failure = (event["status"] == "error")
-                .then(|| Trouble::new(0, text(event, "/error/message")));
+            state.failure = (event["status"] == "error")
+                .then(|| Failure::new(0, text(event, "/error/message")));
         }
         _ => {}
     }
@@ -44,10 +44,11 @@ pub(super) fn usage(input: u64, cached: u64, total: u64) -> Usage {
     }
 }
 
-/// It prints "Attempt N failed: <why>. Retrying after Nms..." only for a quota, over one line or two.
-pub(super) fn diagnostic(line: &str, progress: &mut Progress) {
+/// Looks for "Attempt N failed: <why>. Retrying after Nms...". Gemini prints this only for a quota,
+/// on one line or on two.
+pub(super) fn diagnostic(line: &str, state: &mut StreamState) {
     if let Some(at) = line.find("Retrying after ") {
-        let delay = reset::span_ms(&line[at..].to_lowercase()).unwrap_or_default();
-        progress.retrying(Trouble::new(429, "its quota is used up"), delay.unsigned_abs());
+        let delay = reset::delay_ms(&line[at..].to_lowercase()).unwrap_or_default();
+        state.retrying(Failure::new(429, "its quota is used up"), delay.unsigned_abs());
     }
 }

@@ -3,15 +3,15 @@
 use serde_json::{Map, Value, json};
 
 use crate::agents::Result;
-use crate::agents::draft::{Draft, word};
+use crate::agents::draft::{LaunchDraft, path_text};
 use crate::model::plan::Permissions;
 
-pub(super) fn build(draft: &mut Draft) -> Result<()> {
+pub(super) fn build(draft: &mut LaunchDraft) -> Result<()> {
     let request = draft.request;
     if request.is_headless() {
         draft.subcommand("run");
         draft.option(&["--format"], "json");
-        // Without a title it asks the model for one, and counts that nowhere.
+        // Without a title, OpenCode asks the model for one, and does not report that usage.
         draft.option(&["--title"], "orca-flow");
         draft.flag(&["--print-logs"]);
         draft.option(&["--log-level"], "ERROR");
@@ -21,8 +21,8 @@ pub(super) fn build(draft: &mut Draft) -> Result<()> {
     draft.continue_or_mark();
     draft.option(&["--session", "-s", "--continue", "-c"], draft.resume);
 
-    if let Some(level) = request.level().filter(|_| !draft.has(&["--auto"])) {
-        // A question would end a headless run, so all that is not denied below is approved.
+    if let Some(level) = draft.level_unless(&["--auto"]) {
+        // A question would end a headless turn, so everything that no rule denies is approved.
         if !request.is_attended() || level == Permissions::Full {
             draft.push(["--auto"]);
         }
@@ -41,20 +41,21 @@ pub(super) fn build(draft: &mut Draft) -> Result<()> {
     Ok(())
 }
 
-fn rules(draft: &Draft, level: Permissions) -> Result<Value> {
+fn rules(draft: &LaunchDraft, level: Permissions) -> Result<Value> {
     let request = draft.request;
     let otherwise = if request.is_attended() { "ask" } else { "deny" };
     // The last rule that matches decides.
-    let only = |patterns: Vec<String>| {
+    let allow_only = |patterns: Vec<String>| {
         let allowed = patterns.into_iter().map(|pattern| (pattern, json!("allow")));
         [("*".to_owned(), json!(otherwise))].into_iter().chain(allowed).collect::<Map<_, _>>()
     };
     let outside = draft.outside_artifacts().into_iter().chain(draft.readable_folder()?);
-    let mut rules = json!({ "external_directory": only(outside.map(|f| f + "/*").collect()) });
+    let mut rules =
+        json!({ "external_directory": allow_only(outside.map(|f| f + "/*").collect()) });
     if level == Permissions::ReadOnly {
-        rules["edit"] = only(vec![format!("{}/*", relative_artifacts(draft))]).into();
+        rules["edit"] = allow_only(vec![format!("{}/*", relative_artifacts(draft))]).into();
         let commands = draft.read_only_commands().into_iter().map(|start| start + " *");
-        let mut bash = only(commands.collect());
+        let mut bash = allow_only(commands.collect());
         if request.is_headless() {
             bash.insert("*>*".to_owned(), json!(otherwise));
         }
@@ -63,10 +64,10 @@ fn rules(draft: &Draft, level: Permissions) -> Result<Value> {
     Ok(rules)
 }
 
-/// Edits are matched by their path from the worktree's root.
-fn relative_artifacts(draft: &Draft) -> String {
+/// Returns the artifacts folder relative to the worktree, because OpenCode matches edits that way.
+fn relative_artifacts(draft: &LaunchDraft) -> String {
     let (cwd, artifacts) = (&draft.request.cwd, &draft.request.artifacts);
     let mut shared = cwd.ancestors().enumerate();
     let found = shared.find_map(|(up, base)| Some((up, artifacts.strip_prefix(base).ok()?)));
-    found.map_or_else(|| word(artifacts), |(up, rest)| "../".repeat(up) + &word(rest))
+    found.map_or_else(|| path_text(artifacts), |(up, rest)| "../".repeat(up) + &path_text(rest))
 }

@@ -1,16 +1,16 @@
-//! Skills and MCP servers for OpenCode, as a config that lives only in its environment.
+//! Gives skills and MCP servers to OpenCode, as a config in an environment variable.
 
 use serde_json::{Value, json};
 
-use crate::agents::draft::Draft;
+use crate::agents::draft::LaunchDraft;
 use crate::agents::request::variable;
 use crate::agents::{Result, mcp, skills};
 use crate::model::plan::Transport;
 use crate::util::error::UserError;
 
-const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
+const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
-pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
+pub(super) fn deliver(draft: &mut LaunchDraft) -> Result<()> {
     let request = draft.request;
     if request.skills.is_empty() && request.mcp.is_empty() {
         return Ok(());
@@ -29,37 +29,40 @@ pub(super) fn deliver(draft: &mut Draft) -> Result<()> {
                 json!({ "type": "remote", "url": url, "headers": headers })
             }
         };
-        // It refuses to start over a key that it does not know.
+        // OpenCode refuses to start if the config has a key that it does not know.
         for key in ["enabled", "timeout", "oauth", "cwd"] {
             if let Some(value) = server.extra.get(key) {
                 fields[key] = value.clone();
             }
         }
-        // Its own references are pasted into the JSON text, which a quote in a value would break.
+        // OpenCode's own references are pasted into JSON text, which a quote in a value would
+        // break.
         mcp::replace_within(&mut fields, &mut mcp::value_in(draft.env));
         config["mcp"][name] = fields;
     }
-    if let Some(own) = variable(draft.env, CONTENT) {
-        let own = json5::from_str(&own.to_string_lossy()).map_err(|_| {
-            UserError::new(format!("{CONTENT} is not JSON")).hint("correct it or unset it")
+    if let Some(users) = variable(draft.env, CONFIG_VARIABLE) {
+        let users = json5::from_str(&users.to_string_lossy()).map_err(|_| {
+            UserError::new(format!("{CONFIG_VARIABLE} is not JSON")).hint("correct it or unset it")
         })?;
-        overlay(&mut config, own);
+        merge(&mut config, users);
     }
-    draft.set_env(CONTENT, config.to_string());
+    draft.set_env(CONFIG_VARIABLE, config.to_string());
     Ok(())
 }
 
-/// Lays the user's settings over ours, keeping both sides' entries.
-fn overlay(ours: &mut Value, own: Value) {
-    match (ours, own) {
-        (Value::Object(ours), Value::Object(own)) => {
-            for (key, value) in own {
+/// Merges the user's settings into ours. Where both have a value, the user's value wins.
+fn merge(ours: &mut Value, users: Value) {
+    match (ours, users) {
+        (Value::Object(ours), Value::Object(users)) => {
+            for (key, value) in users {
                 match (ours.entry(&key).or_insert(Value::Null), value) {
-                    (Value::Array(ours), Value::Array(own)) if key == "paths" => ours.extend(own),
-                    (ours, own) => overlay(ours, own),
+                    (Value::Array(ours), Value::Array(users)) if key == "paths" => {
+                        ours.extend(users)
+                    }
+                    (ours, users) => merge(ours, users),
                 }
             }
         }
-        (ours, own) => *ours = own,
+        (ours, users) => *ours = users,
     }
 }

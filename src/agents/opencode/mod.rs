@@ -13,7 +13,7 @@ pub(super) static CLI: Cli = Cli {
     program: "opencode",
     install_hint: "install it with `npm install -g opencode-ai`",
     login_command: "opencode auth login",
-    // Its terminal interface drops the prompt when it is given a session.
+    // OpenCode's terminal interface drops the prompt when it is given a session.
     resumes_in: &[Mode::Headless],
     reports_tokens: true,
     reports_usd: true,

@@ -1,11 +1,11 @@
-//! Menus that wait for a person.
+//! Recognises the menus that wait for a person.
 
 use super::{CURSORS, SPEECH_MARKS, Sight};
-use crate::agents::trouble::Trouble;
+use crate::agents::failure::Failure;
 use crate::agents::{claude, codex, gemini};
 use crate::model::Ending;
 
-/// Words of a dialog, and what it is.
+/// Text that a dialog shows, and the description of that dialog.
 const DIALOGS: [(&str, &str); 16] = [
     ("requires confirmation for this command", "a permission rule"),
     ("Do you want to proceed?", "a permission prompt"),
@@ -25,33 +25,35 @@ const DIALOGS: [(&str, &str); 16] = [
     ("Update available", "an update prompt"),
 ];
 
-/// Words of a login menu, and the command that logs in.
+/// Text that a login menu shows, and the command that logs in.
 static LOGINS: [(&str, &str); 3] = [
     ("Select login method", claude::CLI.login_command),
     ("Sign in with ChatGPT", codex::CLI.login_command),
     ("How would you like to authenticate", gemini::CLI.login_command),
 ];
 
-/// What gemini and opencode show while they take input. The others show a cursor.
-const READY: [&str; 2] = ["Type your message", "ctrl+p commands"];
+/// What gemini and opencode show while they take input. The other CLIs show a cursor.
+const INPUT_HINTS: [&str; 2] = ["Type your message", "ctrl+p commands"];
 
 pub(super) fn read(lines: &[String]) -> Option<Sight> {
-    if let Some(menu) = asking(lines, "Usage limit reached for") {
+    if let Some(menu) = open_dialog(lines, "Usage limit reached for") {
         let notice = menu.iter().filter(|line| line.contains("limit") || line.contains("resets"));
         let notice: Vec<&str> = notice.map(String::as_str).collect();
-        return Some(Sight::Trouble(Trouble::new(429, &notice.join(" ")).ending("")));
+        return Some(Sight::Trouble(Failure::new(429, &notice.join(" ")).ending("")));
     }
-    if let Some((_, fix)) = LOGINS.iter().find(|(words, _)| asking(lines, words).is_some()) {
+    if let Some((_, fix)) = LOGINS.iter().find(|(words, _)| open_dialog(lines, words).is_some()) {
         let message = "it shows its login screen".to_owned();
         return Some(Sight::Trouble(Ending::LoggedOut { message, fix: (*fix).to_owned() }));
     }
-    let known = DIALOGS.iter().find(|(words, _)| asking(lines, words).is_some());
-    let what = known.map(|(_, what)| *what).or_else(|| has_menu(lines).then_some("a menu"))?;
-    Some(Sight::Dialog(what.to_owned()))
+    match DIALOGS.iter().find(|(words, _)| open_dialog(lines, words).is_some()) {
+        Some(&(_, description)) => Some(Sight::Dialog(description.to_owned())),
+        None if has_menu(lines) => Some(Sight::Dialog("a menu".to_owned())),
+        None => None,
+    }
 }
 
-/// The lines from `words` on, if they stand at the end or over a menu, with no input line below.
-fn asking<'a>(lines: &'a [String], words: &str) -> Option<&'a [String]> {
+/// Returns the lines from `words` on, if they are last or above a menu, with no input line below.
+fn open_dialog<'a>(lines: &'a [String], words: &str) -> Option<&'a [String]> {
     let rest = &lines[lines.iter().rposition(|line| line.contains(words))?..];
     // Codex repeats the prompt below its input line.
     let under_input = lines.iter().rev().take(4).any(|line| line.starts_with('›'));
@@ -60,25 +62,24 @@ fn asking<'a>(lines: &'a [String], words: &str) -> Option<&'a [String]> {
     waits.then_some(rest)
 }
 
-/// A menu that we have no words for would still be answered by a nudge.
+/// Recognises an unknown menu, which a typed nudge would answer by accident.
 fn has_menu(lines: &[String]) -> bool {
     let Some(at) = last_marked(lines).filter(|at| !lines[*at].starts_with('>')) else {
         return false;
     };
-    let keys =
-        ["enter", "esc"].map(|key| lines[at..].iter().any(|l| l.to_lowercase().contains(key)));
-    is_choice(&lines[at]) && keys.contains(&true)
+    let menu = lines[at..].join("\n").to_lowercase();
+    is_choice(&lines[at]) && (menu.contains("enter") || menu.contains("esc"))
 }
 
 fn last_marked(lines: &[String]) -> Option<usize> {
     lines.iter().rposition(|line| {
         line.starts_with(CURSORS)
             || line.starts_with(SPEECH_MARKS)
-            || READY.iter().any(|words| line.contains(words))
+            || INPUT_HINTS.iter().any(|words| line.contains(words))
     })
 }
 
-/// The selected line of a menu: a cursor, then a number or a yes or no.
+/// Returns whether this is the selected line of a menu: a cursor, then a number, a yes or a no.
 pub(super) fn is_choice(line: &str) -> bool {
     let Some(choice) = line.strip_prefix(CURSORS).map(str::trim_start) else { return false };
     let numbered = choice.split_once(". ").is_some_and(|(number, _)| number.parse::<u8>().is_ok());

@@ -1,9 +1,9 @@
-//! Limits and login failures that a CLI shows in its conversation.
+//! Recognises the limits and login failures that a CLI shows in its conversation.
 
 use super::dialogs::is_choice;
-use super::{SPEECH_MARKS, unframed};
-use crate::agents::progress::PATIENCE_MS;
-use crate::agents::trouble::{Cause, Trouble};
+use super::{SPEECH_MARKS, without_frame};
+use crate::agents::failure::{Cause, Failure};
+use crate::agents::stream_state::MAX_WAIT_MS;
 use crate::agents::{claude, codex, gemini, opencode, reset};
 use crate::model::Ending;
 
@@ -15,7 +15,7 @@ static MARKS: [(char, &str); 3] = [
 ];
 
 /// How those errors begin. Claude puts the same mark before the output of tools.
-const STARTS: [&str; 11] = [
+const ERROR_PREFIXES: [&str; 11] = [
     "you've hit your",
     "you’ve hit your",
     "api error",
@@ -29,13 +29,14 @@ const STARTS: [&str; 11] = [
     "exceeded retry limit",
 ];
 
-pub(super) fn marked(lines: &[String]) -> Option<Ending> {
+pub(super) fn after_error_mark(lines: &[String]) -> Option<Ending> {
     let (at, words, login) = lines.iter().enumerate().rev().find_map(|(at, line)| {
         let mark = MARKS.iter().find(|(mark, _)| line.starts_with(*mark));
         let words = line.trim_start_matches(|c: char| !c.is_ascii_graphic());
-        // With nothing below it, it is the last thing that a CLI printed before it stopped.
-        let own = mark.is_some() || (at + 1 == lines.len() && words.len() == line.len());
-        let known = own && STARTS.iter().any(|start| words.to_lowercase().starts_with(start));
+        // An unmarked last line is the last thing that a CLI printed before it stopped.
+        let is_from_cli = mark.is_some() || (at + 1 == lines.len() && words.len() == line.len());
+        let known = is_from_cli
+            && ERROR_PREFIXES.iter().any(|start| words.to_lowercase().starts_with(start));
         known.then(|| (at, words, mark.unwrap_or(&MARKS[0]).1))
     })?;
     let later = &lines[at + 1..];
@@ -43,27 +44,30 @@ pub(super) fn marked(lines: &[String]) -> Option<Ending> {
     {
         return None;
     }
-    let goes_on = |line: &&String| line.starts_with(|c: char| c.is_ascii_alphanumeric());
-    let wrapped = later.iter().take(2).take_while(goes_on);
+    let is_continuation = |line: &&String| line.starts_with(|c: char| c.is_ascii_alphanumeric());
+    let wrapped = later.iter().take(2).take_while(is_continuation);
     ending(&wrapped.fold(words.to_owned(), |message, line| message + " " + line), login)
 }
 
-/// It counts down a retry in its last lines, and ends a failed turn on a box above the `▣` line.
+/// OpenCode counts down a retry in its last lines, and shows a failure in a box above the `▣` line.
 pub(super) fn of_opencode(screen: &[String], lines: &[String]) -> Option<Ending> {
     let footer = &lines[lines.len().saturating_sub(3)..];
     if is_busy(footer) {
         let status = footer.iter().find(|line| line.contains("[retrying in "))?;
-        let wait = reset::span_ms(status)?.unsigned_abs();
+        let wait = reset::delay_ms(status)?.unsigned_abs();
         let message =
             status.trim_start_matches(|c: char| !c.is_ascii_graphic()).split('[').next()?;
-        let trouble = Trouble::new(0, message).lasting(wait);
-        return (wait > PATIENCE_MS && trouble.cause == Cause::Limit).then(|| trouble.ending(""));
+        let failure = Failure::new(0, message).lasting(wait);
+        return (wait > MAX_WAIT_MS && failure.cause == Cause::Limit).then(|| failure.ending(""));
     }
     let end = screen.iter().rposition(|line| line.trim_start().starts_with('▣'))?;
-    let last = screen[..end].iter().rfind(|line| !unframed(line).is_empty())?;
+    let last = screen[..end].iter().rfind(|line| !without_frame(line).is_empty())?;
     // A turn that was not cut short is followed by the time that it took.
     let cut_short = screen[end].matches('·').count() == 1;
-    ending(last.trim_start().strip_prefix('┃').filter(|_| cut_short)?, opencode::CLI.login_command)
+    if !cut_short {
+        return None;
+    }
+    ending(last.trim_start().strip_prefix('┃')?, opencode::CLI.login_command)
 }
 
 fn is_busy(lines: &[String]) -> bool {
@@ -71,6 +75,6 @@ fn is_busy(lines: &[String]) -> bool {
 }
 
 fn ending(message: &str, login: &str) -> Option<Ending> {
-    let trouble = Trouble::new(0, message);
-    (trouble.cause != Cause::Other).then(|| trouble.ending(login))
+    let failure = Failure::new(0, message);
+    (failure.cause != Cause::Other).then(|| failure.ending(login))
 }

@@ -1,7 +1,8 @@
-//! Reading an interactive agent's screen for a dialog, a limit or a login failure.
+//! Reads an interactive agent's screen for a dialog, a limit or a login failure.
 //!
 //! Words alone prove nothing, because a prompt or an answer may quote them. A dialog also needs its
-//! menu, and an error the mark that its CLI puts before errors; either must be the latest thing shown.
+//! menu, and an error needs the mark that its CLI puts before errors. Both must be the last thing
+//! on the screen.
 
 mod dialogs;
 mod errors;
@@ -11,23 +12,23 @@ use crate::util::term;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Sight {
-    /// It waits for a person, who is told this.
+    /// The agent waits for a person. The text describes the dialog.
     Dialog(String),
     Trouble(Ending),
 }
 
 /// What the CLIs put before the selected line of a menu, and before their input line.
 const CURSORS: [char; 4] = ['❯', '›', '●', '>'];
-/// What they put before the model's words.
+/// What the CLIs put before the model's words.
 const SPEECH_MARKS: [char; 4] = ['⏺', '●', '•', '✦'];
 
-/// What keeps the agent from working, if its screen shows anything.
+/// Returns what keeps the agent from working, if its screen shows anything.
 pub fn read(screen: &[String]) -> Option<Sight> {
-    let shown = screen.iter().rev().map(|line| unframed(line)).filter(|line| !line.is_empty());
+    let shown = screen.iter().rev().map(|line| without_frame(line)).filter(|line| !line.is_empty());
     let mut lines: Vec<String> = shown.take(30).collect();
     lines.reverse();
-    let trouble = errors::marked(&lines).or_else(|| errors::of_opencode(screen, &lines));
-    trouble.map(Sight::Trouble).or_else(|| dialogs::read(&lines))
+    let failure = errors::after_error_mark(&lines).or_else(|| errors::of_opencode(screen, &lines));
+    failure.map(Sight::Trouble).or_else(|| dialogs::read(&lines))
 }
 
 /// Describes what a person must deal with before the agent with this screen can continue.
@@ -38,7 +39,7 @@ pub fn dialog_on(screen: &str) -> Option<String> {
     }
 }
 
-fn unframed(line: &str) -> String {
+fn without_frame(line: &str) -> String {
     let is_frame = |c: char| c.is_whitespace() || ('\u{2500}'..='\u{259f}').contains(&c);
     term::plain(line).trim_matches(is_frame).to_owned()
 }

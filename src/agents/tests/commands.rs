@@ -1,6 +1,6 @@
-//! Command lines. That the CLIs take them as meant is shown by the suite that runs the real ones.
+//! Tests of command lines. The suite that runs the real CLIs shows that the CLIs accept them.
 
-use super::{Bench, read};
+use super::{TestTurn, read};
 use crate::agents::{Agent, Mode, Stream, Turn};
 use crate::model::Ending;
 use crate::model::plan::AgentChoice;
@@ -27,9 +27,9 @@ fn the_users_own_flags_win() {
         ("gemini -m pro -y -o json", ["ours", "--approval-mode", "stream-json"]),
         ("opencode run -m a/b --title T", ["ours", "--title orca-flow", "run run"]),
     ] {
-        let mut bench = Bench::new(agent);
-        bench.request.choice.model = Some("ours".into());
-        let line = bench.line();
+        let mut setup = TestTurn::new(agent);
+        setup.request.choice.model = Some("ours".into());
+        let line = setup.line();
         assert!(line.starts_with(agent.split_once(' ').unwrap().1), "{line}");
         assert!(!ours.iter().any(|word| line.contains(word)), "{line}");
     }
@@ -38,9 +38,9 @@ fn the_users_own_flags_win() {
 #[test]
 fn an_attended_terminal_keeps_the_agents_own_prompts() {
     for agent in ["claude", "codex", "gemini", "opencode", "cursor", "grok", "kiro-cli"] {
-        let mut bench = Bench::new(agent);
-        (bench.request.mode, bench.request.unattended) = (Mode::Interactive, false);
-        let line = bench.line();
+        let mut setup = TestTurn::new(agent);
+        (setup.request.mode, setup.request.unattended) = (Mode::Interactive, false);
+        let line = setup.line();
         let grants = ["-mode", "-s ", "never", "--auto", "--force", "approve", "trust"];
         assert!(!grants.iter().any(|grant| line.contains(grant)), "{agent} {line}");
     }
@@ -54,11 +54,11 @@ fn a_prompt_is_never_read_as_a_flag_or_a_command() {
         ("gemini", "-interactive="),
         ("opencode", "--prompt="),
     ] {
-        let mut bench = Bench::new(agent);
-        bench.request.prompt = "/logout now".into();
-        assert!(bench.begin().0.stdin.unwrap().starts_with("Your task:\n\n/logout now"));
-        (bench.request.mode, bench.request.prompt) = (Mode::Interactive, "--help me".into());
-        assert!(bench.line().contains(&format!("{before}--help me")), "{}", bench.line());
+        let mut setup = TestTurn::new(agent);
+        setup.request.prompt = "/logout now".into();
+        assert!(setup.begin().0.stdin.unwrap().starts_with("Your task:\n\n/logout now"));
+        (setup.request.mode, setup.request.prompt) = (Mode::Interactive, "--help me".into());
+        assert!(setup.line().contains(&format!("{before}--help me")), "{}", setup.line());
     }
 }
 
@@ -66,10 +66,10 @@ fn a_prompt_is_never_read_as_a_flag_or_a_command() {
 fn a_prompt_that_no_argument_can_hold_travels_as_a_file() {
     let long = "é".repeat(platform::MAX_ARGUMENT);
     for (agent, prompt) in [("claude", &*long), ("claude.cmd", "Two\nlines")] {
-        let mut bench = Bench::new(agent);
-        (bench.request.mode, bench.request.prompt) = (Mode::Interactive, prompt.into());
-        let argument = bench.begin().0.args.pop().unwrap();
-        let file = bench.request.scratch.join("readable/task.md");
+        let mut setup = TestTurn::new(agent);
+        (setup.request.mode, setup.request.prompt) = (Mode::Interactive, prompt.into());
+        let argument = setup.begin().0.args.pop().unwrap();
+        let file = setup.request.scratch.join("readable/task.md");
         assert!(argument.len() < 1000 && !argument.contains('\n'));
         assert!(argument.contains(file.to_str().unwrap()));
         assert_eq!(read(file), prompt);
@@ -78,9 +78,9 @@ fn a_prompt_that_no_argument_can_hold_travels_as_a_file() {
 
 #[test]
 fn a_custom_agent_gets_the_prompt_as_it_is_and_only_its_status_counts() {
-    let mut bench = Bench::new("my-agent --fast");
-    bench.request.prompt = "/do @.".into();
-    let (launch, mut turn) = bench.begin();
+    let mut setup = TestTurn::new("my-agent --fast");
+    setup.request.prompt = "/do @.".into();
+    let (launch, mut turn) = setup.begin();
     assert_eq!((launch.args, launch.stdin), (vec!["--fast".into()], Some("/do @.".into())));
     turn.feed(Stream::Stderr, "\x1b[31mrate limit test failed");
     assert_eq!(turn.feed(Stream::Stdout, "{bye}").as_deref(), Some("{bye}"));
@@ -90,8 +90,8 @@ fn a_custom_agent_gets_the_prompt_as_it_is_and_only_its_status_counts() {
 
 #[test]
 fn a_missing_agent_is_named_with_its_installer() {
-    let mut bench = Bench::new("codex");
-    bench.env.insert("PATH".into(), "/nowhere".into());
-    let error = Turn::prepare(&bench.request, &bench.env).err().unwrap().to_string();
+    let mut setup = TestTurn::new("codex");
+    setup.env.insert("PATH".into(), "/nowhere".into());
+    let error = Turn::prepare(&setup.request, &setup.env).err().unwrap().to_string();
     assert!(error.contains("codex is not installed") && error.contains("@openai/codex"), "{error}");
 }

@@ -1,4 +1,4 @@
-//! Turns on a bench: a scratch home and worktree, with every CLI's name on PATH.
+//! Tests of turns, in a temporary home and worktree, with a stand-in for the CLI on PATH.
 
 mod commands;
 mod recorded;
@@ -9,13 +9,13 @@ use std::path::Path;
 use super::{Env, Launch, Request, Turn};
 use crate::model::plan::AgentChoice;
 
-struct Bench {
+struct TestTurn {
     root: tempfile::TempDir,
     request: Request,
     env: Env,
 }
 
-impl Bench {
+impl TestTurn {
     fn new(agent: &str) -> Self {
         let root = tempfile::tempdir().unwrap();
         let at = |name: &str| root.path().join(name);
@@ -33,7 +33,7 @@ impl Bench {
             cwd: at("work"),
             artifacts: at("work/out"),
             scratch: at("scratch"),
-            ledger: at("ledger"),
+            ledger: at("edit-log"),
             ..Request::default()
         };
         let env = [("PATH".into(), at("bin").into()), ("HOME".into(), at("home").into())].into();
@@ -44,7 +44,7 @@ impl Bench {
         Turn::prepare(&self.request, &self.env).unwrap()
     }
 
-    /// The arguments, joined with spaces.
+    /// Returns the arguments, joined with spaces.
     fn line(&self) -> String {
         self.begin().0.args.join(" ")
     }

@@ -1,4 +1,4 @@
-//! Streams and session logs recorded from the real CLIs, against what their model server served.
+//! Compares streams and logs recorded from the real CLIs with what their model server served.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proptest::prelude::*;
 use serde_json::Value;
 
-use super::{Bench, read};
+use super::{TestTurn, read};
 use crate::agents::{Stream, Turn};
 use crate::model::{Ending, Usage};
 
@@ -28,13 +28,13 @@ fn tokens(turn: &mut Turn) -> Option<Usage> {
     turn.usage().map(|usage| Usage { usd: None, ..usage })
 }
 
-fn bench(cli: &str) -> Bench {
-    let mut bench = Bench::new(cli);
-    bench.request.cwd = expected(cli)["cwd"].as_str().unwrap().into();
-    bench
+fn setup(cli: &str) -> TestTurn {
+    let mut setup = TestTurn::new(cli);
+    setup.request.cwd = expected(cli)["cwd"].as_str().unwrap().into();
+    setup
 }
 
-/// Feeds a recording to `turn`, and gives the activity that it showed.
+/// Feeds a recording to `turn`, and returns the activity that the recording showed.
 fn play(turn: &mut Turn, cli: &str, name: &str) -> Vec<String> {
     let recording = &expected(cli)["streams"][name];
     let mut shown = Vec::new();
@@ -46,14 +46,14 @@ fn play(turn: &mut Turn, cli: &str, name: &str) -> Vec<String> {
 }
 
 fn ending(cli: &str, name: &str) -> Ending {
-    let mut turn = bench(cli).begin().1;
+    let mut turn = setup(cli).begin().1;
     play(&mut turn, cli, name);
     turn.finish(expected(cli)["streams"][name]["exit"].as_i64().map(|code| code as i32))
 }
 
-/// Puts recorded logs in the bench's home, each file up to the first line that holds `cut`.
-fn install_logs(bench: &Bench, cli: &str, name: &str, cut: Option<&str>) {
-    let (from, home) = (fixtures(cli).join(name), bench.root.path().join("home"));
+/// Copies recorded logs to the temporary home, each file up to the first line that contains `cut`.
+fn install_logs(setup: &TestTurn, cli: &str, name: &str, cut: Option<&str>) {
+    let (from, home) = (fixtures(cli).join(name), setup.root.path().join("home"));
     if cli == "opencode" {
         return install_rows(&from, &home.join(".local/share/opencode"));
     }
@@ -91,7 +91,7 @@ fn a_stream_gives_the_served_total_or_says_that_it_does_not_know() {
     let partial = ["codex resume", "codex subagent", "opencode subagent"];
     for cli in CLIS {
         for (name, recording) in expected(cli)["streams"].as_object().unwrap() {
-            let mut turn = bench(cli).begin().1;
+            let mut turn = setup(cli).begin().1;
             play(&mut turn, cli, name);
             let (case, spent) = (format!("{cli} {name}"), tokens(&mut turn));
             if silent.contains(&&*case) {
@@ -106,10 +106,10 @@ fn a_stream_gives_the_served_total_or_says_that_it_does_not_know() {
 #[test]
 fn subagents_count_once_from_stream_and_logs_together() {
     for cli in CLIS {
-        let bench = bench(cli);
-        let mut turn = bench.begin().1;
+        let setup = setup(cli);
+        let mut turn = setup.begin().1;
         play(&mut turn, cli, "subagent");
-        install_logs(&bench, cli, "session-log-subagent", None);
+        install_logs(&setup, cli, "session-log-subagent", None);
         let total = served(&expected(cli)["streams"]["subagent"]);
         assert_eq!([tokens(&mut turn), tokens(&mut turn)], [total, total], "{cli}");
     }
@@ -119,15 +119,15 @@ fn subagents_count_once_from_stream_and_logs_together() {
 fn the_logs_alone_give_the_served_total() {
     for cli in CLIS {
         for (log, recording) in expected(cli)["logs"].as_object().unwrap() {
-            let mut first = bench(cli).begin().1;
+            let mut first = setup(cli).begin().1;
             play(&mut first, cli, recording["covers"][0].as_str().unwrap());
-            let mut bench = bench(cli);
-            bench.request.resume = first.session().map(String::from);
-            let home = bench.env.insert("HOME".into(), "/nowhere".into()).unwrap();
-            bench.env.insert("ORCA_FLOW_USAGE_HOME".into(), home);
-            let mut turn = bench.begin().1;
+            let mut setup = setup(cli);
+            setup.request.resume = first.session().map(String::from);
+            let home = setup.env.insert("HOME".into(), "/nowhere".into()).unwrap();
+            setup.env.insert("ORCA_FLOW_USAGE_HOME".into(), home);
+            let mut turn = setup.begin().1;
             assert_eq!(turn.usage(), None, "{cli} {log}");
-            install_logs(&bench, cli, log, None);
+            install_logs(&setup, cli, log, None);
             assert_eq!(tokens(&mut turn), served(recording), "{cli} {log}");
         }
     }
@@ -137,12 +137,12 @@ fn the_logs_alone_give_the_served_total() {
 fn a_resumed_turn_counts_only_its_own_tokens() {
     for cli in CLIS {
         let recording = &expected(cli)["streams"]["resume"];
-        let mut bench = bench(cli);
-        bench.request.resume = recording["session_id"].as_str().map(String::from);
-        install_logs(&bench, cli, "session-log", Some("Follow-up"));
-        let mut turn = bench.begin().1;
+        let mut setup = setup(cli);
+        setup.request.resume = recording["session_id"].as_str().map(String::from);
+        install_logs(&setup, cli, "session-log", Some("Follow-up"));
+        let mut turn = setup.begin().1;
         if cli != "opencode" {
-            install_logs(&bench, cli, "session-log", None);
+            install_logs(&setup, cli, "session-log", None);
             assert_eq!(tokens(&mut turn), served(recording), "{cli}, from its log");
         }
         play(&mut turn, cli, "resume");
@@ -153,26 +153,26 @@ fn a_resumed_turn_counts_only_its_own_tokens() {
 #[test]
 fn the_logs_tell_what_an_agent_did_last_and_tell_it_once() {
     for cli in CLIS {
-        let mut bench = bench(cli);
+        let mut setup = setup(cli);
         let session = &expected(cli)["streams"]["resume"]["session_id"];
-        bench.request.resume = session.as_str().map(String::from);
+        setup.request.resume = session.as_str().map(String::from);
         let news = |turn: &mut Turn| turn.usage().and(turn.logged_activity());
-        let mut turn = bench.begin().1;
+        let mut turn = setup.begin().1;
         if cli != "opencode" {
-            install_logs(&bench, cli, "session-log", Some("All done."));
+            install_logs(&setup, cli, "session-log", Some("All done."));
             assert!(news(&mut turn).unwrap().contains(" hello.txt"), "{cli}");
         }
-        install_logs(&bench, cli, "session-log", None);
+        install_logs(&setup, cli, "session-log", None);
         assert_eq!(news(&mut turn).as_deref(), Some("Report written."), "{cli}");
         assert_eq!(news(&mut turn), None, "{cli}");
-        assert_eq!(bench.begin().1.logged_activity(), None, "{cli}, resumed");
+        assert_eq!(setup.begin().1.logged_activity(), None, "{cli}, resumed");
     }
 }
 
 #[test]
 fn dollars_are_the_agents_own_figure() {
     for (cli, usd) in CLIS.into_iter().zip([Some(5_000), None, None, Some(8_250)]) {
-        let mut turn = bench(cli).begin().1;
+        let mut turn = setup(cli).begin().1;
         play(&mut turn, cli, "success");
         assert_eq!(turn.usage().unwrap().usd.map(|usd| (usd * 1e6).round() as u32), usd, "{cli}");
     }
@@ -181,7 +181,7 @@ fn dollars_are_the_agents_own_figure() {
 #[test]
 fn a_good_turn_shows_its_work_and_its_conversation() {
     for cli in CLIS {
-        let mut turn = bench(cli).begin().1;
+        let mut turn = setup(cli).begin().1;
         let shown = play(&mut turn, cli, "success");
         assert!(matches!(&shown[..], [_, tool, _] if tool.ends_with(" hello.txt")), "{shown:?}");
         assert_eq!(shown[2], "All done.");
@@ -225,22 +225,22 @@ fn a_limit_carries_its_reset_time() {
 }
 
 #[test]
-fn long_retries_are_trouble_but_a_short_one_is_not() {
-    for (name, patient_lines) in [("401", 2), ("429", 6)] {
+fn long_retries_are_a_failure_but_a_short_one_is_not() {
+    for (name, harmless_lines) in [("401", 2), ("429", 6)] {
         let text = read(fixtures("claude").join(format!("{name}.jsonl")));
-        let mut turn = bench("claude").begin().1;
-        for line in text.lines().take(patient_lines) {
+        let mut turn = setup("claude").begin().1;
+        for line in text.lines().take(harmless_lines) {
             turn.feed(Stream::Stdout, line);
         }
         assert_eq!(turn.trouble(), None, "{name}");
-        for line in text.lines().skip(patient_lines).take(4) {
+        for line in text.lines().skip(harmless_lines).take(4) {
             turn.feed(Stream::Stdout, line);
         }
         assert!(turn.trouble().is_some(), "{name}");
         play(&mut turn, "claude", "success");
         assert_eq!((turn.trouble(), turn.finish(Some(0))), (None, Ending::Finished));
     }
-    let mut turn = bench("gemini").begin().1;
+    let mut turn = setup("gemini").begin().1;
     play(&mut turn, "gemini", "429");
     assert!(matches!(turn.trouble(), Some(Ending::Limited { until: Some(_), .. })));
 }
@@ -256,7 +256,7 @@ proptest! {
     ) {
         let mut text = read(fixtures(cli).join("error-midway.jsonl"));
         text.insert_str(text.floor_char_boundary(at.index(text.len())), &junk);
-        let mut turn = Bench::new(cli).begin().1;
+        let mut turn = TestTurn::new(cli).begin().1;
         for shown in text.lines().filter_map(|line| turn.feed(Stream::Stdout, line)) {
             prop_assert!(shown.chars().count() <= 200 && !shown.contains(char::is_control));
         }

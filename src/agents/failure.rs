@@ -1,5 +1,5 @@
-//! Telling limits and login failures from other errors. Only a CLI's own errors come here, never
-//! what a model wrote.
+//! Tells limits and login failures from other errors. The input is always a CLI's own error, and
+//! never text that a model wrote.
 
 use chrono::{Local, Utc};
 
@@ -50,15 +50,15 @@ pub(super) enum Cause {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Trouble {
+pub(super) struct Failure {
     pub cause: Cause,
     pub message: String,
-    /// When a limit ends, in epoch milliseconds.
+    /// When a limit ends, in milliseconds since 1970.
     pub until: Option<i64>,
 }
 
-impl Trouble {
-    /// An error by its HTTP status (0 if unknown), or else by its words.
+impl Failure {
+    /// Classifies an error by its HTTP status (0 if unknown), or else by its message.
     pub fn new(status: u64, message: &str) -> Self {
         let message = term::one_line(&message[..message.floor_char_boundary(2_000)], 400);
         let lower = message.to_lowercase();
@@ -66,16 +66,16 @@ impl Trouble {
             401 => Cause::Login,
             429 => Cause::Limit,
             _ if LOGIN_WORDS.iter().any(|words| lower.contains(words)) => Cause::Login,
-            // The one quota that waiting does not refill.
+            // Waiting does not help with this quota.
             _ if lower.contains("disk quota") => Cause::Other,
             _ if LIMIT_WORDS.iter().any(|words| lower.contains(words)) => Cause::Limit,
             _ => Cause::Other,
         };
-        let until = (cause == Cause::Limit).then(|| reset::time(&lower, Local::now())).flatten();
+        let until = if cause == Cause::Limit { reset::time(&lower, Local::now()) } else { None };
         Self { cause, message, until }
     }
 
-    /// The same, known to last at least this long from now.
+    /// Records that the failure lasts at least `ms` from now.
     pub fn lasting(mut self, ms: u64) -> Self {
         let ms = i64::try_from(ms).unwrap_or(i64::MAX);
         self.until = self.until.max(Some(Utc::now().timestamp_millis().saturating_add(ms)));
