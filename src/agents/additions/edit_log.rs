@@ -78,7 +78,7 @@ impl<'a> McpEditLog<'a> {
                 folders: folders
                     .take_while(|folder| !self.worktree.join(folder).exists())
                     .collect(),
-                hiding: Hiding::choose(self.worktree, &file),
+                hiding: Hiding::choose(self.worktree, &file).ok_or_log().unwrap_or(Hiding::Nothing),
                 servers: BTreeMap::new(),
             }
         });
@@ -93,7 +93,7 @@ impl<'a> McpEditLog<'a> {
             }
         }
         self.save()?;
-        self.entries[&file].hiding.apply(self.worktree, &file, true)?;
+        self.entries[&file].hiding.hide(self.worktree, &file)?;
         settings.write()
     }
 
@@ -137,7 +137,7 @@ impl FileEdit {
             settings.write_or_restore(KEY, self.original.as_deref())?;
         }
         if self.servers.is_empty() {
-            self.hiding.apply(worktree, file, false)?;
+            self.hiding.undo(worktree, file)?;
             // This fails for a folder that holds other files by now, and that folder should stay.
             for folder in &self.folders {
                 fs::remove_dir(worktree.join(folder)).ok_or_log();
