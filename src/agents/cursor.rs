@@ -46,12 +46,7 @@ fn command(draft: &mut LaunchDraft) -> Result<()> {
     if !request.mcp.is_empty() {
         draft.flag(&["--approve-mcps"]);
     }
-    if request.is_headless() {
-        draft.prompt_on_stdin();
-    } else {
-        draft.push(["--", &draft.prompt_argument()?]);
-    }
-    Ok(())
+    draft.add_prompt("--")
 }
 
 /// Reads an event. Cursor's events are the same as Claude's, except for tool calls and usage.

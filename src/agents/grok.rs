@@ -42,7 +42,7 @@ fn command(draft: &mut LaunchDraft) -> Result<()> {
         // Grok does not read stdin.
         draft.push(["--prompt-file", &draft.scratch_file("grok-task.md", &draft.prompt_text())?]);
     } else {
-        draft.push(["--", &draft.prompt_argument()?]);
+        draft.add_prompt("--")?;
     }
     Ok(())
 }

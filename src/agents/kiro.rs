@@ -38,7 +38,7 @@ fn command(draft: &mut LaunchDraft) -> Result<()> {
     if request.is_headless() {
         draft.flag(&["--no-interactive"]);
         draft.option(&["--output-format"], "stream-json");
-        draft.prompt_on_stdin();
+        draft.launch.stdin = Some(draft.prompt_text());
     }
     Ok(())
 }

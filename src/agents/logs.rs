@@ -20,7 +20,7 @@ pub(super) trait SessionLog: Send {
     /// conversation is found. Sets `session` if only the logs know the id.
     fn total(&mut self, session: &mut Option<String>) -> Option<Usage>;
 
-    /// Returns the last thing that the model said or did, as of the last call of [`SessionLog::total`].
+    /// Returns what the model last said or did, as of the last call of [`Self::total`].
     fn latest(&self, session: &str) -> Option<String>;
 }
 

@@ -25,12 +25,20 @@ impl LaunchDraft<'_> {
         format!("{heading}{}{}", self.prompt, marker.unwrap_or_default())
     }
 
-    pub fn prompt_on_stdin(&mut self) {
-        self.launch.stdin = Some(self.prompt_text());
+    /// Adds the prompt: on stdin if headless, and otherwise as the value of `flag` or after `--`.
+    pub fn add_prompt(&mut self, flag: &str) -> Result<()> {
+        if self.request.is_headless() {
+            self.launch.stdin = Some(self.prompt_text());
+        } else if flag == "--" {
+            self.push([flag, &self.prompt_argument()?]);
+        } else {
+            self.push([format!("{flag}={}", self.prompt_argument()?)]);
+        }
+        Ok(())
     }
 
     /// Returns whether the prompt can be an argument. A `.cmd` shim drops all after a line break.
-    pub fn prompt_fits(&self) -> bool {
+    fn prompt_fits(&self) -> bool {
         let text = self.prompt_text();
         let extension = self.launch.program.extension().unwrap_or_default();
         let shim = ["cmd", "bat"].iter().any(|shim| extension.eq_ignore_ascii_case(shim));
@@ -40,7 +48,7 @@ impl LaunchDraft<'_> {
 
     /// Returns the prompt as one argument. A prompt that does not fit is written to a file, and the
     /// argument holds the path of that file and the beginning of the prompt.
-    pub fn prompt_argument(&self) -> Result<String> {
+    fn prompt_argument(&self) -> Result<String> {
         if self.prompt_fits() {
             return Ok(self.prompt_text());
         }

@@ -9,7 +9,7 @@ use fs_err as fs;
 use serde_json::json;
 
 use super::draft::LaunchDraft;
-use super::{Error, Request, Result};
+use super::{Request, Result};
 use crate::model::plan::Skill;
 use crate::util::error::UserError;
 use crate::util::{files, term};
@@ -65,11 +65,9 @@ fn install(name: &str, skill: &Skill, to: &Path) -> Result<PathBuf> {
                 copy_folder(path, to)?;
                 source.push("SKILL.md");
             }
-            let shown = source.display().to_string();
-            let text = files::read_text(fs::File::open(&source)?, MAX_SKILL_BYTES)
-                .map_err(|cause| Error::Failed(UserError::new(&shown).caused_by(cause)))?;
+            let text = files::read_text_file(&source, MAX_SKILL_BYTES)?;
             if text.trim().is_empty() {
-                let error = UserError::new(format!("{shown} is empty"));
+                let error = UserError::new(format!("{} is empty", source.display()));
                 return Err(error.hint(format!("write skill `{name}` in it")).into());
             }
             with_description(name, &text.replace("\r\n", "\n").replace('\r', "\n"))

@@ -62,9 +62,8 @@ impl StreamState {
     }
 
     pub fn lasting_failure(&self) -> Option<&Failure> {
-        self.retried_failure
-            .as_ref()
-            .filter(|_| self.may_pass_until.is_none_or(|until| until <= Instant::now()))
+        let may_pass = self.may_pass_until.is_some_and(|until| Instant::now() < until);
+        if may_pass { None } else { self.retried_failure.as_ref() }
     }
 
     /// Records that the CLI will try again after `delay_ms`.

@@ -47,7 +47,7 @@ impl Turn {
             return Err(Error::Failed(UserError::new(message).hint(agent.install_hint())));
         };
         let mut draft = LaunchDraft::new(request, env, agent.cli, program);
-        // opencode believes PWD over its real folder, and would work in another checkout.
+        // OpenCode trusts PWD more than its real folder, and would work in another checkout.
         draft.set_env("PWD", &request.cwd);
         if !agent.is_custom() {
             for (name, server) in &request.mcp {
@@ -92,9 +92,9 @@ impl Turn {
             return self.shorten(&activity);
         }
         let line = self.shorten(line)?;
-        let has_stderr_line = stream == Stream::Stdout
+        let keeps_stderr_line = stream == Stream::Stdout
             && self.last_line.as_ref().is_some_and(|(from, _)| *from == Stream::Stderr);
-        if !has_stderr_line && line.contains(char::is_alphabetic) {
+        if !keeps_stderr_line && line.contains(char::is_alphabetic) {
             self.last_line = Some((stream, line.clone()));
         }
         // A known CLI's stderr holds only start-up messages and stack traces.
@@ -120,9 +120,10 @@ impl Turn {
     pub fn usage(&mut self) -> Option<Usage> {
         let logged = self.meter.as_mut().and_then(|meter| meter.spent(&mut self.state.session));
         let total = logged.unwrap_or_default().total();
-        if std::mem::replace(&mut self.logged_tokens, total) < total {
+        if total > self.logged_tokens {
             self.state.tokens_were_spent();
         }
+        self.logged_tokens = total;
         // The logs and the stream can each miss something (a subagent, a failed turn, a late line),
         // and neither counts anything twice. So the larger figure is used.
         let sources = || [logged, self.state.usage].into_iter().flatten();

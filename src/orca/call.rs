@@ -32,7 +32,7 @@ impl Call {
         Self { command, effect, flags: Vec::new(), limit: DEFAULT_LIMIT }
     }
 
-    /// Adds `--name=value`. As two arguments, a value that begins with `--` would be read as a flag.
+    /// Adds `--name=value`. As a separate argument, a value that starts with `--` would be a flag.
     pub fn flag(mut self, name: &str, value: impl Display) -> Self {
         self.flags.push(format!("--{name}={value}").replace('\0', ""));
         self

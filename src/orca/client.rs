@@ -155,7 +155,10 @@ impl Client {
         let mut command = Command::new(&*self.program);
         command.args(call.command.split(' ')).args(&call.flags);
         command.args(request_id.map(|id| format!("--retry-request={id}")));
-        command.args(full.then_some("--full")).arg("--json");
+        if full {
+            command.arg("--full");
+        }
+        command.arg("--json");
         withhold_code(command.as_std_mut()).env_remove("ORCA_ENVIRONMENT");
         let mut secret = None;
         match &self.target {

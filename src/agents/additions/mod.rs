@@ -29,7 +29,8 @@ impl AddedServers {
     pub fn new(request: &Request, file: &str, servers: Fields) -> Result<Self> {
         let mut added_servers =
             Self { worktree: request.cwd.clone(), log_dir: request.ledger.clone(), holder: None };
-        // On an error, the log must be dropped first, because dropping `added_servers` opens it again.
+        // On an error, the log must be dropped before `added_servers`, whose drop opens the log
+        // again.
         let mut log = McpEditLog::open(&request.cwd, &request.ledger)?;
         log.remove_unused_servers()?;
         let (name, holder) = log.register_turn()?;
@@ -45,7 +46,8 @@ impl Drop for AddedServers {
             // Closing the file is not enough: a child that is starting shares the file and its
             // lock.
             holder.unlock().ok_or_log();
-            if let Err(error) = remove_unused_servers(&self.worktree, &self.log_dir) {
+            let log = McpEditLog::open(&self.worktree, &self.log_dir);
+            if let Err(error) = log.and_then(|mut log| log.remove_unused_servers()) {
                 tracing::warn!("{error}");
             }
         }
@@ -55,7 +57,7 @@ impl Drop for AddedServers {
 /// Removes what crashed turns added to the worktree, and what the Node kit left there.
 pub fn heal(worktree: &Path, log_dir: &Path) -> Result<()> {
     if !added_files(log_dir).is_empty() {
-        remove_unused_servers(worktree, log_dir)?;
+        McpEditLog::open(worktree, log_dir)?.remove_unused_servers()?;
     }
     kit::undo_interrupted_run(worktree)
 }
@@ -63,10 +65,6 @@ pub fn heal(worktree: &Path, log_dir: &Path) -> Result<()> {
 /// Returns the files that hold added servers, relative to the worktree.
 pub fn added_files(log_dir: &Path) -> Vec<PathBuf> {
     edit_log::read(log_dir).ok_or_log().unwrap_or_default().into_keys().map(PathBuf::from).collect()
-}
-
-fn remove_unused_servers(worktree: &Path, log_dir: &Path) -> Result<()> {
-    McpEditLog::open(worktree, log_dir)?.remove_unused_servers()
 }
 
 /// Returns where `file` really is, relative to the worktree. The file does not have to exist.

@@ -49,13 +49,8 @@ pub(super) fn build(draft: &mut LaunchDraft) -> Result<()> {
         draft.push(["--add-dir", &folder]);
     }
 
-    if request.is_headless() {
-        draft.prompt_on_stdin();
-    } else {
-        // Without `--`, the prompt would be read as one more value of the list flags above.
-        draft.push(["--", &draft.prompt_argument()?]);
-    }
-    Ok(())
+    // Without `--`, the prompt would be read as one more value of the list flags above.
+    draft.add_prompt("--")
 }
 
 /// Sets the permission mode, and returns the rules that belong to the mode.

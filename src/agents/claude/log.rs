@@ -12,6 +12,7 @@ use crate::model::Usage;
 /// Claude cuts a longer folder name to this length, and adds a hash.
 const LONGEST_NAME: usize = 200;
 
+#[derive(Default)]
 struct Transcripts {
     projects: PathBuf,
     name: String,
@@ -29,10 +30,7 @@ pub(super) fn open(draft: &LaunchDraft) -> Box<dyn SessionLog> {
             .encode_utf16()
             .map(|u| letter(u).unwrap_or('-'))
             .collect(),
-        reader: LogReader::default(),
-        responses: UsageByResponse::default(),
-        usd: None,
-        latest: None,
+        ..Transcripts::default()
     })
 }
 

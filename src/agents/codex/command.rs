@@ -52,11 +52,8 @@ pub(super) fn build(draft: &mut LaunchDraft) -> Result<()> {
     }
     if request.is_headless() {
         draft.push(["-"]);
-        draft.prompt_on_stdin();
-    } else {
-        draft.push(["--", &draft.prompt_argument()?]);
     }
-    Ok(())
+    draft.add_prompt("--")
 }
 
 fn grant(draft: &mut LaunchDraft) {

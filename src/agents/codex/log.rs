@@ -13,6 +13,7 @@ use crate::agents::draft::LaunchDraft;
 use crate::agents::logs::{LogReader, SessionLog, UsageByResponse, data_folder, files_below};
 use crate::model::Usage;
 
+#[derive(Default)]
 struct Rollouts {
     sessions: PathBuf,
     marker: Option<String>,
@@ -31,11 +32,7 @@ pub(super) fn open(draft: &LaunchDraft) -> Box<dyn SessionLog> {
         sessions: data_folder(draft.env, ".codex", "CODEX_HOME", "").join("sessions"),
         marker: draft.marker.clone(),
         began: Utc::now(),
-        reader: LogReader::default(),
-        session_of_file: BTreeMap::new(),
-        subagent_files: BTreeSet::new(),
-        responses: BTreeMap::new(),
-        latest: None,
+        ..Rollouts::default()
     })
 }
 

@@ -46,12 +46,7 @@ pub(super) fn build(draft: &mut LaunchDraft) -> Result<()> {
         fields
     })?;
 
-    if request.is_headless() {
-        draft.prompt_on_stdin();
-    } else {
-        draft.push([format!("--prompt-interactive={}", draft.prompt_argument()?)]);
-    }
-    Ok(())
+    draft.add_prompt("--prompt-interactive")
 }
 
 fn read_only(draft: &mut LaunchDraft) -> Result<()> {

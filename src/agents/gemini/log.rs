@@ -11,6 +11,7 @@ use crate::agents::draft::{LaunchDraft, path_text};
 use crate::agents::logs::{LogReader, SessionLog, UsageByResponse, data_folder, files_below};
 use crate::model::Usage;
 
+#[derive(Default)]
 struct Chats {
     home: PathBuf,
     cwd: String,
@@ -24,10 +25,7 @@ pub(super) fn open(draft: &LaunchDraft) -> Box<dyn SessionLog> {
     Box::new(Chats {
         home: data_folder(draft.env, ".gemini", "GEMINI_CLI_HOME", ".gemini"),
         cwd: path_text(&draft.real_cwd()),
-        folder: None,
-        reader: LogReader::default(),
-        responses: UsageByResponse::default(),
-        latest: None,
+        ..Chats::default()
     })
 }
 

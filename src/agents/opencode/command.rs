@@ -33,12 +33,7 @@ pub(super) fn build(draft: &mut LaunchDraft) -> Result<()> {
     }
     super::config::deliver(draft)?;
 
-    if request.is_headless() {
-        draft.prompt_on_stdin();
-    } else {
-        draft.push([format!("--prompt={}", draft.prompt_argument()?)]);
-    }
-    Ok(())
+    draft.add_prompt("--prompt")
 }
 
 fn rules(draft: &LaunchDraft, level: Permissions) -> Result<Value> {
