@@ -4,9 +4,10 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::{Error, Result};
+use crate::platform;
 
 /// Git sets these variables for a hook or an alias. If orca-flow is started from there, they would
 /// point its git commands at another repository or index.
@@ -42,14 +43,21 @@ static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("git")
 #[derive(Clone, Debug)]
 pub struct Git {
     dir: PathBuf,
-    is_bookkeeping: bool,
+    pub(super) is_bookkeeping: bool,
     env: Vec<(&'static str, OsString)>,
+    /// Caches [`Git::settings_that_start_programs`] for all clones of this value.
+    pub(super) program_settings: Arc<OnceLock<Vec<String>>>,
 }
 
 impl Git {
     /// Returns git as the user would run it in `dir`, but with its messages in English.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), is_bookkeeping: false, env: Vec::new() }
+        Self {
+            dir: dir.into(),
+            is_bookkeeping: false,
+            env: Vec::new(),
+            program_settings: Arc::default(),
+        }
     }
 
     /// Returns git for checkpoints: no hook runs, and the user needs no git identity.
@@ -59,6 +67,11 @@ impl Git {
             .env("GIT_AUTHOR_EMAIL", "orca-flow@localhost")
             .env("GIT_COMMITTER_NAME", "orca-flow")
             .env("GIT_COMMITTER_EMAIL", "orca-flow@localhost")
+    }
+
+    /// Returns the same git, run in another worktree of the repository.
+    pub fn in_worktree(&self, root: &Path) -> Self {
+        Self { dir: root.to_owned(), ..self.clone() }
     }
 
     /// Returns a git that uses the file `index` in place of the user's index.
@@ -93,6 +106,9 @@ impl Git {
             command.args(BOOKKEEPING_SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         }
         command.args(args);
+        if !self.may_use_terminal(&subcommand(args)) {
+            platform::own_group(&mut command);
+        }
         command.env("LANGUAGE", "en").env("GIT_OPTIONAL_LOCKS", "0").envs(self.env.clone());
         command.current_dir(&self.dir).stdin(Stdio::null());
         Ok(command)
@@ -163,14 +179,17 @@ impl Git {
     }
 
     pub fn failure<S: AsRef<OsStr>>(&self, args: &[S], output: &Output) -> Error {
-        let command = args.first().map(|arg| arg.as_ref().to_string_lossy().into_owned());
         let stderr = crate::util::term::plain(text(&output.stderr).trim());
         Error::Failed {
-            command: command.unwrap_or_default(),
+            command: subcommand(args),
             dir: self.dir.clone(),
             stderr: if stderr.is_empty() { output.status.to_string() } else { stderr },
         }
     }
+}
+
+fn subcommand<S: AsRef<OsStr>>(args: &[S]) -> String {
+    args.first().map(|arg| arg.as_ref().to_string_lossy().into_owned()).unwrap_or_default()
 }
 
 /// Splits the output of a command with `-z`.

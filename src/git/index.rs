@@ -1,5 +1,7 @@
 //! Reads and changes the index, and moves files between the index and the worktree.
 
+use std::collections::HashSet;
+
 use super::command::{fields, text};
 use super::{Git, Result, TreeId};
 
@@ -129,7 +131,7 @@ impl Git {
     }
 
     /// Returns those of `raw_paths` that are untracked and ignored.
-    pub fn ignored_among(&self, raw_paths: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+    pub fn ignored_among(&self, raw_paths: &[&[u8]]) -> Result<HashSet<Vec<u8>>> {
         let list: Vec<u8> = raw_paths.iter().flat_map(|path| [path, &b"\0"[..]].concat()).collect();
         let output = self.output_with(&["check-ignore", "-z", "--stdin"], &list)?;
         Ok(fields(&output.stdout).map(<[u8]>::to_vec).collect())

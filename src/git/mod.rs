@@ -15,6 +15,7 @@ mod remotes;
 mod repository;
 mod revisions;
 mod status;
+mod terminal;
 mod trees;
 mod worktrees;
 

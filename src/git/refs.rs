@@ -36,7 +36,8 @@ pub struct RefWriter {
 
 impl RefWriter {
     pub fn new(git: Git) -> Self {
-        Self { git, process: None }
+        // In a partial clone, git would fetch a missing object, and might ask for a passphrase.
+        Self { git: git.env("GIT_NO_LAZY_FETCH", "1"), process: None }
     }
 
     /// Points the ref with this full name at the object with this id.

@@ -1,17 +1,21 @@
-//! File operations whose errors name the file, and for which a missing file is no error.
+//! File operations that create missing folders, and for which a missing file is no error.
 
-use std::fs::{self, File};
+use std::fs::Metadata;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use fs_err::{self as fs, File};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::error::{At, Result};
+use crate::util::error::OkOrLog;
 use crate::util::files;
 
-/// `None` if the file is not there.
+/// The name of every unfinished file or folder starts with this.
+pub const TEMPORARY_PREFIX: &str = ".tmp-";
+
+/// Turns the error for a missing file into `None`.
 pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
@@ -19,92 +23,124 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Whether anything is at `path`, a broken link included.
+/// Returns whether anything is at `path`, including a broken link.
 pub fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-pub fn make_parent(path: &Path) -> Result<()> {
-    path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).at(parent))
+pub fn make_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
 }
 
 /// Removes a file or a whole folder.
-pub fn remove(path: &Path) -> Result<()> {
+pub fn remove(path: &Path) -> io::Result<()> {
     let is_dir = path.symlink_metadata().is_ok_and(|found| found.is_dir());
-    let removed = if is_dir { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-    optional(removed).map(drop).at(path)
+    optional(if is_dir { fs::remove_dir_all(path) } else { fs::remove_file(path) }).map(drop)
 }
 
-pub fn rename(from: &Path, to: &Path) -> Result<()> {
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     make_parent(to)?;
-    fs::rename(from, to).at(from)
+    fs::rename(from, to)
 }
 
-/// Copies a file so that `to` is never seen half-written.
-pub fn copy(from: &Path, to: &Path) -> Result<()> {
+/// Lets `write` create a temporary file, which then replaces `to`. Nobody sees `to` half written.
+pub fn replace<E: From<io::Error>>(
+    to: &Path,
+    write: impl FnOnce(&Path) -> Result<(), E>,
+) -> Result<(), E> {
     make_parent(to)?;
-    let draft = to.with_file_name(draft_name());
-    let copied = fs::copy(from, &draft).and_then(|_| fs::rename(&draft, to));
-    copied.inspect_err(|_| drop(fs::remove_file(&draft))).at(to)
+    let temporary = to.with_file_name(temporary_name());
+    let replaced = write(&temporary).and_then(|()| Ok(fs::rename(&temporary, to)?));
+    if replaced.is_err() {
+        remove(&temporary).ok_or_log();
+    }
+    replaced
 }
 
-/// A fresh name for something that is not finished yet.
-pub fn draft_name() -> String {
-    format!(".tmp-{}", uuid::Uuid::new_v4().simple())
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    replace(to, |temporary| fs::copy(from, temporary).map(drop))
 }
 
-pub fn digest(path: &Path) -> io::Result<String> {
-    files::digest(File::open(path)?)
+pub fn temporary_name() -> String {
+    format!("{TEMPORARY_PREFIX}{}", uuid::Uuid::new_v4().simple())
 }
 
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let bytes = optional(fs::read(path)).at(path)?;
-    bytes.map(|bytes| serde_json::from_slice(&bytes).map_err(io::Error::from)).transpose().at(path)
+/// Returns `None` if the file cannot be read.
+pub fn digest(path: &Path) -> Option<String> {
+    optional(File::open(path).and_then(files::digest)).ok_or_log()?
 }
 
-pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
+    let Some(bytes) = optional(fs::read(path))? else { return Ok(None) };
+    serde_json::from_slice(&bytes)
+        .map_err(|cause| io::Error::other(format!("{}: {cause}", path.display())))
+}
+
+/// Writes a file whose content may be lost in a power cut.
+pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     make_parent(path)?;
-    let json = serde_json::to_vec(value).map_err(io::Error::from).at(path)?;
-    files::write_atomic(path, json).at(path)
+    files::write_atomic(path, serde_json::to_vec(value)?)
 }
 
-/// The names in a folder.
-pub fn names(folder: &Path) -> Result<Vec<String>> {
-    let entries = optional(fs::read_dir(folder)).at(folder)?.into_iter().flatten();
+/// Writes a file that `resume` needs, and so must survive a power cut as the journal does.
+pub fn write_durable_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    make_parent(path)?;
+    files::write_durable(path, serde_json::to_vec(value)?)?;
+    tracing::debug!("synced {}", path.display());
+    Ok(())
+}
+
+/// Makes the names in `folder` survive a power cut. Windows cannot open a folder as a file.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()?;
+        tracing::debug!("synced {}", folder.display());
+    }
+    Ok(())
+}
+
+/// Lists the names in a folder.
+pub fn names(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = optional(fs::read_dir(folder))?.into_iter().flatten();
     Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect())
 }
 
-/// The regular files under `folder`, by `/`-separated path, less the top-level names to `skip`.
-pub fn files_in(folder: &Path, skip: impl Fn(&str) -> bool) -> Vec<(String, fs::Metadata)> {
-    let wanted = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        !(name.starts_with(".tmp-") || entry.depth() == 1 && skip(&name))
-    };
-    let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter().filter_entry(wanted);
-    entries
-        .filter_map(|entry| entry.ok().filter(|entry| entry.file_type().is_file()))
-        .filter_map(|entry| {
-            Some((
-                slashed(entry.path().strip_prefix(folder).ok()?)?,
-                entry.path().symlink_metadata().ok()?,
-            ))
-        })
-        .collect()
+/// Lists the regular files under `folder` by their `/`-separated paths. Leaves out temporary
+/// files, what cannot be read, and the top-level names for which `skip` returns true.
+pub fn files_in(folder: &Path, skip: impl Fn(&str) -> bool) -> Vec<(String, Metadata)> {
+    let mut files = Vec::new();
+    let mut prefixes = vec![String::new()];
+    while let Some(prefix) = prefixes.pop() {
+        for entry in folder.join(&prefix).read_dir().into_iter().flatten().flatten() {
+            let Ok(name) = entry.file_name().into_string() else { continue };
+            if name.starts_with(TEMPORARY_PREFIX) || prefix.is_empty() && skip(&name) {
+                continue;
+            }
+            // Asking the entry is faster, but on Windows it may give an old size and time.
+            match if cfg!(windows) { entry.path().symlink_metadata() } else { entry.metadata() } {
+                Ok(found) if found.is_file() => files.push((format!("{prefix}{name}"), found)),
+                Ok(found) if found.is_dir() => prefixes.push(format!("{prefix}{name}/")),
+                _ => {}
+            }
+        }
+    }
+    files
 }
 
-/// A relative path with `/` separators.
-pub fn slashed(path: &Path) -> Option<String> {
+/// Returns a relative path with `/` separators, or `None` if it is not UTF-8.
+pub fn with_slashes(path: &Path) -> Option<String> {
     let parts: Option<Vec<&str>> = path.iter().map(|part| part.to_str()).collect();
     Some(parts?.join("/"))
 }
 
-/// `name` as one file name that every system, and a git ref, accepts. No two names collide.
+/// Encodes `name` so that every system accepts it as a file name, and git as part of a ref.
+/// Different names give different results.
 pub fn safe_name(name: &str) -> String {
     let mut safe = String::new();
-    for (at, c) in name.char_indices() {
-        let rest = &name[at + c.len_utf8()..];
-        let inner_dot = c == '.' && at > 0 && rest != "lock" && rest.starts_with(|c| c != '.');
-        if c.is_alphanumeric() || matches!(c, '-' | '_') || inner_dot {
+    for (index, c) in name.char_indices() {
+        let rest = &name[index + c.len_utf8()..];
+        let is_safe_dot = c == '.' && index > 0 && rest != "lock" && rest.starts_with(|c| c != '.');
+        if c.is_alphanumeric() || matches!(c, '-' | '_') || is_safe_dot {
             safe.push(c);
         } else {
             safe.extend(c.to_string().bytes().map(|byte| format!("%{byte:02X}")));
@@ -113,29 +149,7 @@ pub fn safe_name(name: &str) -> String {
     safe
 }
 
-pub fn open_lock(path: &Path) -> Result<File> {
-    File::options().read(true).write(true).create(true).truncate(false).open(path).at(path)
-}
-
-/// A locked file. It is unlocked by hand, since a child between fork and exec shares it.
-#[derive(Debug)]
-pub struct Held(pub File);
-
-impl Held {
-    /// Waits for the lock on `path`.
-    pub fn wait(path: &Path) -> Result<Self> {
-        let file = open_lock(path)?;
-        file.lock().at(path)?;
-        Ok(Self(file))
-    }
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
-}
-
+/// Locks a mutex, even if a thread has panicked while holding it.
 pub fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

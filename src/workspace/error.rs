@@ -1,7 +1,8 @@
-//! What can go wrong in a workspace.
+//! What can go wrong in a workspace. Git's errors are separate, because a merge repeats after one.
 
 use std::io;
-use std::path::{Path, PathBuf};
+
+use crate::util::error::UserError;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -9,23 +10,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(transparent)]
     Git(#[from] crate::git::Error),
-    #[error("{}: {cause}{}", path.display(), crate::util::files::remedy(cause))]
-    Io { path: PathBuf, cause: io::Error },
-    /// Another run holds the worktree. The text says which, and what to do.
-    #[error("{0}")]
-    Locked(String),
-    /// The request cannot be met. The text says why, and what to do.
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Other(#[from] UserError),
 }
 
-/// Names the file that an I/O error is about.
-pub(super) trait At<T> {
-    fn at(self, path: &Path) -> Result<T>;
-}
-
-impl<T> At<T> for io::Result<T> {
-    fn at(self, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::Io { path: path.to_owned(), cause })
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Other(error.into())
     }
 }

@@ -1,58 +1,52 @@
 //! Archives a run's artifacts when the next run begins, and brings them back to resume it.
 
-use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::artifacts::{Files, RUN_VIEWS, SEAL, is_fixture, is_viewer_script};
-use super::disk;
-use super::error::{At, Result};
-use super::kit::KitRun;
-use super::layout::Workspace;
-use super::runs::{CURRENT, INHERITED, RunDir};
+use fs_err::{self as fs, File};
 
-/// In a run's folder: its archive is complete, so the artifacts folder may be half cleared.
+use super::artifacts::{RUN_VIEWS, WIPE_MARKER, belongs_to_no_run};
+use super::legacy::is_viewer_script;
+use super::runs::{CURRENT, INHERITED};
+use super::{Files, Result, RunDir, Workspace, disk};
+
+/// This file in a run's folder says that the run's archive is complete. From then on, the artifacts
+/// folder may be half cleared.
 const ARCHIVED: &str = "archived";
+/// This folder in a worktree's private folder holds a hard link to each archived file, because
+/// `git clean` deletes the archives.
+pub(super) const BACKUPS: &str = "history";
 
 impl Workspace {
     /// Copies the artifacts folder to `runs/<id>/`, ready for another run.
     ///
-    /// `previous` is [`Workspace::current_run`] with the files that its workers wrote. Unless the
-    /// next run is to `inherit` them, those that nobody has edited since are removed. What the
-    /// Node kit left is treated alike.
+    /// `previous` is [`Workspace::current_run`] with the files that its workers wrote. Those files
+    /// are removed, unless the next run is to `inherit` them or somebody has edited them. The files
+    /// of a run of the Node kit are treated in the same way.
     pub fn archive(&self, previous: Option<(&RunDir, &Files)>, inherit: bool) -> Result<()> {
         self.prepare()?;
-        let handover = self.private_dir().join(INHERITED);
-        let mut outputs: Files = disk::read_json(&handover)?.unwrap_or_default();
+        let inherited_file = self.private_dir().join(INHERITED);
+        let mut outputs: Files = disk::read_json(&inherited_file)?.unwrap_or_default();
         if let Some((run, written)) = previous {
-            let there = self.with_artifacts_dir(&run.place()?.artifacts_dir)?;
+            let previous_workspace = self.with_artifacts_dir(&run.place()?.artifacts_dir)?;
             let mut written_by_all: Files =
                 disk::read_json(&run.path.join(INHERITED))?.unwrap_or_default();
             written_by_all.extend(written.clone());
-            there.archive_run(run)?;
-            if there.artifacts_dir() == self.artifacts_dir() {
+            previous_workspace.archive_run(run)?;
+            if previous_workspace.artifacts_dir() == self.artifacts_dir() {
                 outputs.extend(written_by_all);
             } else if !inherit {
-                there.clear(&written_by_all)?;
+                previous_workspace.remove_unedited(&written_by_all)?;
             }
         }
-        // Our own status.js is gone by now, so this one has no journal behind it.
-        let kit_status = self.artifacts_path().join("status.js");
-        if disk::exists(&kit_status) {
-            let (id, _numbering) = self.next_id()?;
-            self.copy_to_history(&id)?;
-            outputs.extend(self.adopt_kit_outputs(&self.artifacts_path())?);
-            disk::write_json(&handover, &outputs)?;
-            self.back_up_history(disk::names(&self.history_path())?)?;
-            disk::remove(&kit_status)?;
-        }
+        self.archive_kit_run(&mut outputs)?;
         if inherit {
-            disk::write_json(&handover, &outputs)?;
+            disk::write_durable_json(&inherited_file, &outputs)?;
         } else {
-            self.clear(&outputs)?;
-            disk::remove(&handover)?;
+            self.remove_unedited(&outputs)?;
+            disk::remove(&inherited_file)?;
         }
-        disk::remove(&self.private_dir().join(CURRENT))
+        Ok(disk::remove(&self.private_dir().join(CURRENT))?)
     }
 
     fn archive_run(&self, run: &RunDir) -> Result<()> {
@@ -61,49 +55,52 @@ impl Workspace {
             self.prepare_artifacts()?;
             self.copy_to_history(&run.id)?;
             disk::remove(&self.backup_path().join(&run.id))?;
-            self.back_up_history([run.id.clone()])?;
-            fs::write(&archived, "").at(&archived)?;
+            self.back_up_archive(&run.id)?;
+            fs::write(&archived, "")?;
         }
         let folder = self.artifacts_path();
         RUN_VIEWS.iter().try_for_each(|view| disk::remove(&folder.join(view)))?;
-        let files =
-            disk::files_in(&folder, is_fixture).into_iter().map(|(path, _)| folder.join(path));
-        files.filter(|file| is_viewer_script(file)).try_for_each(|file| self.remove_artifact(&file))
+        for (path, _) in disk::files_in(&folder, belongs_to_no_run) {
+            if is_viewer_script(&folder.join(&path)) {
+                self.remove_artifact(&folder.join(path))?;
+            }
+        }
+        Ok(())
     }
 
-    fn copy_to_history(&self, id: &str) -> Result<()> {
+    pub(super) fn copy_to_history(&self, id: &str) -> Result<()> {
         let folder = self.artifacts_path();
-        let draft = self.history_path().join(disk::draft_name());
-        fs::create_dir_all(&draft).at(&draft)?;
-        for (path, metadata) in disk::files_in(&folder, is_fixture) {
-            let (from, to) = (folder.join(&path), draft.join(&path));
+        let temporary = self.history_path().join(disk::temporary_name());
+        fs::create_dir_all(&temporary)?;
+        for (path, metadata) in disk::files_in(&folder, belongs_to_no_run) {
+            let (from, to) = (folder.join(&path), temporary.join(&path));
             disk::make_parent(&to)?;
-            let mut source = File::open(&from).at(&from)?;
-            let mut copy = File::create(&to).at(&to)?;
-            io::copy(&mut source, &mut copy).at(&to)?;
-            copy.set_permissions(metadata.permissions()).at(&to)?;
-            // Its time is all that tells a kit worker's file from a person's.
-            metadata.modified().and_then(|time| copy.set_modified(time)).at(&to)?;
+            let mut source = File::open(&from)?;
+            let mut copy = File::create(&to)?;
+            io::copy(&mut source, &mut copy)?;
+            copy.set_permissions(metadata.permissions())?;
+            // Only the time shows whether a worker of the kit or a person wrote the file.
+            metadata.modified().and_then(|time| copy.set_modified(time))?;
         }
         let archive = self.history_path().join(id);
         disk::remove(&archive)?;
-        disk::rename(&draft, &archive)
+        Ok(disk::rename(&temporary, &archive)?)
     }
 
     /// Removes the files that still have the content that a worker gave them.
-    fn clear(&self, outputs: &Files) -> Result<()> {
+    fn remove_unedited(&self, outputs: &Files) -> Result<()> {
         let folder = self.artifacts_path();
-        for (path, _) in disk::files_in(&folder, is_fixture) {
+        for (path, _) in disk::files_in(&folder, belongs_to_no_run) {
             let file = folder.join(&path);
-            if outputs.get(&path).is_some_and(|d| disk::digest(&file).ok().as_ref() == Some(d)) {
+            if outputs.contains_key(&path) && disk::digest(&file).as_ref() == outputs.get(&path) {
                 self.remove_artifact(&file)?;
             }
         }
         Ok(())
     }
 
-    /// Makes an archived run the current one again. Archive the present one first. A file that
-    /// is in the way moves under `earlier/`.
+    /// Makes an archived run the current run again. Archive the present run first. A file that
+    /// would be overwritten moves under `earlier/`.
     pub fn bring_back(&self, run: &RunDir) -> Result<()> {
         if self.current_run().as_ref() == Some(run) && !run.path.join(ARCHIVED).exists() {
             return Ok(());
@@ -111,53 +108,42 @@ impl Workspace {
         self.prepare()?;
         link_missing(&self.backup_path().join(&run.id), &self.history_path().join(&run.id))?;
         self.copy_back(&self.history_path().join(&run.id), |name| name == "USAGE.md")?;
-        // Without the seal, the next checkpoint adds whatever the archive lacks.
-        disk::remove(&self.artifacts_path().join(SEAL))?;
-        disk::write_json(&self.private_dir().join(CURRENT), &run.id)?;
-        disk::remove(&run.path.join(ARCHIVED))
+        // Without the marker, the next checkpoint adds whatever the archive lacks.
+        disk::remove(&self.artifacts_path().join(WIPE_MARKER))?;
+        disk::write_durable_json(&self.private_dir().join(CURRENT), &run.id)?;
+        Ok(disk::remove(&run.path.join(ARCHIVED))?)
     }
 
-    /// Puts a kit run's artifacts in place, for a new run that inherits them. An archived one
-    /// needs the present one archived first.
-    pub fn bring_back_kit(&self, run: &KitRun) -> Result<()> {
-        if run.id.is_none() {
-            return self.archive(None, true);
-        }
-        self.prepare()?;
-        self.copy_back(&run.path, |name| matches!(name, "USAGE.md" | "status.js"))?;
-        disk::write_json(&self.private_dir().join(INHERITED), &self.kit_outputs(&run.path))
-    }
-
-    fn copy_back(&self, archive: &Path, skip: impl Fn(&str) -> bool) -> Result<()> {
-        for (path, _) in disk::files_in(archive, |name| is_fixture(name) || skip(name)) {
+    /// Copies an archive into the artifacts folder, except the top-level names to `skip`.
+    pub(super) fn copy_back(&self, archive: &Path, skip: impl Fn(&str) -> bool) -> Result<()> {
+        for (path, _) in disk::files_in(archive, |name| belongs_to_no_run(name) || skip(name)) {
             let (from, to) = (archive.join(&path), self.artifacts_path().join(&path));
-            if !disk::exists(&to) || disk::digest(&to).ok() != disk::digest(&from).ok() {
-                self.shelve(&path, "replaced")?;
+            if !disk::exists(&to) || disk::digest(&to) != disk::digest(&from) {
+                self.move_to_earlier(&path, "replaced")?;
                 disk::copy(&from, &to)?;
             }
         }
         Ok(())
     }
 
-    /// A second name for each archived file, where `git clean` does not reach.
     pub(super) fn backup_path(&self) -> PathBuf {
-        self.private_dir().join("history")
+        self.private_dir().join(BACKUPS)
     }
 
-    fn back_up_history(&self, ids: impl IntoIterator<Item = String>) -> Result<()> {
-        let mut ids = ids.into_iter().filter(|_| self.is_git());
-        ids.try_for_each(|id| {
-            link_missing(&self.history_path().join(&id), &self.backup_path().join(&id))
-        })
+    pub(super) fn back_up_archive(&self, id: &str) -> Result<()> {
+        if self.is_git() {
+            link_missing(&self.history_path().join(id), &self.backup_path().join(id))?;
+        }
+        Ok(())
     }
 
     /// Puts back the archives that were wiped.
-    pub(super) fn mend_history(&self) -> Result<()> {
+    pub(super) fn repair_history(&self) -> Result<()> {
         link_missing(&self.backup_path(), &self.history_path())
     }
 }
 
-/// Gives `to` each file of `from` that it lacks. A hard link takes no room.
+/// Adds to `to` each file of `from` that is missing there. A hard link needs no disk space.
 fn link_missing(from: &Path, to: &Path) -> Result<()> {
     for (path, _) in disk::files_in(from, |_| false) {
         let (from, to) = (from.join(&path), to.join(&path));

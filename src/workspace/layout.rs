@@ -1,15 +1,14 @@
-//! Where a worktree, its artifacts and our own state are.
+//! Where a worktree, its artifacts and the state of orca-flow are.
 
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use super::disk;
-use super::error::{At, Error, Result};
-use crate::git::{self, Git};
+use super::{Result, disk};
+use crate::git::{Git, GitDirs};
 use crate::platform;
-use crate::util::files;
+use crate::util::error::UserError;
+use crate::util::{files, paths};
 
-/// Our state folder's name inside the artifacts folder, outside git.
+/// Outside git, the state folder has this name and is inside the artifacts folder.
 pub(super) const STATE_OUTSIDE_GIT: &str = ".orca-flow";
 
 /// A git worktree, or a plain folder, that runs work in.
@@ -17,48 +16,35 @@ pub(super) const STATE_OUTSIDE_GIT: &str = ".orca-flow";
 pub struct Workspace {
     root: PathBuf,
     artifacts_dir: String,
-    repo: Option<Repo>,
-}
-
-/// A worktree's own git folder, and the one that all worktrees share.
-#[derive(Clone, Debug)]
-pub(super) struct Repo {
-    pub own: PathBuf,
-    pub common: PathBuf,
+    repo: Option<GitDirs>,
 }
 
 impl Workspace {
-    /// The worktree that holds `dir`, or `dir` itself outside git. Changes nothing.
+    /// Returns the worktree that holds `dir`, or `dir` itself outside git. Changes nothing.
     pub fn discover(dir: impl AsRef<Path>, artifacts_dir: &str) -> Result<Self> {
-        let dir = dunce::canonicalize(dir.as_ref()).at(dir.as_ref())?;
-        let artifacts_dir = confined(artifacts_dir)?;
-        if checkout_of(&dir).is_none() {
-            return Ok(Self { root: dir, artifacts_dir, repo: None });
+        let dir = canonicalize(dir.as_ref())?;
+        let mut workspace = Self { root: dir, artifacts_dir: String::new(), repo: None }
+            .with_artifacts_dir(artifacts_dir)?;
+        if checkout_of(&workspace.root).is_some()
+            && let Some((root, dirs)) = workspace.git().find_worktree_root()?
+        {
+            workspace.root = root;
+            workspace.repo = Some(dirs);
         }
-        let git = Git::new(&dir);
-        let args = ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"];
-        let output = git.output(&args)?;
-        if git::text(&output.stderr).contains("not a git repository (or any") {
-            return Ok(Self { root: dir, artifacts_dir, repo: None });
-        }
-        let listed = git::text(&git.checked(&args, output)?);
-        let paths = listed.lines().map(|line| dunce::canonicalize(dir.join(line)).at(&dir));
-        let [root, own, common] = paths.collect::<Result<Vec<_>>>()?.try_into().map_err(|_| {
-            Error::Refused(format!("git does not say where the worktree of {} is", dir.display()))
-        })?;
-        Ok(Self { root, artifacts_dir, repo: Some(Repo { own, common }) })
+        Ok(workspace)
     }
 
-    /// The same worktree with another artifacts folder.
+    /// Returns the same worktree with another artifacts folder.
     pub fn with_artifacts_dir(&self, artifacts_dir: &str) -> Result<Self> {
-        Ok(Self { artifacts_dir: confined(artifacts_dir)?, ..self.clone() })
+        let artifacts_dir = paths::inside(artifacts_dir).map_err(|_| not_inside(artifacts_dir))?;
+        Ok(Self { artifacts_dir, ..self.clone() })
     }
 
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// Relative to the root, with `/` separators.
+    /// Returns the folder relative to the root, with `/` separators.
     pub fn artifacts_dir(&self) -> &str {
         &self.artifacts_dir
     }
@@ -71,36 +57,33 @@ impl Workspace {
         self.repo.is_some()
     }
 
-    /// Whether this is a worktree that `git worktree add` made.
+    /// Returns whether this is a worktree that `git worktree add` made.
     pub fn is_linked(&self) -> bool {
         self.repo.as_ref().is_some_and(|repo| repo.own != repo.common)
     }
 
-    /// The checkout that owns the repository; this one, if there is no other to name.
+    /// Returns the repository's main checkout, or this worktree if the repository has none.
     pub fn main_checkout(&self) -> &Path {
-        let common = self.repo.as_ref().filter(|_| self.is_linked()).map(|repo| &repo.common);
-        common.filter(|dir| dir.ends_with(".git")).and_then(|d| d.parent()).unwrap_or(&self.root)
+        self.repo.as_ref().and_then(GitDirs::main_checkout).unwrap_or(&self.root)
     }
 
-    /// The folders that a commit here writes to.
+    /// Returns the folders that a commit here writes to.
     pub fn git_dirs(&self) -> Vec<PathBuf> {
         let dirs = self.repo.iter().flat_map(|repo| [repo.own.clone(), repo.common.clone()]);
         dirs.take(if self.is_linked() { 2 } else { 1 }).collect()
     }
 
-    /// The user's git, run at the root.
+    /// Returns the user's git, run at the root.
     pub fn git(&self) -> Git {
         Git::new(&self.root)
     }
 
-    /// The branch that is checked out now.
+    /// Returns the branch that is checked out.
     pub fn branch(&self) -> Option<String> {
-        self.repo.as_ref()?;
-        let name = self.git().run(&["symbolic-ref", "-q", "HEAD"]).ok()?;
-        name.strip_prefix("refs/heads/").map(str::to_owned)
+        if self.is_git() { self.git().current_branch() } else { None }
     }
 
-    /// Holds the runs of every worktree, out of the reach of `git clean`.
+    /// Returns the folder that holds the runs of every worktree. `git clean` does not delete it.
     pub fn state_dir(&self) -> PathBuf {
         match &self.repo {
             Some(repo) => repo.common.join("orca-flow"),
@@ -108,7 +91,7 @@ impl Workspace {
         }
     }
 
-    /// This worktree's own folder in [`Workspace::state_dir`].
+    /// Returns this worktree's own folder in [`Workspace::state_dir`].
     pub fn private_dir(&self) -> PathBuf {
         self.private_dir_of(&self.root)
     }
@@ -118,11 +101,15 @@ impl Workspace {
         self.state_dir().join("worktrees").join(digest.get(..16).unwrap_or_default())
     }
 
-    pub(super) fn repo(&self) -> Result<&Repo> {
-        self.repo.as_ref().ok_or_else(|| {
-            let root = self.root.display();
-            Error::Refused(format!("this needs git, and {root} is not in a repository"))
-        })
+    pub(super) fn repo(&self) -> Result<&GitDirs> {
+        self.repo.as_ref().ok_or_else(|| self.needs_git().into())
+    }
+
+    pub(super) fn needs_git(&self) -> UserError {
+        UserError::new(format!(
+            "this needs git, and {} is not in a repository",
+            self.root.display()
+        ))
     }
 
     /// Creates the state folders and the artifacts folder, which ignores itself in git.
@@ -135,44 +122,50 @@ impl Workspace {
         if !self.is_git() {
             self.prepare_artifacts()?;
         }
-        let private = self.private_dir();
-        platform::create_private_dir(&private).at(&private)
+        let folder = self.private_dir();
+        platform::create_private_dir(&folder).map_err(|cause| error_about(&folder, cause).into())
     }
 
     pub(super) fn prepare_artifacts(&self) -> Result<()> {
         let folder = self.artifacts_path();
-        stays_inside(&self.root, &folder)?;
-        fs::create_dir_all(&folder).at(&folder)?;
-        let ignore = folder.join(".gitignore");
-        if disk::exists(&ignore) { Ok(()) } else { files::write_atomic(&ignore, "*\n").at(&ignore) }
+        self.check_is_inside(&folder)?;
+        fs_err::create_dir_all(&folder)?;
+        let ignore_file = folder.join(".gitignore");
+        if !disk::exists(&ignore_file) {
+            files::write_atomic(&ignore_file, "*\n")?;
+        }
+        Ok(())
+    }
+
+    /// Refuses a `path` that a symbolic link takes out of the worktree.
+    pub(super) fn check_is_inside(&self, path: &Path) -> Result<()> {
+        let error = if !self.root.is_dir() {
+            UserError::new(format!("the worktree {} is gone", self.root.display()))
+        } else if let Ok(Some(_)) = paths::real_path_inside(&self.root, path) {
+            return Ok(());
+        } else {
+            let link = path.ancestors().find(|part| disk::exists(part)).unwrap_or(path).display();
+            UserError::new(format!("{link} leads out of the worktree through a link"))
+                .hint("remove the link or change artifactsDir")
+        };
+        Err(error.into())
     }
 }
 
-/// The nearest folder, from `dir` upwards, that looks like a checkout.
+/// Returns the nearest folder, from `dir` upwards, that looks like a checkout.
 pub(super) fn checkout_of(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|folder| disk::exists(&folder.join(".git")))
 }
 
-/// Refuses a `path` that a symbolic link takes out of `root`.
-pub(super) fn stays_inside(root: &Path, path: &Path) -> Result<()> {
-    if !root.is_dir() {
-        return Err(Error::Refused(format!("the worktree {} is gone", root.display())));
-    }
-    let present = path.ancestors().find(|part| disk::exists(part)).unwrap_or(root);
-    if dunce::canonicalize(present).is_ok_and(|real| real.starts_with(root)) {
-        return Ok(());
-    }
-    Err(Error::Refused(format!(
-        "{} leads out of the worktree through a link; remove the link or change artifactsDir",
-        present.display()
-    )))
+pub(super) fn canonicalize(path: &Path) -> Result<PathBuf> {
+    Ok(dunce::canonicalize(path).map_err(|cause| error_about(path, cause))?)
 }
 
-/// `path` without its `.` parts, if it names something below the folder that it is relative to.
-pub(super) fn confined(path: &str) -> Result<String> {
-    let parts: PathBuf = Path::new(path).components().filter(|c| *c != Component::CurDir).collect();
-    let below = parts.components().all(|part| matches!(part, Component::Normal(_)));
-    disk::slashed(&parts).filter(|path| below && !path.is_empty()).ok_or_else(|| {
-        Error::Refused(format!("{path:?} must be a relative path that stays in the worktree"))
-    })
+/// Names the file in an error that does not come from `fs_err`.
+pub(super) fn error_about(path: &Path, cause: std::io::Error) -> UserError {
+    UserError::new(path.display().to_string()).caused_by(UserError::from(cause))
+}
+
+pub(super) fn not_inside(path: &str) -> UserError {
+    UserError::new(format!("{path:?} must be a relative path that stays in the worktree"))
 }

@@ -1,21 +1,22 @@
-//! One run at a time in a worktree. The system drops each lock when its process dies.
+//! Allows one run at a time in a worktree. The system releases each lock when its process dies.
 //!
-//! The coordinator holds one file exclusively, and each launcher holds another one shared. Lockers
-//! and probes take turns at a third, so a probe's brief hold is never mistaken for a run.
+//! The coordinator locks one file exclusively, and all launchers share a lock on a second file.
+//! A process holds a third file while it takes or tests those locks, so that the brief lock of a
+//! test is never mistaken for a run.
 
 use std::fs::TryLockError;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use fs_err::File;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, Held};
-use super::error::{At, Error, Result};
-use super::layout::Workspace;
-use super::runs::RunDir;
+use super::{Result, RunDir, Workspace, disk};
+use crate::util::error::{OkOrLog, UserError};
 
 const COORDINATOR: &str = "coordinator.lock";
 const WORKERS: &str = "workers.lock";
-const TURN: &str = "turn.lock";
+const ACCESS: &str = "turn.lock";
 const HOLDER: &str = "holder.json";
 
 /// Who took the lock last.
@@ -30,34 +31,36 @@ struct Holder {
 
 impl Holder {
     fn read(folder: &Path) -> Self {
-        disk::read_json(&folder.join(HOLDER)).ok().flatten().unwrap_or_default()
+        disk::read_json(&folder.join(HOLDER)).ok_or_log().flatten().unwrap_or_default()
     }
 
-    fn refusal(&self, root: &Path, coordinator_lives: bool) -> Error {
+    fn coordinator_is_alive(&self, root: &Path) -> UserError {
         let Self { command, pid, since, .. } = self;
+        let (user, hint) = match &self.run {
+            Some(run) => (
+                format!("run {run}"),
+                "wait for it, end it with `orca-flow stop`, or use another worktree",
+            ),
+            None => (format!("`orca-flow {command}`"), "wait for it, or use another worktree"),
+        };
         let root = root.display();
-        Error::Locked(match (&self.run, coordinator_lives) {
-            (Some(run), true) => format!(
-                "{root} is in use by run {run} (pid {pid}, since {since}); \
-                 wait for it, end it with `orca-flow stop`, or use another worktree"
-            ),
-            (None, true) => format!(
-                "{root} is in use by `orca-flow {command}` (pid {pid}, since {since}); \
-                 wait for it, or use another worktree"
-            ),
-            (run, false) => format!(
-                "{root} is in use by workers of run {} (since {since}), which outlived pid {pid}; \
-                 rejoin them with `orca-flow resume`, or end them with `orca-flow stop`",
-                run.as_deref().unwrap_or("?")
-            ),
-        })
+        UserError::new(format!("{root} is in use by {user} (pid {pid}, since {since})")).hint(hint)
+    }
+
+    fn workers_are_alive(&self, root: &Path) -> UserError {
+        let Self { pid, since, .. } = self;
+        let (root, run) = (root.display(), self.run.as_deref().unwrap_or("?"));
+        UserError::new(format!(
+            "{root} is in use by workers of run {run} (since {since}), which outlived pid {pid}"
+        ))
+        .hint("rejoin them with `orca-flow resume`, or end them with `orca-flow stop`")
     }
 }
 
-/// The worktree is ours until this is dropped.
+/// This process has the worktree to itself until the lock is dropped.
 #[derive(Debug)]
 pub struct Lock {
-    _held: Held,
+    _coordinator: FileLock,
     holder: Holder,
     file: PathBuf,
 }
@@ -66,17 +69,17 @@ impl Lock {
     /// Names the run that holds the lock. Call it before any worker starts.
     pub fn set_run(&mut self, run: &RunDir) -> Result<()> {
         self.holder.run = Some(run.id.clone());
-        disk::write_json(&self.file, &self.holder)
+        Ok(disk::write_json(&self.file, &self.holder)?)
     }
 }
 
 impl Workspace {
-    /// Needs the coordinator and all workers gone. `holder` is the subcommand that asks.
+    /// Fails while a coordinator or a worker is alive. `holder` is the subcommand that asks.
     pub fn lock_for_new_run(&self, holder: &str) -> Result<Lock> {
         self.lock(None, holder)
     }
 
-    /// Like [`Workspace::lock_for_new_run`], but workers of `run` may live.
+    /// Works like [`Workspace::lock_for_new_run`], but workers of `run` may be alive.
     pub fn lock_for_resume(&self, run: &RunDir, holder: &str) -> Result<Lock> {
         self.lock(Some(run.id.clone()), holder)
     }
@@ -84,50 +87,73 @@ impl Workspace {
     fn lock(&self, run: Option<String>, command: &str) -> Result<Lock> {
         self.prepare_state()?;
         let folder = self.private_dir();
-        let _turn = Held::wait(&folder.join(TURN))?;
+        let _access = FileLock::wait(&folder.join(ACCESS))?;
         let last = Holder::read(&folder);
-        let held = try_lock(&folder.join(COORDINATOR))?;
-        let held = held.ok_or_else(|| last.refusal(self.root(), true))?;
+        let coordinator = FileLock::try_take(&folder.join(COORDINATOR))?;
+        let coordinator = coordinator.ok_or_else(|| last.coordinator_is_alive(self.root()))?;
         let rejoins = run.is_some() && run == last.run;
-        if try_lock(&folder.join(WORKERS))?.is_none() && !rejoins {
-            return Err(last.refusal(self.root(), false));
+        if FileLock::try_take(&folder.join(WORKERS))?.is_none() && !rejoins {
+            return Err(last.workers_are_alive(self.root()).into());
         }
         let since = chrono::Local::now().format("%Y-%m-%d %H:%M:%S").to_string();
         let holder = Holder { command: command.to_owned(), run, pid: std::process::id(), since };
         let file = folder.join(HOLDER);
         disk::write_json(&file, &holder)?;
-        Ok(Lock { _held: held, holder, file })
+        Ok(Lock { _coordinator: coordinator, holder, file })
     }
 
-    /// Each launcher holds this file with the blocking `File::lock_shared` for as long as it lives.
+    /// Returns the file that each launcher holds with `File::lock_shared` until it exits.
     pub fn worker_lock_path(&self) -> PathBuf {
         self.private_dir().join(WORKERS)
     }
 
-    /// Whether a process coordinates `run` now, in whichever worktree.
+    /// Returns whether a process coordinates `run`, in any worktree.
     pub fn coordinator_alive(&self, run: &RunDir) -> bool {
-        self.probe(run, COORDINATOR).unwrap_or(false)
+        self.is_locked_by(run, COORDINATOR).ok_or_log().unwrap_or(false)
     }
 
-    /// Whether any worker of `run` lives.
+    /// Returns whether any worker of `run` is alive.
     pub fn workers_alive(&self, run: &RunDir) -> bool {
-        self.probe(run, WORKERS).unwrap_or(false)
+        self.is_locked_by(run, WORKERS).ok_or_log().unwrap_or(false)
     }
 
-    fn probe(&self, run: &RunDir, lock: &str) -> Result<bool> {
+    fn is_locked_by(&self, run: &RunDir, lock: &str) -> Result<bool> {
         let folder = self.private_dir_of(&run.worktree()?);
-        let _turn = Held::wait(&folder.join(TURN))?;
+        let _access = FileLock::wait(&folder.join(ACCESS))?;
         let is_holder = Holder::read(&folder).run.as_ref() == Some(&run.id);
-        Ok(is_holder && try_lock(&folder.join(lock))?.is_none())
+        Ok(is_holder && FileLock::try_take(&folder.join(lock))?.is_none())
     }
 }
 
-/// `None` if somebody holds it.
-fn try_lock(path: &Path) -> Result<Option<Held>> {
-    let file = disk::open_lock(path)?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(Held(file))),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(error).at(path),
+/// An exclusive lock on a file.
+#[derive(Debug)]
+pub(super) struct FileLock(File);
+
+impl FileLock {
+    pub fn wait(path: &Path) -> io::Result<Self> {
+        let file = Self::open(path)?;
+        file.lock()?;
+        Ok(Self(file))
+    }
+
+    /// Returns `None` if somebody holds the lock.
+    fn try_take(path: &Path) -> io::Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    fn open(path: &Path) -> io::Result<File> {
+        File::options().read(true).write(true).create(true).truncate(false).open(path)
+    }
+}
+
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        // Closing the file is not enough, because a child shares it between fork and exec.
+        self.0.unlock().ok_or_log();
     }
 }

@@ -1,4 +1,5 @@
-//! The worktree, its lock, artifacts, history and git checkpoints. It blocks, and never prints.
+//! A worktree with its lock, artifacts, history and checkpoints. Functions here block, and never
+//! print.
 
 mod artifacts;
 mod checkpoints;
@@ -7,32 +8,32 @@ mod disk;
 mod error;
 mod history;
 mod ignored;
-mod kit;
 mod layout;
+mod legacy;
 mod lock;
 mod merge;
 mod prune;
 mod refs;
 mod restore;
 mod runs;
-mod snapshot;
+mod snapshots;
 mod stored;
-mod submodules;
 mod switch;
 mod worker_worktrees;
 mod worktrees;
 
-pub use artifacts::{Files, VIEWER_SCRIPT, changes_between, files_at, is_viewer_script};
+pub use artifacts::{Files, changes_between, files_at};
 pub use checkpoints::Checkpoints;
-// REMOVE: use git::{DiffStat, DiffStyle}
-pub use crate::git::{DiffStat, DiffStyle};
 pub use error::{Error, Result};
-pub use kit::KitRun;
 pub use layout::Workspace;
+pub use legacy::{KitRun, VIEWER_SCRIPT, is_viewer_script};
 pub use lock::Lock;
 pub use merge::Merge;
 pub use restore::Applied;
-pub use runs::{Place, RunDir};
+pub use runs::{RunDir, RunLocation};
 pub use stored::{ArtifactChange, Checkpoint, WorkerWorktree};
 pub use worker_worktrees::{Discard, Removal};
-pub use worktrees::{Worktree, run_name};
+pub use worktrees::run_name;
+
+// REMOVE: use git::{DiffStat, DiffStyle}
+pub use crate::git::{DiffStat, DiffStyle};

@@ -2,25 +2,22 @@
 
 use std::collections::HashSet;
 
-use super::disk;
-use super::error::Result;
-use super::kit::KitRun;
-use super::layout::Workspace;
+use super::history::BACKUPS;
 use super::refs::NAMESPACE;
-use super::runs::{CURRENT, RunDir};
-use super::worker_worktrees::has_sides;
+use super::worker_worktrees::has_worker_worktrees;
+use super::{Result, RunDir, Workspace, disk};
 use crate::git::Git;
 
 impl Workspace {
-    /// Why `run` must not be pruned, if there is a reason.
+    /// Returns why `run` must not be pruned, if there is a reason.
     pub fn in_use(&self, run: &RunDir) -> Result<Option<&'static str>> {
         let Ok(worktree) = run.worktree() else { return Ok(None) };
-        let current = self.run_named_in(&self.private_dir_of(&worktree).join(CURRENT));
+        let current = self.current_run_in(&worktree);
         Ok(if self.coordinator_alive(run) || self.workers_alive(run) {
             Some("it is running")
         } else if current.as_ref() == Some(run) && worktree.is_dir() {
             Some("it is the current run of its worktree")
-        } else if has_sides(run)? {
+        } else if has_worker_worktrees(run)? {
             Some("a worktree of one of its workers is still there")
         } else {
             None
@@ -28,7 +25,7 @@ impl Workspace {
     }
 
     /// Deletes the journals, logs, checkpoints and archives of those `runs` that are not in use,
-    /// and gives them. Worktrees and branches stay.
+    /// and returns those runs. Worktrees and branches stay.
     pub fn prune<'a>(&self, runs: &'a [RunDir]) -> Result<Vec<&'a RunDir>> {
         let mut pruned = Vec::new();
         for run in runs {
@@ -36,24 +33,17 @@ impl Workspace {
                 pruned.push(run);
             }
         }
-        // The run's folder goes last, so that pruning again finishes what a crash left.
+        // The run's folder is deleted last, so that pruning again finishes what a crash left.
         self.delete_refs(&pruned.iter().map(|run| run.id.as_str()).collect())?;
         for run in &pruned {
-            if let Ok(place) = run.place() {
-                let history = place.worktree.join(&place.artifacts_dir).join("runs");
+            if let Ok(location) = run.place() {
+                let history = location.worktree.join(&location.artifacts_dir).join("runs");
                 disk::remove(&history.join(&run.id))?;
-                disk::remove(&self.private_dir_of(&place.worktree).join("history").join(&run.id))?;
+                disk::remove(&self.private_dir_of(&location.worktree).join(BACKUPS).join(&run.id))?;
             }
             disk::remove(&run.path)?;
         }
         Ok(pruned)
-    }
-
-    /// Deletes an archived run of the kit.
-    pub fn prune_kit(&self, run: &KitRun) -> Result<()> {
-        let Some(id) = &run.id else { return Ok(()) };
-        disk::remove(&self.backup_path().join(id))?;
-        disk::remove(&run.path)
     }
 
     fn delete_refs(&self, runs: &HashSet<&str>) -> Result<()> {
@@ -61,9 +51,8 @@ impl Workspace {
             return Ok(());
         }
         let git = Git::bookkeeping(self.root());
-        let all = git.run(&["for-each-ref", "--format=%(refname)", NAMESPACE])?;
-        let of_runs = |name: &&str| name.split('/').nth(2).is_some_and(|id| runs.contains(id));
-        let script: String = all.lines().filter(of_runs).map(|r| format!("delete {r}\n")).collect();
-        Ok(git.feed(&["update-ref", "--stdin"], script.as_bytes()).map(drop)?)
+        let mut refs = git.refs_under(NAMESPACE)?;
+        refs.retain(|name| name.split('/').nth(2).is_some_and(|id| runs.contains(id)));
+        Ok(git.delete_refs(&refs)?)
     }
 }

@@ -1,24 +1,26 @@
 //! The folders that hold each run's journal and attempts, and how a run is found.
 
 use std::cmp::Reverse;
-use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, Held};
-use super::error::{At, Error, Result};
-use super::layout::{Workspace, checkout_of};
-use super::worktrees::STAMP;
+use super::layout::{canonicalize, checkout_of, error_about};
+use super::lock::FileLock;
+use super::worktrees::TIME_IN_NAMES;
+use super::{Result, Workspace, disk};
 use crate::model::UnitId;
+use crate::util::error::{OkOrLog, UserError};
 
-const PLACE: &str = "place.json";
-/// In a worktree's private folder: the run whose artifacts are there.
+/// In a run's folder: its [`RunLocation`].
+const LOCATION: &str = "place.json";
+/// In a worktree's private folder: the run whose artifacts are in that worktree.
 pub(super) const CURRENT: &str = "current.json";
-/// In a checkout's private folder: the last run that was typed there.
+/// In a checkout's private folder: the last run whose command was typed in that checkout.
 const TYPED: &str = "typed.json";
-/// Files that earlier runs wrote and this one took over. It waits in the private folder for the
-/// run to be made.
+/// The artifacts that a run took over from earlier runs. This file is in the worktree's private
+/// folder until the run's folder is created.
 pub(super) const INHERITED: &str = "inherited.json";
 
 /// A run's private folder.
@@ -31,7 +33,7 @@ pub struct RunDir {
 
 /// Where a run works.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct RunLocation {
     pub worktree: PathBuf,
     pub artifacts_dir: String,
 }
@@ -45,14 +47,15 @@ impl RunDir {
         self.path.join("journal.jsonl")
     }
 
-    /// The folder of a unit's attempt. It is not created.
+    /// Returns the folder of an attempt, without creating it.
     pub fn attempt(&self, unit: &UnitId, number: u32) -> PathBuf {
         self.path.join("attempts").join(disk::safe_name(&format!("{unit}-{number}")))
     }
 
-    pub fn place(&self) -> Result<Place> {
-        let file = self.path.join(PLACE);
-        disk::read_json(&file)?.ok_or(std::io::ErrorKind::NotFound.into()).at(&file)
+    pub fn place(&self) -> Result<RunLocation> {
+        let file = self.path.join(LOCATION);
+        Ok(disk::read_json(&file)?
+            .ok_or_else(|| error_about(&file, io::ErrorKind::NotFound.into()))?)
     }
 
     pub fn worktree(&self) -> Result<PathBuf> {
@@ -60,7 +63,7 @@ impl RunDir {
     }
 }
 
-/// The number that a run's id begins with.
+/// Returns the number that a run's id begins with.
 pub(super) fn number(id: &str) -> Option<u64> {
     id.split_once('-')?.0.parse().ok()
 }
@@ -70,59 +73,68 @@ impl Workspace {
         RunDir { path: self.state_dir().join("runs").join(&id), id }
     }
 
-    /// The folder of archived artifacts.
+    /// Returns the folder of archived artifacts.
     pub fn history_path(&self) -> PathBuf {
         self.artifacts_path().join("runs")
     }
 
-    /// An id above all others. It stays unique for as long as the lock is held.
-    pub(super) fn next_id(&self) -> Result<(String, Held)> {
-        let held = Held::wait(&self.state_dir().join("runs.lock"))?;
-        let ours = disk::names(&self.state_dir().join("runs"))?;
+    /// Returns an id above all others, and the lock that keeps the id unique.
+    pub(super) fn next_id(&self) -> Result<(String, FileLock)> {
+        let lock = FileLock::wait(&self.state_dir().join("runs.lock"))?;
+        let runs = disk::names(&self.state_dir().join("runs"))?;
         let archived = disk::names(&self.history_path())?;
-        let highest = ours.iter().chain(&archived).filter_map(|id| number(id)).max().unwrap_or(0);
+        let highest = runs.iter().chain(&archived).filter_map(|id| number(id)).max().unwrap_or(0);
         let next = highest.saturating_add(1);
-        Ok((format!("{next:04}-{}", chrono::Local::now().format(STAMP)), held))
+        Ok((format!("{next:04}-{}", chrono::Local::now().format(TIME_IN_NAMES)), lock))
     }
 
-    /// Makes a run's folder, and makes it this worktree's current run. Archive the last run first.
+    /// Creates a run's folder, and makes it this worktree's current run. Archive the last run first.
+    ///
+    /// All that `resume` needs to find the run is on disk when this returns. The journal starts
+    /// later, so a power cut cannot leave a journal without these files.
     pub fn new_run(&self, typed_in: &Path) -> Result<RunDir> {
         self.prepare_state()?;
         let (id, _numbering) = self.next_id()?;
         let run = self.run_dir(id);
-        let draft = run.path.with_file_name(disk::draft_name());
+        let temporary = run.path.with_file_name(disk::temporary_name());
         let artifacts_dir = self.artifacts_dir().to_owned();
-        disk::write_json(
-            &draft.join(PLACE),
-            &Place { worktree: self.root().into(), artifacts_dir },
-        )?;
-        disk::rename(&draft, &run.path)?;
+        let location = RunLocation { worktree: self.root().into(), artifacts_dir };
+        disk::write_durable_json(&temporary.join(LOCATION), &location)?;
+        disk::rename(&temporary, &run.path)?;
 
         let inherited = self.private_dir().join(INHERITED);
-        disk::optional(fs::rename(&inherited, run.path.join(INHERITED))).at(&inherited)?;
-        disk::write_json(&self.private_dir().join(CURRENT), &run.id)?;
-        let typed_in = dunce::canonicalize(typed_in).at(typed_in)?;
-        let checkout = checkout_of(&typed_in).filter(|_| self.is_git()).unwrap_or(self.root());
-        disk::write_json(&self.private_dir_of(checkout).join(TYPED), &run.id)?;
+        disk::optional(fs_err::rename(&inherited, run.path.join(INHERITED)))?;
+        disk::write_durable_json(&self.private_dir().join(CURRENT), &run.id)?;
+        let typed_in = canonicalize(typed_in)?;
+        let checkout = if self.is_git() { checkout_of(&typed_in) } else { None };
+        let typed_file = self.private_dir_of(checkout.unwrap_or(self.root())).join(TYPED);
+        disk::write_durable_json(&typed_file, &run.id)?;
+
+        // The name of a new folder is stored in its parent.
+        let state = self.state_dir();
+        for folder in [state.join("runs"), state.join("worktrees")] {
+            disk::sync_folder(&folder)?;
+        }
+        state.ancestors().take(2).try_for_each(disk::sync_folder)?;
         Ok(run)
     }
 
-    /// The run whose artifacts are in this worktree now.
+    /// Returns the run whose artifacts are in this worktree.
     pub fn current_run(&self) -> Option<RunDir> {
         self.current_run_in(self.root())
     }
 
-    /// Like [`Workspace::current_run`], for any worktree of the repository.
+    /// Works like [`Workspace::current_run`], for any worktree of the repository.
     pub fn current_run_in(&self, root: &Path) -> Option<RunDir> {
         self.run_named_in(&self.private_dir_of(root).join(CURRENT))
     }
 
-    pub(super) fn run_named_in(&self, file: &Path) -> Option<RunDir> {
-        let id = disk::read_json(file).ok()??;
+    fn run_named_in(&self, file: &Path) -> Option<RunDir> {
+        let id = disk::read_json(file).ok_or_log()??;
         Some(self.run_dir(id)).filter(|run| run.path.is_dir())
     }
 
-    /// Every run of the repository, newest first. It costs one directory listing.
+    /// Lists every run of the repository, newest first, with one directory listing.
     pub fn runs(&self) -> Result<Vec<RunDir>> {
         let mut ids = disk::names(&self.state_dir().join("runs"))?;
         ids.retain(|id| number(id).is_some());
@@ -130,11 +142,11 @@ impl Workspace {
         Ok(ids.into_iter().map(|id| self.run_dir(id)).collect())
     }
 
-    /// The run with this id, number or prefix. With none: the newer of this worktree's current
-    /// run and the last one that was typed here.
+    /// Returns the run with this id, number or prefix. The default is the newer of this worktree's
+    /// current run and the last run whose command was typed here.
     pub fn find_run(&self, wanted: Option<&str>) -> Result<RunDir> {
         let refuse = |problem: String| {
-            Error::Refused(format!("{problem}; `orca-flow runs` lists the runs that there are"))
+            UserError::new(problem).hint("`orca-flow runs` lists the runs that there are").into()
         };
         let Some(wanted) = wanted else {
             let typed = self.run_named_in(&self.private_dir().join(TYPED));
@@ -153,23 +165,23 @@ impl Workspace {
         }
     }
 
-    /// The workspace that `run` works in, which may be another worktree.
+    /// Returns the workspace that `run` works in, which may be another worktree.
     pub fn workspace_of(&self, run: &RunDir) -> Result<Workspace> {
-        let Place { worktree, artifacts_dir } = run.place()?;
+        let RunLocation { worktree, artifacts_dir } = run.place()?;
         if worktree == self.root() {
             return self.with_artifacts_dir(&artifacts_dir);
         }
-        let found = worktree.is_dir().then(|| Self::discover(&worktree, &artifacts_dir));
-        // Something may have made the folder again, without its checkout.
-        let is_same =
-            |found: &Self| found.root() == worktree && found.state_dir() == self.state_dir();
-        found.transpose()?.filter(is_same).ok_or_else(|| {
-            Error::Refused(format!(
-                "run {} worked in {}, which is gone; put it back there, or bring its result here with `orca-flow apply {}`",
-                run.id,
-                worktree.display(),
-                run.number()
-            ))
-        })
+        if worktree.is_dir() {
+            let found = Self::discover(&worktree, &artifacts_dir)?;
+            // Something may have created the folder again, without its checkout.
+            if found.root() == worktree && found.state_dir() == self.state_dir() {
+                return Ok(found);
+            }
+        }
+        let (id, number, worktree) = (&run.id, run.number(), worktree.display());
+        let error = UserError::new(format!("run {id} worked in {worktree}, which is gone"));
+        let hint =
+            format!("put it back there, or bring its result here with `orca-flow apply {number}`");
+        Err(error.hint(hint).into())
     }
 }

@@ -19,19 +19,19 @@ pub struct Checkpoint {
     pub artifacts: Vec<ArtifactChange>,
 }
 
-/// One file of the artifacts folder that came, changed or went.
+/// One file of the artifacts folder that was added, changed or deleted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ArtifactChange {
     /// Relative to the folder, with `/` separators.
     pub path: String,
-    /// The digest of its kept content; `None` if it is gone.
+    /// The digest of the stored content; `None` if the file was deleted.
     pub digest: Option<String>,
 }
 
-/// A worktree of one unit's own.
+/// The worktree of one item or candidate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkerWorktree {
     pub path: PathBuf,
-    /// The tree that it started from, which is the base of its merge.
+    /// The tree that the worktree started from, which is the base of its merge.
     pub base: TreeId,
 }

@@ -1,198 +1,198 @@
-//! Side worktrees: one for each worker of a step that fans out.
+//! Creates and removes worker worktrees: one for each item or candidate.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::WorkerWorktree;
-use super::checkpoints::Checkpoints;
-use super::diff::{Change, changes};
 use super::disk::{self, guard};
-use super::error::{Error, Result};
-use super::runs::RunDir;
-use super::submodules;
-use crate::git::Git;
-use crate::git::TreeId;
+use super::{Checkpoints, Result, RunDir, WorkerWorktree};
+use crate::git::{self, CommitId, Git, NewCheckout, TreeChange, TreeId};
+use crate::util::error::{OkOrLog, UserError};
+
+/// The folder in a run's folder that holds a [`WorktreeRecord`] for each worker worktree.
+const RECORDS: &str = "sides";
 
 /// What [`Checkpoints::remove_worker_worktree`] does about work that was never merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Discard {
     /// The worktree stays.
     IfMerged,
-    /// The work becomes a commit under a ref of ours.
+    /// The work becomes a commit under a ref of the run.
     KeepingRef,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Removal {
     Removed,
-    /// It is gone, and this ref holds its work.
+    /// The worktree is removed, and this ref holds its work.
     Saved(String),
-    /// It is still there, because it holds work that is nowhere else.
+    /// The worktree stays, because it holds work that is nowhere else.
     Kept,
 }
 
-/// What is known of a side worktree. A worktree without a record was never handed out.
+/// What is known of a worker worktree. A worktree without a record was never given to a worker.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Record {
-    pub worker_worktree: WorkerWorktree,
-    /// Its tree when it was last merged.
-    pub merged: Option<String>,
-    /// The files of the conflict that gave it its present base.
+pub(super) struct WorktreeRecord {
+    #[serde(rename = "side")]
+    pub worktree: WorkerWorktree,
+    /// The worktree's tree when it was last merged.
+    pub merged: Option<TreeId>,
+    /// The files of the conflict that gave the worktree its present base.
     pub conflicts: Vec<String>,
-    /// The copies of conflicting versions that were put in it.
+    /// The copies of conflicting versions that were put in the worktree.
     pub copies: Vec<String>,
-    /// Its removal has begun, so what is left on disk means nothing.
+    /// The removal has begun, so the files that are left on disk mean nothing.
     pub removed: bool,
-    /// The ref that holds its work.
+    /// The ref that holds the unmerged work.
     pub saved: Option<String>,
 }
 
-impl Record {
-    pub fn new(worker_worktree: WorkerWorktree) -> Self {
+impl WorktreeRecord {
+    pub fn new(worktree: WorkerWorktree) -> Self {
         let (conflicts, copies) = (Vec::new(), Vec::new());
-        Self { worker_worktree, merged: None, conflicts, copies, removed: false, saved: None }
+        Self { worktree, merged: None, conflicts, copies, removed: false, saved: None }
     }
 
-    /// The tree that its unmerged work is measured from.
-    pub fn base(&self) -> &str {
-        self.merged.as_deref().unwrap_or(&self.worker_worktree.base)
+    /// Returns the tree that the unmerged work is measured from.
+    pub fn base(&self) -> &TreeId {
+        self.merged.as_ref().unwrap_or(&self.worktree.base)
     }
 }
 
-/// Whether any side worktree of `run` is still on disk.
-pub(super) fn has_sides(run: &RunDir) -> Result<bool> {
-    let folder = run.path.join("sides");
-    let mut records = disk::names(&folder)?.into_iter().map(|name| folder.join(name));
-    Ok(records.any(|file| {
-        matches!(disk::read_json::<Record>(&file), Ok(Some(record)) if record.worker_worktree.path.exists())
-    }))
+/// Returns whether any worker worktree of `run` is still on disk.
+pub(super) fn has_worker_worktrees(run: &RunDir) -> Result<bool> {
+    let folder = run.path.join(RECORDS);
+    let read = |name: &String| disk::read_json::<WorktreeRecord>(&folder.join(name)).ok_or_log()?;
+    Ok(disk::names(&folder)?.iter().filter_map(read).any(|record| record.worktree.path.exists()))
 }
 
 impl Checkpoints {
-    /// A detached worktree beside the repository, with the same commit and the same uncommitted
-    /// work as the run's. Until it is removed, the same name gives the same worktree, as it is.
+    /// Creates a detached worktree beside the repository, with the commit and the uncommitted work
+    /// of the run's worktree. If a worktree of this name exists, returns it as it is.
     pub fn open_worker_worktree(&self, name: &str) -> Result<WorkerWorktree> {
-        self.workspace.repo()?;
         let folder = format!("{}-{}", self.run.id, disk::safe_name(name));
         let path = self.workspace.worktrees_folder().join(folder);
-        let mut worker_worktree = WorkerWorktree { path, base: TreeId::new("") };
-        if let Some(record) = disk::read_json::<Record>(&self.record_file(&worker_worktree))?
+        if let Some(record) = disk::read_json::<WorktreeRecord>(&self.record_file(&path))?
             && !record.removed
-            && record.worker_worktree.path.is_dir()
+            && record.worktree.path.is_dir()
         {
-            return Ok(record.worker_worktree);
+            return Ok(record.worktree);
         }
-        disk::remove(&self.record_file(&worker_worktree))?;
-        if disk::exists(&worker_worktree.path) {
-            self.delete(&worker_worktree)?;
-        }
-        let (tree, head) = match self.main()?.as_mut() {
-            Some(main) => (main.snapshots.take(&main.leave)?, main.snapshots.head()),
-            None => Default::default(),
+        let (tree, head) = match self.lock_main()?.as_mut() {
+            Some(main) => (main.take()?, main.head()),
+            None => return Err(self.workspace.needs_git().into()),
         };
         let head = head.map_or_else(|| self.commit(&tree, None), Ok)?;
+        disk::remove(&self.record_file(&path))?;
+        if disk::exists(&path) {
+            self.delete(&path)?;
+        }
         {
             let _list = self.workspace.lock_worktree_list()?;
-            let path = worker_worktree.path.to_string_lossy();
-            // Forced twice, it takes over an entry that a crash left without its folder.
-            self.git.run(&[
-                "worktree",
-                "add",
-                "-qff",
-                "--detach",
-                "--no-checkout",
-                &path,
-                &head,
-            ])?;
+            self.git.add_worktree(&path, &head, NewCheckout::EmptyAndDetached)?;
         }
-        let git = Git::bookkeeping(&worker_worktree.path);
-        git.run(&["read-tree", "--reset", "-u", &tree])?;
-        submodules::fill(self.workspace.root(), &worker_worktree.path)?;
-        git.run(&["reset", "-q"])?;
+        let git = self.git.in_worktree(&path);
+        git.check_out(&tree)?;
+        clone_submodules(self.workspace.root(), &git)?;
+        git.unstage_all()?;
 
-        // The base is what git sees there, so that nothing it cannot see counts as deleted.
-        worker_worktree.base = TreeId::new(tree);
-        guard(&self.sides).remove(&worker_worktree.path);
-        let snapshots = self.worker_worktree_snapshots(&worker_worktree)?;
-        worker_worktree.base = TreeId::new(self.keep(guard(&snapshots).take(&[])?)?);
-        disk::write_json(
-            &self.record_file(&worker_worktree),
-            &Record::new(worker_worktree.clone()),
-        )?;
-        Ok(worker_worktree)
+        // The base is what git sees there, so that a file that git cannot see is not a deletion.
+        guard(&self.workers).remove(&path);
+        let mut worktree = WorkerWorktree { path, base: tree };
+        let snapshots = self.worker_snapshots(&worktree)?;
+        worktree.base = self.keep(guard(&snapshots).take()?)?;
+        self.write_record(&WorktreeRecord::new(worktree.clone()))?;
+        Ok(worktree)
     }
 
-    /// Removes a side worktree, unless that would lose work. It can be called again.
+    /// Removes a worker worktree, unless that would lose work. A second call gives the same result.
     pub fn remove_worker_worktree(
         &self,
-        worker_worktree: &WorkerWorktree,
+        worktree: &WorkerWorktree,
         discard: Discard,
     ) -> Result<Removal> {
-        let mut record = self.record(worker_worktree)?;
-        if !record.removed && worker_worktree.path.is_dir() {
-            drop(self.main()?);
-            let mut snapshots = self.fresh_snapshots(&worker_worktree.path)?;
-            let tree = snapshots.take(&[])?;
-            let unmerged = tree != record.base();
+        let path = &worktree.path;
+        let mut record = self.read_record(path)?;
+        if !record.removed && path.is_dir() {
+            // Taking the lock takes back a half-done merge.
+            drop(self.lock_main()?);
+            let mut snapshots = self.new_snapshots(path)?;
+            let tree = snapshots.take()?;
+            let has_unmerged_work = tree != *record.base();
             // No tree holds the files of a nested repository, or those that git could not read.
-            let nested = changes(&self.git, &record.worker_worktree.base, &tree)?;
-            let beyond_git = snapshots.partial
-                || nested.iter().any(Change::is_repository)
-                || submodules::hold_work(&worker_worktree.path)?;
-            if beyond_git || unmerged && discard == Discard::IfMerged {
+            let changes = self.git.changes(&record.worktree.base, &tree)?;
+            let has_work_in_no_tree = snapshots.is_incomplete
+                || changes.iter().any(TreeChange::is_repository)
+                || has_submodules(path)
+                    && self.git.in_worktree(path).has_changes_in_submodules()?;
+            if has_work_in_no_tree || has_unmerged_work && discard == Discard::IfMerged {
                 return Ok(Removal::Kept);
             }
-            if unmerged {
-                let commit = self.commit(&tree, snapshots.head().as_deref())?;
-                let name = format!(
-                    "unmerged/{}-{}",
-                    self.worker_worktree_name(worker_worktree),
-                    &commit[..8]
-                );
+            if has_unmerged_work {
+                let commit = self.commit(&tree, snapshots.head().as_ref())?;
+                let name = format!("unmerged/{}-{commit:.8}", self.worker_worktree_name(path));
                 record.saved = Some(guard(&self.refs).set(&name, &commit)?);
             }
         }
         record.removed = true;
-        disk::write_json(&self.record_file(worker_worktree), &record)?;
-        self.delete(worker_worktree)?;
+        self.write_record(&record)?;
+        self.delete(path)?;
         Ok(record.saved.map_or(Removal::Removed, Removal::Saved))
     }
 
-    fn delete(&self, worker_worktree: &WorkerWorktree) -> Result<()> {
-        guard(&self.sides).remove(&worker_worktree.path);
-        disk::remove(&worker_worktree.path)?;
+    fn delete(&self, path: &Path) -> Result<()> {
+        guard(&self.workers).remove(path);
+        disk::remove(path)?;
         let _list = self.workspace.lock_worktree_list()?;
         // Git fails only if it has already forgotten the worktree.
-        self.git.output(&["worktree", "remove", "-ff", &worker_worktree.path.to_string_lossy()])?;
-        let _ = fs::remove_dir(self.workspace.worktrees_folder());
+        self.git.remove_worktree(path).ok_or_log();
+        // The folder stays if other worktrees are in it.
+        std::fs::remove_dir(self.workspace.worktrees_folder()).ok();
         Ok(())
     }
 
-    pub(super) fn commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
+    pub(super) fn commit(&self, tree: &TreeId, parent: Option<&CommitId>) -> git::Result<CommitId> {
         let message = format!("Work of orca-flow run {}", self.run.id);
-        let mut args = vec!["commit-tree", "--no-gpg-sign", "-m", &message, tree];
-        args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
-        Ok(self.git.run(&args)?)
+        self.git.commit_tree(tree, parent.as_slice(), &message)
     }
 
-    pub(super) fn worker_worktree_name(&self, worker_worktree: &WorkerWorktree) -> String {
-        let folder = worker_worktree.path.file_name().unwrap_or_default().to_string_lossy();
+    pub(super) fn worker_worktree_name(&self, path: &Path) -> String {
+        let folder = path.file_name().unwrap_or_default().to_string_lossy();
         folder.strip_prefix(&format!("{}-", self.run.id)).unwrap_or(&folder).to_owned()
     }
 
-    pub(super) fn record_file(&self, worker_worktree: &WorkerWorktree) -> PathBuf {
-        self.run
-            .path
-            .join("sides")
-            .join(format!("{}.json", self.worker_worktree_name(worker_worktree)))
+    pub(super) fn record_file(&self, path: &Path) -> PathBuf {
+        self.run.path.join(RECORDS).join(format!("{}.json", self.worker_worktree_name(path)))
     }
 
-    pub(super) fn record(&self, worker_worktree: &WorkerWorktree) -> Result<Record> {
-        disk::read_json(&self.record_file(worker_worktree))?.ok_or_else(|| {
-            let (path, run) = (worker_worktree.path.display(), &self.run.id);
-            Error::Refused(format!("{path} is not a worktree that run {run} made"))
+    pub(super) fn read_record(&self, path: &Path) -> Result<WorktreeRecord> {
+        disk::read_json(&self.record_file(path))?.ok_or_else(|| {
+            let (path, run) = (path.display(), &self.run.id);
+            UserError::new(format!("{path} is not a worktree that run {run} made")).into()
         })
     }
+
+    pub(super) fn write_record(&self, record: &WorktreeRecord) -> Result<()> {
+        Ok(disk::write_durable_json(&self.record_file(&record.worktree.path), record)?)
+    }
+}
+
+fn has_submodules(root: &Path) -> bool {
+    disk::exists(&root.join(".gitmodules"))
+}
+
+/// Git leaves the submodules of a new worktree empty. This clones each submodule that is checked
+/// out in `source` from there, with no network.
+fn clone_submodules(source: &Path, target: &Git) -> Result<()> {
+    if !has_submodules(target.dir()) {
+        return Ok(());
+    }
+    for path in target.submodule_paths()? {
+        let submodule = source.join(&path);
+        if disk::exists(&submodule.join(".git")) {
+            target.clone_shared(&submodule, &path)?;
+            clone_submodules(&submodule, &Git::bookkeeping(target.dir().join(path)))?;
+        }
+    }
+    Ok(())
 }

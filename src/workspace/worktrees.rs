@@ -6,17 +6,18 @@ use chrono::{DateTime, Local};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::disk::{self, Held};
-use super::error::{Error, Result};
-use super::layout::Workspace;
+use super::lock::FileLock;
+use super::{Result, Workspace, disk};
+use crate::git::{CommitId, NewCheckout};
+use crate::util::error::UserError;
 
 const SLUG_LENGTH: usize = 24;
-const LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 
-/// The time in the name of a run or a worktree.
-pub(super) const STAMP: &str = "%Y%m%d-%H%M%S";
+/// The format of the time in the name of a run or a worktree.
+pub(super) const TIME_IN_NAMES: &str = "%Y%m%d-%H%M%S";
 
-/// `flow-<slug>-<time>`: the name of a run's worktree and branch.
+/// Returns `flow-<slug>-<time>`, the name of a run's worktree and branch.
 pub fn run_name(objective: &str, now: DateTime<Local>) -> String {
     let letters = objective.nfd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_lowercase);
     let mut slug = String::new();
@@ -30,43 +31,23 @@ pub fn run_name(objective: &str, now: DateTime<Local>) -> String {
         }
     }
     let slug = if slug.is_empty() { "run" } else { slug.trim_end_matches('-') };
-    format!("flow-{slug}-{}", now.format(STAMP))
-}
-
-/// One of a repository's checkouts.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Worktree {
-    pub path: PathBuf,
-    pub branch: Option<String>,
+    format!("flow-{slug}-{}", now.format(TIME_IN_NAMES))
 }
 
 impl Workspace {
-    /// `<repo>.flow`, beside the main checkout: inside it, tools would see every file twice.
+    /// Returns `<repo>.flow`, beside the main checkout. Inside it, tools would see every file twice.
     pub(super) fn worktrees_folder(&self) -> PathBuf {
         self.main_checkout().with_added_extension("flow")
     }
 
-    /// Git trips over a worktree that another git has half added, so we add one at a time.
-    pub(super) fn lock_worktree_list(&self) -> Result<Held> {
+    /// Git fails on a worktree that another git has half added, so they are added one at a time.
+    pub(super) fn lock_worktree_list(&self) -> Result<FileLock> {
         self.prepare_state()?;
-        Held::wait(&self.state_dir().join("worktrees.lock"))
+        Ok(FileLock::wait(&self.state_dir().join("worktrees.lock"))?)
     }
 
-    /// Adds a worktree on a new branch from HEAD. A name that is taken gets a number.
-    pub fn create_worktree(&self, name: &str) -> Result<PathBuf> {
-        let git = self.git();
-        if !self.is_git() || git.run(&["rev-parse", "-q", "--verify", "HEAD"]).is_err() {
-            return Err(Error::Refused(format!(
-                "a new worktree starts from a git commit, and {} has none; \
-                 commit once, or run in place with --worktree .",
-                self.root().display()
-            )));
-        }
-        self.create_worktree_at(name, "HEAD")
-    }
-
-    /// Like [`Workspace::create_worktree`], from `commit`.
-    pub fn create_worktree_at(&self, name: &str, commit: &str) -> Result<PathBuf> {
+    /// Adds a worktree on a new branch from `commit`. A name that is taken gets a number.
+    pub fn create_worktree_at(&self, name: &str, commit: &CommitId) -> Result<PathBuf> {
         let _list = self.lock_worktree_list()?;
         let folder = self.worktrees_folder();
         let mut free = name.to_owned();
@@ -77,26 +58,11 @@ impl Workspace {
             free = format!("{name}-{number}");
         }
         let path = folder.join(&free);
-        self.git().run(&["worktree", "add", "-q", "-b", &free, &path.to_string_lossy(), commit])?;
+        self.git().add_worktree(&path, commit, NewCheckout::OnBranch(&free))?;
         Ok(path)
     }
 
-    /// The repository's checkouts that are on disk, the main one first.
-    pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        if !self.is_git() {
-            return Ok(Vec::new());
-        }
-        let listed = self.git().run(&["worktree", "list", "--porcelain"])?;
-        let entries = listed.split("\n\n").filter(|entry| !entry.lines().any(|l| l == "bare"));
-        let worktrees = entries.filter_map(|entry| {
-            let field = |name| entry.lines().find_map(|line| line.strip_prefix(name));
-            let path = dunce::canonicalize(field("worktree ")?).ok()?;
-            Some(Worktree { path, branch: field("branch refs/heads/").map(str::to_owned) })
-        });
-        Ok(worktrees.collect())
-    }
-
-    /// The folder that `name:x`, `branch:x`, `path:x`, `.` or a bare path stands for.
+    /// Returns the folder that `name:x`, `branch:x`, `path:x`, `.` or a bare path stands for.
     /// A relative path starts at the current folder.
     pub fn find_worktree(&self, selector: &str) -> Result<PathBuf> {
         let (kind, value) = selector
@@ -110,7 +76,7 @@ impl Workspace {
                 return Ok(Self::discover(value, self.artifacts_dir())?.root().to_owned());
             }
         }
-        let all = self.worktrees()?;
+        let all = if self.is_git() { self.git().worktrees()? } else { Vec::new() };
         let branch = value.strip_prefix("refs/heads/").unwrap_or(value);
         let mut found: Vec<_> = all
             .iter()
@@ -126,14 +92,14 @@ impl Workspace {
         };
         let choices = if found.is_empty() { all.iter().collect() } else { found };
         let mut message = format!("{problem} {selector:?}; pass --worktree with a folder's path");
-        for choice in choices.iter().take(LISTED) {
+        for choice in choices.iter().take(MAX_LISTED) {
             let branch = choice.branch.as_deref().unwrap_or("detached");
             message += &format!("\n  path:{} ({branch})", choice.path.display());
         }
-        if choices.len() > LISTED {
-            message += &format!("\n  and {} more", choices.len() - LISTED);
+        if choices.len() > MAX_LISTED {
+            message += &format!("\n  and {} more", choices.len() - MAX_LISTED);
         }
-        Err(Error::Refused(message))
+        Err(UserError::new(message).into())
     }
 }
 

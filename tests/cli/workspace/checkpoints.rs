@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use orca_flow::workspace::{Checkpoints, files_at};
+use orca_flow::workspace::{Checkpoints, VIEWER_SCRIPT, files_at};
 
-use super::{Begun, artifact};
+use super::{StartedRun, artifact};
 use crate::support::Project;
 
 #[test]
 fn a_tree_holds_untracked_files_but_no_ignored_ones_and_no_artifacts() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.write(".gitignore", "*.log\n").write("new.txt", "new").write("debug.log", "noise");
     p.write("forced.log", "kept").write(artifact("PLAN.md"), "plan");
     p.git(&["add", "-f", "forced.log", &artifact("PLAN.md")]);
@@ -22,7 +22,7 @@ fn a_tree_holds_untracked_files_but_no_ignored_ones_and_no_artifacts() {
 
 #[test]
 fn every_kind_of_change_gives_a_new_tree_and_survives_gc() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     let mut trees = vec![p.tree()];
     for change in ["echo a > f", "echo b > f", "chmod +x f", "mv f g", "rm README.md"] {
         p.sh(&p.dir, change);
@@ -39,7 +39,7 @@ fn every_kind_of_change_gives_a_new_tree_and_survives_gc() {
 
 #[test]
 fn a_change_to_a_file_that_git_assumes_unchanged_is_seen() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.git(&["config", "core.ignoreStat", "true"]);
     p.git(&["update-index", "--assume-unchanged", "README.md"]);
     for text in ["edited", "edited again"] {
@@ -51,7 +51,7 @@ fn a_change_to_a_file_that_git_assumes_unchanged_is_seen() {
 
 #[test]
 fn a_file_that_becomes_ignored_leaves_the_tree() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.write("node_modules/x.js", "x");
     p.tree();
     p.write(".gitignore", "node_modules\n.orca/\n");
@@ -61,21 +61,21 @@ fn a_file_that_becomes_ignored_leaves_the_tree() {
 }
 
 #[test]
-fn files_with_our_additions_keep_their_previous_state() {
-    let p = Begun::new();
+fn files_with_temporary_additions_keep_their_previous_state() {
+    let p = StartedRun::new();
     p.write("AGENTS.md", "the user's, uncommitted");
     let before = p.tree();
     p.write("AGENTS.md", "with our skills").write(".mcp.json", "a secret");
-    let leave = ["AGENTS.md".into(), p.path(".mcp.json")];
-    assert_eq!(p.checkpoints.take(None, &leave).unwrap().tree.unwrap().as_str(), before);
+    let excluded = ["AGENTS.md".into(), p.path(".mcp.json")];
+    assert_eq!(p.checkpoints.take(None, &excluded).unwrap().tree.unwrap(), before);
 
     p.git(&["add", "-A"]);
-    assert_eq!(p.checkpoints.take(None, &leave).unwrap().tree.unwrap().as_str(), before);
+    assert_eq!(p.checkpoints.take(None, &excluded).unwrap().tree.unwrap(), before);
 }
 
 #[test]
 fn nested_repositories_a_held_index_and_odd_names_do_not_stop_a_checkpoint() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.sh(&p.dir, "git init -q empty; touch empty/x .git/index.lock; mkfifo pipe");
     p.sh(&p.dir, "touch 'a \"é\" *'; echo x > closed; chmod 0 closed");
     let files = p.files(&p.tree());
@@ -84,7 +84,7 @@ fn nested_repositories_a_held_index_and_odd_names_do_not_stop_a_checkpoint() {
 
 #[test]
 fn the_users_hooks_do_not_run() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     for hook in ["reference-transaction", "post-index-change", "post-checkout"] {
         p.sh(&p.dir, &format!("mkdir -p .git/hooks; ln -s /usr/bin/false .git/hooks/{hook}"));
     }
@@ -94,7 +94,7 @@ fn the_users_hooks_do_not_run() {
 
 #[test]
 fn a_sparse_checkout_keeps_the_files_that_it_hides() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.write("in/a", "a").write("out/b", "b").commit("Two folders");
     p.git(&["sparse-checkout", "set", "--sparse-index", "in"]);
     p.write("in/c", "c").write("other/d", "d");
@@ -103,14 +103,14 @@ fn a_sparse_checkout_keeps_the_files_that_it_hides() {
 
 #[test]
 fn a_repository_without_a_commit_and_a_plain_folder_have_checkpoints() {
-    let plain = Begun::in_project(Project::without_git());
+    let plain = StartedRun::in_project(Project::without_git());
     plain.write(artifact("PLAN.md"), "plan");
     let checkpoint = plain.checkpoints.take(None, &[]).unwrap();
     assert_eq!((checkpoint.tree, checkpoint.artifacts.len()), (None, 1));
 
     let project = Project::without_git();
     project.write("a", "a").git(&["init", "-q"]);
-    let unborn = Begun::in_project(project);
+    let unborn = StartedRun::in_project(project);
     let checkpoint = unborn.checkpoints.take(None, &[]).unwrap();
     assert_eq!(
         (unborn.files(&checkpoint.tree.unwrap()), checkpoint.head),
@@ -119,8 +119,8 @@ fn a_repository_without_a_commit_and_a_plain_folder_have_checkpoints() {
 }
 
 #[test]
-fn artifacts_are_recorded_as_changes_without_our_views() {
-    let p = Begun::new();
+fn artifacts_are_recorded_as_changes_without_views() {
+    let p = StartedRun::new();
     p.write(artifact("A.md"), "one").write(artifact("mocks/b.html"), "b");
     p.write(artifact("status.js"), "view");
     let first = p.checkpoints.take(None, &[]).unwrap();
@@ -134,8 +134,34 @@ fn artifacts_are_recorded_as_changes_without_our_views() {
 }
 
 #[test]
+fn old_files_are_not_trusted_once_they_change_and_viewer_scripts_are_no_artifacts() {
+    let p = StartedRun::new();
+    p.write(artifact("A.md"), "one").write(artifact("A.md.js"), VIEWER_SCRIPT);
+    p.sh(&p.dir, "touch -t 202001010000 .orca/artifacts/A.*");
+    let changed_paths = || -> Vec<String> {
+        let changes = p.checkpoints.take(None, &[]).unwrap().artifacts;
+        changes.into_iter().map(|change| change.path).collect()
+    };
+    assert_eq!(changed_paths(), ["A.md"]);
+    assert!(changed_paths().is_empty());
+
+    p.write(artifact("A.md"), "two").write(artifact("A.md.js"), "x".repeat(VIEWER_SCRIPT.len()));
+    assert_eq!(changed_paths(), ["A.md", "A.md.js"]);
+}
+
+#[test]
+fn an_artifact_with_a_name_that_windows_refuses_comes_back_after_a_wipe() {
+    let p = StartedRun::new();
+    p.write(artifact("why: a?.md"), "text");
+    p.tree();
+    p.git(&["clean", "-fdxq"]);
+    p.tree();
+    assert_eq!(p.read(artifact("why: a?.md")), "text");
+}
+
+#[test]
 fn wiped_artifacts_come_back_except_those_set_aside_or_written_anew() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     for name in ["PLAN.md", "REVIEW.md", "TASKS.md"] {
         p.write(artifact(name), "old");
     }
@@ -155,22 +181,22 @@ fn wiped_artifacts_come_back_except_those_set_aside_or_written_anew() {
 
 #[test]
 fn restoring_brings_back_code_and_artifacts_and_spares_what_was_ignored() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.write(".gitignore", ".env\n").write(".env", "KEY=1").write(artifact("PLAN.md"), "one");
     let before = p.checkpoints.take(None, &[]).unwrap();
     p.sh(&p.dir, "rm README.md .gitignore; mkdir src; echo x > src/x");
     p.write(artifact("PLAN.md"), "two").write(artifact("CODE.md"), "code");
     p.tree();
 
-    p.checkpoints.restore(before.tree.as_deref(), &files_at([&before])).unwrap();
-    assert_eq!(p.tree(), before.tree.unwrap().as_str());
+    p.checkpoints.restore(before.tree.as_ref(), &files_at([&before])).unwrap();
+    assert_eq!(p.tree(), before.tree.unwrap());
     assert_eq!([p.read(".env"), p.read(artifact("PLAN.md"))], ["KEY=1", "one"]);
     assert!(!p.path("src").exists() && !p.path(artifact("CODE.md")).exists());
 }
 
 #[test]
 fn a_patch_applies_whatever_the_users_diff_settings() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.sh(&p.dir, "git config diff.noprefix true; git config color.ui always");
     p.git(&["config", "diff.external", "false"]);
     let before = p.tree();

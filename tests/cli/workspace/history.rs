@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use orca_flow::workspace::{Checkpoints, Files, Workspace, files_at};
 
-use super::{ARTIFACTS, Begun, artifact};
+use super::{ARTIFACTS, StartedRun, artifact};
 use crate::support::{Project, kit_status};
 
-/// Has the run's workers write these files.
-fn written(p: &Begun, names: &[&str]) -> Files {
+/// Writes these artifacts as a worker would, and returns all artifacts.
+fn written(p: &StartedRun, names: &[&str]) -> Files {
     for name in names {
         p.write(artifact(name), "by a worker");
     }
@@ -18,7 +18,7 @@ fn written(p: &Begun, names: &[&str]) -> Files {
 
 #[test]
 fn a_new_run_clears_what_workers_wrote_and_nothing_that_a_person_touched() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     let files = written(&p, &["PLAN.md", "EDITED.md", "mocks/a.html"]);
     p.write(artifact("EDITED.md"), "by hand").write(artifact("NOTES.md"), "by hand");
     p.workspace.archive(Some((&p.run, &files)), false).unwrap();
@@ -31,18 +31,18 @@ fn a_new_run_clears_what_workers_wrote_and_nothing_that_a_person_touched() {
 
 #[test]
 fn inherited_files_are_cleared_by_the_first_run_that_does_not_inherit() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.workspace.archive(Some((&p.run, &written(&p, &["PLAN.md"]))), true).unwrap();
-    let heir = p.workspace.new_run(&p.dir).unwrap();
+    let next = p.workspace.new_run(&p.dir).unwrap();
     assert!(p.path(artifact("PLAN.md")).exists());
 
-    p.workspace.archive(Some((&heir, &Files::new())), false).unwrap();
+    p.workspace.archive(Some((&next, &Files::new())), false).unwrap();
     assert!(!p.path(artifact("PLAN.md")).exists());
 }
 
 #[test]
 fn an_archived_run_comes_back_even_after_a_wipe_and_what_is_in_its_way_is_kept() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.workspace.archive(Some((&p.run, &written(&p, &["PLAN.md"]))), false).unwrap();
     let second = p.workspace.new_run(&p.dir).unwrap();
     let checkpoints = Checkpoints::open(&p.workspace, &second, []).unwrap();

@@ -1,27 +1,30 @@
 //! The `workspace` library against real git.
 
 mod checkpoints;
+mod durability;
 mod history;
 mod runs;
+mod terminal;
 mod worker_worktrees;
 
 use std::ops::Deref;
 
+use orca_flow::git::TreeId;
 use orca_flow::workspace::{Checkpoints, RunDir, Workspace};
 
 use crate::support::Project;
 
 const ARTIFACTS: &str = ".orca/artifacts";
 
-/// A project with a run that has just begun.
-struct Begun {
+/// A project with a run that has just started.
+struct StartedRun {
     checkpoints: Checkpoints,
     workspace: Workspace,
     run: RunDir,
     project: Project,
 }
 
-impl Begun {
+impl StartedRun {
     fn new() -> Self {
         Self::in_project(Project::new())
     }
@@ -34,12 +37,15 @@ impl Begun {
         Self { checkpoints, workspace, run, project }
     }
 
-    fn tree(&self) -> String {
-        self.checkpoints.take(None, &[]).unwrap().tree.unwrap().to_string()
+    fn tree(&self) -> TreeId {
+        self.checkpoints.take(None, &[]).unwrap().tree.unwrap()
     }
 
-    fn files(&self, tree: &str) -> Vec<String> {
-        self.git(&["ls-tree", "-r", "--name-only", tree]).lines().map(String::from).collect()
+    fn files(&self, tree: &TreeId) -> Vec<String> {
+        self.git(&["ls-tree", "-r", "--name-only", tree.as_str()])
+            .lines()
+            .map(String::from)
+            .collect()
     }
 
     #[track_caller]
@@ -49,7 +55,7 @@ impl Begun {
     }
 }
 
-impl Deref for Begun {
+impl Deref for StartedRun {
     type Target = Project;
 
     fn deref(&self) -> &Project {

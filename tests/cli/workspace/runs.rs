@@ -5,13 +5,14 @@ use std::fs::File;
 
 use orca_flow::workspace::Workspace;
 
-use super::{ARTIFACTS, Begun, artifact};
+use super::{ARTIFACTS, StartedRun, artifact};
 use crate::support::Project;
 
 #[test]
 fn a_created_worktree_is_found_by_name_branch_and_path_and_its_run_from_where_it_was_typed() {
-    let p = Begun::new();
-    let path = p.workspace.create_worktree("flow-x").unwrap();
+    let p = StartedRun::new();
+    let head = p.workspace.git().head().unwrap();
+    let path = p.workspace.create_worktree_at("flow-x", &head).unwrap();
     assert_eq!(path, p.root.join("repo.flow/flow-x"));
     for selector in ["name:flow-x", "branch:flow-x", &format!("path:{}", path.display())] {
         assert_eq!(p.workspace.find_worktree(selector).unwrap(), path);
@@ -28,14 +29,6 @@ fn a_created_worktree_is_found_by_name_branch_and_path_and_its_run_from_where_it
 }
 
 #[test]
-fn a_worktree_needs_a_commit() {
-    let project = Project::without_git();
-    project.git(&["init", "-q"]);
-    let error = Begun::in_project(project).workspace.create_worktree("x").unwrap_err();
-    assert!(error.to_string().contains("commit once"), "{error}");
-}
-
-#[test]
 fn an_artifacts_folder_that_links_out_of_the_worktree_is_refused() {
     let p = Project::new();
     std::os::unix::fs::symlink(p.root.join("tmp"), p.path(".orca")).unwrap();
@@ -46,7 +39,7 @@ fn an_artifacts_folder_that_links_out_of_the_worktree_is_refused() {
 
 #[test]
 fn runs_made_at_once_get_their_own_numbers_above_the_kits() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     p.write(artifact("runs/0041-20250101-000000/PLAN.md"), "");
     let (workspace, dir) = (&p.workspace, &p.dir);
     let numbers: BTreeSet<u64> = std::thread::scope(|scope| {
@@ -59,7 +52,7 @@ fn runs_made_at_once_get_their_own_numbers_above_the_kits() {
 
 #[test]
 fn the_lock_names_its_holder_and_live_workers_let_only_their_own_run_back_in() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     let mut lock = p.workspace.lock_for_new_run("run").unwrap();
     lock.set_run(&p.run).unwrap();
     let error = p.workspace.lock_for_resume(&p.run, "resume").unwrap_err().to_string();
@@ -78,10 +71,17 @@ fn the_lock_names_its_holder_and_live_workers_let_only_their_own_run_back_in() {
 
 #[test]
 fn a_probe_never_makes_a_locker_fail() {
-    let p = Begun::new();
+    let p = StartedRun::new();
     let (workspace, run) = (&p.workspace, &p.run);
     std::thread::scope(|scope| {
         scope.spawn(|| (0..500).filter(|_| workspace.coordinator_alive(run)).count());
         (0..200).for_each(|_| drop(workspace.lock_for_resume(run, "resume").unwrap()));
     });
+}
+
+#[test]
+fn a_worktree_needs_a_commit() {
+    let p = Project::without_git();
+    p.pipeline("", &[("a", "")]).stub("report").git(&["init", "-q"]);
+    p.flow(&["--runtime", "local", "--create-worktree", "Build it"]).exits(2).says("commit first");
 }
