@@ -10,7 +10,14 @@ use crate::git::{DiffStat, DiffStyle, TreeId};
 
 impl Checkpoints {
     /// Returns the files of `before` that were changed or deleted, and the files that `after` adds.
-    pub fn compare(&self, before: &TreeId, after: &TreeId) -> Result<(Vec<String>, Vec<String>)> {
+    pub fn compare(
+        &self,
+        before: &(impl ToString + ?Sized),
+        after: &(impl ToString + ?Sized),
+    ) -> Result<(Vec<String>, Vec<String>)> {
+        // REMOVE: take `&TreeId`, and delete these conversions
+        let before = &TreeId::new(before.to_string());
+        let after = &TreeId::new(after.to_string());
         let (mut altered, mut added) = (Vec::new(), Vec::new());
         for change in self.git.changes(before, after)? {
             let list = if change.old.is_some() { &mut altered } else { &mut added };
@@ -24,23 +31,41 @@ impl Checkpoints {
         Some((self.git.tree_of("refs/stash^").ok()?, self.git.tree_of("refs/stash").ok()?))
     }
 
-    pub fn diffstat(&self, before: &TreeId, after: &TreeId) -> Result<DiffStat> {
+    pub fn diffstat(
+        &self,
+        before: &(impl ToString + ?Sized),
+        after: &(impl ToString + ?Sized),
+    ) -> Result<DiffStat> {
+        // REMOVE: take `&TreeId`, and delete these conversions
+        let before = &TreeId::new(before.to_string());
+        let after = &TreeId::new(after.to_string());
         Ok(self.git.diffstat(before, after)?)
     }
 
     /// Streams the difference into `out`. It is no error if `out` is a pipe that has been closed.
     pub fn diff(
         &self,
-        before: &TreeId,
-        after: &TreeId,
+        before: &(impl ToString + ?Sized),
+        after: &(impl ToString + ?Sized),
         style: DiffStyle,
         out: &mut impl Write,
     ) -> Result<()> {
+        // REMOVE: take `&TreeId`, and delete these conversions
+        let before = &TreeId::new(before.to_string());
+        let after = &TreeId::new(after.to_string());
         Ok(self.git.diff(before, after, style, out)?)
     }
 
     /// Replaces the file `to` with a patch for `git apply`.
-    pub fn write_patch(&self, before: &TreeId, after: &TreeId, to: &Path) -> Result<()> {
+    pub fn write_patch(
+        &self,
+        before: &(impl ToString + ?Sized),
+        after: &(impl ToString + ?Sized),
+        to: &Path,
+    ) -> Result<()> {
+        // REMOVE: take `&TreeId`, and delete these conversions
+        let before = &TreeId::new(before.to_string());
+        let after = &TreeId::new(after.to_string());
         disk::replace(to, |temporary| {
             self.diff(before, after, DiffStyle::Patch, &mut File::create(temporary)?)
         })

@@ -16,14 +16,23 @@ pub enum Applied {
 
 impl Checkpoints {
     /// Returns the present tree, with any ignored file that restoring `tree` would overwrite.
-    pub fn tree_before_restoring(&self, tree: &TreeId) -> Result<TreeId> {
+    pub fn tree_before_restoring(&self, tree: &(impl ToString + ?Sized)) -> Result<TreeId> {
+        // REMOVE: take `&TreeId`, and delete these conversions
+        let tree = &TreeId::new(tree.to_string());
         let _main = self.lock_main()?;
         self.keep(self.new_snapshots(self.workspace.root())?.take_before_switch_to(tree)?)
     }
 
     /// Restores the worktree's files and the artifacts. The branch and the index do not change.
     /// Take a checkpoint first, because only the artifacts that it has stored are removed.
-    pub fn restore(&self, tree: Option<&TreeId>, artifacts: &Files) -> Result<()> {
+    pub fn restore(
+        &self,
+        tree: Option<&(impl ToString + ?Sized)>,
+        artifacts: &Files,
+    ) -> Result<()> {
+        // REMOVE: take `&TreeId`, and delete these conversions
+        let tree = tree.map(|id| TreeId::new(id.to_string()));
+        let tree = tree.as_ref();
         if let Some(tree) = tree {
             let _main = self.lock_main()?;
             let mut snapshots = self.new_snapshots(self.workspace.root())?;
@@ -35,7 +44,15 @@ impl Checkpoints {
     }
 
     /// Merges the change from `base` to `result` into the files of `checkout`.
-    pub fn apply(&self, checkout: &Workspace, base: &TreeId, result: &TreeId) -> Result<Applied> {
+    pub fn apply(
+        &self,
+        checkout: &Workspace,
+        base: &(impl ToString + ?Sized),
+        result: &(impl ToString + ?Sized),
+    ) -> Result<Applied> {
+        // REMOVE: take `&TreeId`, and delete these conversions
+        let base = &TreeId::new(base.to_string());
+        let result = &TreeId::new(result.to_string());
         let intent_file = self.run.path.join("apply.json");
         self.undo_unfinished_switch(&intent_file)?;
         let mut snapshots = self.new_snapshots(checkout.root())?;
