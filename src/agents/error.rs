@@ -13,9 +13,6 @@ pub enum Error {
     /// The config or the worktree does not allow the turn, so another attempt would not help.
     #[error(transparent)]
     Rejected(#[from] UserError),
-    // REMOVE: use `Ending::from(error)`
-    #[error("{0}")]
-    Refused(String),
 }
 
 impl From<std::io::Error> for Error {
@@ -27,8 +24,8 @@ impl From<std::io::Error> for Error {
 impl From<Error> for Ending {
     fn from(error: Error) -> Self {
         match error {
-            Error::Rejected(_) => Self::Refused(error.to_string()),
-            _ => Self::Crashed(error.to_string()),
+            Error::Rejected(error) => Self::Refused(error.to_string()),
+            Error::Failed(error) => Self::Crashed(error.to_string()),
         }
     }
 }

@@ -30,14 +30,6 @@ pub struct Turn {
 }
 
 impl Turn {
-    // REMOVE: use `Turn::prepare(request, env)?`, whose error converts into an `Ending`
-    pub fn begin(request: &Request, env: &Env) -> Result<(Launch, Self)> {
-        Self::prepare(request, env).map_err(|error| match error {
-            Error::Rejected(error) => Error::Refused(error.to_string()),
-            error => error,
-        })
-    }
-
     /// Prepares everything that the agent needs. `env` is the worker's whole environment.
     pub fn prepare(request: &Request, env: &Env) -> Result<(Launch, Self)> {
         let agent = Agent::of(&request.choice);
