@@ -8,6 +8,7 @@ use crate::batch::job::RunSummary;
 use crate::engine::status::StepStatus;
 use crate::report::{events, words};
 use crate::util::term;
+use crate::util::words::{duration, list, noted, plural};
 
 pub struct Console {
     json: bool,
@@ -44,7 +45,7 @@ impl Console {
             let has_new_note =
                 old.note != new.note && !is_between_steps && new.status != Status::Waiting;
             if old.status != new.status || has_new_note {
-                let status = words::noted(new.status.words(), &term::one_line(&new.note, 200));
+                let status = noted(new.status.words(), &term::one_line(&new.note, 200));
                 self.line(&format!("{}: {status}", new.label()));
             }
             let old_needs = old.run.as_ref().map_or(&[][..], |run| &run.needs);
@@ -105,8 +106,7 @@ impl Console {
                 None => counts.push((row.status, 1)),
             }
         }
-        let counts =
-            words::list(counts.iter().map(|(status, n)| format!("{n} {}", status.words())));
+        let counts = list(counts.iter().map(|(status, n)| format!("{n} {}", status.words())));
         let runs: Vec<&RunSummary> = self.shown.iter().flat_map(|row| &row.run).collect();
         [counts].into_iter().chain(spending(&runs)).collect::<Vec<_>>().join("; ")
     }
@@ -121,9 +121,9 @@ fn headline(row: &Row) -> String {
     };
     let facts = row.run.as_ref().map(|run| {
         let (passed, steps) = (run.steps_at(StepStatus::Succeeded).len(), run.steps.len());
-        let took = words::duration(run.updated_at - run.started_at);
+        let took = duration(run.updated_at - run.started_at);
         let spent = spending(&[run]).map(|spent| format!(", {spent}")).unwrap_or_default();
-        let steps = words::plural(steps, "step");
+        let steps = plural(steps, "step");
         format!(" (run {}, {passed} of {steps} in {took}{spent})", run.number)
     });
     format!("{sign} {}: {}{}", row.label(), row.status.words(), facts.unwrap_or_default())

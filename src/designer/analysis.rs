@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use crate::agents::{self, Agent};
 use crate::config::{self, Checked, DEFAULT_FILE, Diagnostic, syntax};
-use crate::engine::prompt;
 use crate::model::plan::{Overrides, Selection, Step};
 use crate::platform;
 
@@ -88,7 +87,7 @@ impl RunDraft {
         let takes_skills = step.work.agents().first().is_some_and(|a| !Agent::of(a).is_custom());
         let skills = plan.skills.keys().filter(|name| takes_skills && step.skills.contains(name));
         let files: Vec<_> = skills.map(|name| (&**name, "<its SKILL.md>".into())).collect();
-        let prompt = prompt::preview(&plan, step, objective.unwrap_or("(your objective)"));
+        let prompt = config::preview(&plan, step, objective.unwrap_or("(your objective)"));
         Some(prompt + &agents::skills_section(&files))
     }
 

@@ -8,6 +8,7 @@ use crate::engine::{Attempt, Question, State, UnitPhase};
 use crate::journal::{Event, Notice, Subject};
 use crate::model::UnitId;
 use crate::model::plan::StepId;
+use crate::util::words::time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -86,7 +87,7 @@ impl Need {
     }
 
     fn of_limit(unit: &UnitId, until: i64) -> Self {
-        let text = format!("The run tries again by itself at {}", words::time(until));
+        let text = format!("The run tries again by itself at {}", time(until));
         Self::new(NeedKind::Limit, Some(&unit.step), text)
     }
 

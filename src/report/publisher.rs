@@ -159,7 +159,7 @@ impl<'a> Publisher<'a> {
     }
 
     fn apply(&mut self, record: &Record) {
-        if self.state.apply(record).ok_or_log().is_none() {
+        if self.state.try_apply(record).ok_or_log().is_none() {
             return;
         }
         self.throttles.status.is_current = false;

@@ -5,6 +5,7 @@ use crate::engine::status::{self, StepStatus};
 use crate::engine::{Attempt, Phase, State, StepState};
 use crate::model::Usage;
 use crate::model::plan::Step;
+use crate::util::words::{list, plural};
 
 pub struct StepSummary<'a> {
     state: &'a State,
@@ -89,7 +90,7 @@ impl<'a> StepSummary<'a> {
             }
         }
         if !workers.is_empty() {
-            return words::list(workers);
+            return list(workers);
         }
         let (agents, missing) = (self.step.work.agents(), &self.state.setting.missing);
         let installed = agents.iter().find(|agent| !missing.iter().any(|m| m == agent.program()));
@@ -125,15 +126,15 @@ impl<'a> StepSummary<'a> {
         let unknown = match status::unmetered(self.attempts.iter().copied()) {
             0 => None,
             _ if self.usage().is_none() => Some("unknown".to_owned()),
-            count => Some(format!("unknown for {}", words::plural(count, "attempt"))),
+            count => Some(format!("unknown for {}", plural(count, "attempt"))),
         };
         let extra = self.attempts.iter().filter(|attempt| attempt.number > 1).count();
         let notes = [
             self.is_carried().then(|| "prior run".to_owned()),
             unknown,
-            (extra > 0).then(|| format!("+{}", words::plural(extra, "extra attempt"))),
+            (extra > 0).then(|| format!("+{}", plural(extra, "extra attempt"))),
             self.has_open_attempt().then(|| "unfinished".to_owned()),
         ];
-        words::list(notes.into_iter().flatten())
+        list(notes.into_iter().flatten())
     }
 }

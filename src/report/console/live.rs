@@ -8,6 +8,7 @@ use crate::engine::{State, status};
 use crate::model::AttemptId;
 use crate::report::words;
 use crate::util::term::one_line;
+use crate::util::words::{duration, plural};
 
 const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];
 
@@ -26,11 +27,11 @@ pub fn lines(state: &State, activity: &HashMap<AttemptId, String>) -> Vec<String
             None => style(activity.get(&attempt.id).cloned().unwrap_or_default()).dim(),
         };
         let worker = one_line(words::worker(attempt.agent.as_ref()), 20);
-        let took = words::duration(status::took(attempt, now));
+        let took = duration(status::took(attempt, now));
         format!("{spinner} {:width$}  {worker:8} {took:>7}  {latest}", style(name).bold())
     });
     let (passed, steps) = status::progress(state);
-    let mut totals = format!("  {passed} of {}", words::plural(steps, "step"));
+    let mut totals = format!("  {passed} of {}", plural(steps, "step"));
     if state.spent.total() > 0 {
         totals = format!("{totals} · {}", words::spending(&state.spent));
     }

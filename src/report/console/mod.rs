@@ -23,6 +23,7 @@ use crate::engine::State;
 use crate::git::DiffStat;
 use crate::journal::{Event, Record};
 use crate::model::AttemptId;
+use crate::util::error::OkOrLog;
 
 /// How often the live lines are redrawn while no message arrives.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
@@ -96,7 +97,7 @@ impl Console<'_> {
     }
 
     fn record(&mut self, record: &Record) {
-        if self.state.apply(record).is_err() {
+        if self.state.try_apply(record).ok_or_log().is_none() {
             return;
         }
         let Self { options, state, screen, activity, .. } = self;

@@ -7,6 +7,7 @@ use crate::model::plan::StepId;
 use crate::model::{Part, UnitId};
 use crate::report::needs::Need;
 use crate::report::words;
+use crate::util::words::{duration, list, noted};
 
 /// Returns the line for `event`, which was just applied to `state`.
 pub fn line(state: &State, event: &Event) -> Option<Line> {
@@ -19,12 +20,12 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
         Event::StepEnded { step, ruling } => ended(state, step, ruling)?,
         Event::GaveUp { unit, ruling } if !unit.part.is_whole() => outcome_line(unit, ruling),
         Event::FixRound { jumps, .. } => {
-            let (from, to) = (words::list(jumps.iter().map(|jump| &jump.from)), &jumps.first()?.to);
+            let (from, to) = (list(jumps.iter().map(|jump| &jump.from)), &jumps.first()?.to);
             let round = state.step(to)?.1.rounds;
             (Tone::Again, format!("fix round {round}: back to {to}, after {from}"))
         }
         Event::Repairing { step, producers } => {
-            (Tone::Again, format!("running {} first, for {step}", words::list(producers)))
+            (Tone::Again, format!("running {} first, for {step}", list(producers)))
         }
         Event::Nudged { attempt, nudge_reason } => {
             let nudge_reason = match nudge_reason {
@@ -42,7 +43,7 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
             (Tone::Plain, format!("{step} keeps candidate {candidate}"))
         }
         Event::Conflicted { unit, files, .. } => {
-            let files = crate::util::term::one_line(&words::list(files), 300);
+            let files = crate::util::term::one_line(&list(files), 300);
             (Tone::Again, format!("{unit} conflicts in {files}"))
         }
         Event::Asked { text, .. } => {
@@ -65,7 +66,7 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
 }
 
 pub fn need(need: &Need) -> Vec<Line> {
-    let mut lines = vec![Line::new(Tone::Attention, words::noted(&need.headline, &need.text))];
+    let mut lines = vec![Line::new(Tone::Attention, noted(&need.headline, &need.text))];
     if !need.options.is_empty() {
         lines.push(Line::detail("Options", need.options.join(" | ")));
     }
@@ -74,15 +75,16 @@ pub fn need(need: &Need) -> Vec<Line> {
 }
 
 fn started(attempt: &Attempt) -> String {
-    let again = (attempt.number > 1).then(|| format!("attempt {}", attempt.number));
-    let cause = words::cause(attempt.cause).map(str::to_owned);
-    let about =
-        words::list([words::worker_and_model(attempt)].into_iter().chain(again).chain(cause));
-    format!("{} started ({about})", attempt.unit)
+    let mut facts = vec![words::worker_and_model(attempt)];
+    if attempt.number > 1 {
+        facts.push(format!("attempt {}", attempt.number));
+    }
+    facts.extend(words::cause(attempt.cause).map(str::to_owned));
+    format!("{} started ({})", attempt.unit, list(facts))
 }
 
 fn settled(state: &State, attempt: &Attempt, ruling: &Ruling, then: Then) -> (Tone, String) {
-    let took = words::duration(status::took(attempt, state.now));
+    let took = duration(status::took(attempt, state.now));
     let (tone, preposition) = match (ruling.outcome, then) {
         (Outcome::Passed, _) => (Tone::Good, "in"),
         (Outcome::Stopped, _) => (Tone::Plain, "after"),
@@ -95,7 +97,7 @@ fn settled(state: &State, attempt: &Attempt, ruling: &Ruling, then: Then) -> (To
     let spent = attempt.usage().map(|usage| format!(" ({bound}{})", words::spending(&usage)));
     let (unit, outcome) = (&attempt.unit, words::outcome(ruling.outcome));
     let text = format!("{unit} {outcome} {preposition} {took}{}", spent.unwrap_or_default());
-    (tone, words::noted(text, &ruling.note))
+    (tone, noted(text, &ruling.note))
 }
 
 /// Returns the line for the end of a step, unless the line of its only unit has said the same.
@@ -109,5 +111,5 @@ fn ended(state: &State, step: &StepId, ruling: &Ruling) -> Option<(Tone, String)
 
 fn outcome_line(unit: &UnitId, ruling: &Ruling) -> (Tone, String) {
     let tone = if ruling.outcome == Outcome::Passed { Tone::Good } else { Tone::Bad };
-    (tone, words::noted(format!("{unit} {}", words::outcome(ruling.outcome)), &ruling.note))
+    (tone, noted(format!("{unit} {}", words::outcome(ruling.outcome)), &ruling.note))
 }

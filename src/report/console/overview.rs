@@ -10,6 +10,7 @@ use crate::report::needs::Need;
 use crate::report::step_summary::StepSummary;
 use crate::report::words;
 use crate::util::term::one_line;
+use crate::util::words::{duration, list};
 use crate::workspace::RunDir;
 
 pub fn overview(state: &State, run: &RunDir, has_coordinator: bool) -> String {
@@ -46,15 +47,14 @@ fn steps(state: &State, now: i64) -> Vec<Line> {
             StepStatus::Pending | StepStatus::Skipped => Tone::Detail,
         };
         let attempts = summary.attempt_count();
-        let worked =
-            if attempts > 0 { words::duration(summary.worked_ms(now)) } else { String::new() };
+        let worked = if attempts > 0 { duration(summary.worked_ms(now)) } else { String::new() };
         let notes = [
             (attempts > 1).then(|| format!("attempt {attempts}")),
             summary.usage().as_ref().map(words::spending),
             Some(one_line(summary.note(), 200)).filter(|note| !note.is_empty()),
         ];
         let (id, status, workers) = (&summary.step.id, summary.status().words(), summary.workers());
-        let notes = words::list(notes.into_iter().flatten());
+        let notes = list(notes.into_iter().flatten());
         Line::new(tone, format!("{id:width$}  {status:9}  {workers:8}  {worked:>7}  {notes}"))
     };
     summaries.iter().map(line).collect()

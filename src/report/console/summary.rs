@@ -7,10 +7,11 @@ use crate::git::DiffStat;
 use crate::report::hints::Hint;
 use crate::report::{Options, words};
 use crate::util::term::one_line;
+use crate::util::words::{duration, plural};
 
 pub fn opening(state: &State, options: &Options) -> Vec<Line> {
     let verb = if state.resumes > 0 { "Resuming run" } else { "Run" };
-    let steps = words::plural(status::progress(state).1, "step");
+    let steps = plural(status::progress(state).1, "step");
     let (run, pipeline) = (&state.run, &state.plan.source.name);
     let objective = one_line(&state.objective, 80);
     vec![
@@ -39,7 +40,7 @@ pub fn headline(state: &State, run_status: RunStatus, now: i64) -> Line {
         _ => Tone::Attention,
     };
     let (passed, steps) = status::progress(state);
-    let (steps, took) = (words::plural(steps, "step"), words::duration(now - state.started_at));
+    let (steps, took) = (plural(steps, "step"), duration(now - state.started_at));
     let (run, status) = (&state.run, run_status.words());
     Line::new(tone, format!("Run {run} {status}: {passed} of {steps} passed in {took}"))
 }

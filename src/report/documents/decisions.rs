@@ -9,6 +9,7 @@ use crate::journal::{self, Event, Resume, Stop};
 use crate::model::plan::{Budget, StepId};
 use crate::platform::command_line;
 use crate::report::{hints, words};
+use crate::util::words::{count, dollars, duration, list, noted, plural, time};
 use crate::workspace::RunDir;
 
 /// Returns the time and the text of each fix round, stop, resume and rewind. The state does not
@@ -16,7 +17,7 @@ use crate::workspace::RunDir;
 pub fn read_history(run: &RunDir) -> Vec<[String; 2]> {
     let mut history = Vec::new();
     let replayed = journal::replay(&run.journal(), |record| {
-        history.extend(describe(&record.event).map(|text| [words::time(record.at), text]));
+        history.extend(describe(&record.event).map(|text| [time(record.at), text]));
         Ok::<_, Infallible>(())
     });
     history.extend(replayed.err().map(|error| [String::new(), error.to_string()]));
@@ -55,15 +56,15 @@ fn settings(state: &State) -> String {
     let digest = plan.source.digest.get(..12).unwrap_or_default();
     let facts = [
         ("Objective", state.objective.to_string()),
-        ("Outcome", words::noted(RunStatus::of(state, false).words(), &status::reason(state))),
-        ("Started", words::time(state.started_at)),
+        ("Outcome", noted(RunStatus::of(state, false).words(), &status::reason(state))),
+        ("Started", time(state.started_at)),
         ("Config", format!("{} (SHA-256 {digest})", plan.source.name)),
         ("Mode", if plan.manual { "manual" } else { "auto-run" }.to_owned()),
         ("Runtime", format!("{:?}", invocation.runtime)),
         ("Worktree", invocation.worktree.display().to_string()),
         ("Base commit", base_commit.map(ToString::to_string).unwrap_or_default()),
         ("Budget", budget(&plan.budget)),
-        ("Not installed", words::list(&state.setting.missing)),
+        ("Not installed", list(&state.setting.missing)),
     ];
     let facts = fact_list(facts.into_iter().filter(|(_, value)| !value.is_empty()));
     if flags.is_empty() {
@@ -75,11 +76,11 @@ fn settings(state: &State) -> String {
 
 fn budget(budget: &Budget) -> String {
     let limits = [
-        budget.tokens.map(|tokens| format!("{} tokens", words::count(tokens))),
-        budget.usd.map(words::dollars),
+        budget.tokens.map(|tokens| format!("{} tokens", count(tokens))),
+        budget.usd.map(dollars),
         budget.minutes.map(|minutes| format!("{minutes} minutes")),
     ];
-    words::list(limits.into_iter().flatten())
+    list(limits.into_iter().flatten())
 }
 
 fn attempt_row(state: &State, attempt: &Attempt) -> [String; 7] {
@@ -101,10 +102,10 @@ fn attempt_row(state: &State, attempt: &Attempt) -> [String; 7] {
         attempt.unit.to_string(),
         attempt.number.to_string(),
         words::cause(attempt.cause).unwrap_or_default().to_owned(),
-        words::list(how.into_iter().flatten().chain(flags.map(str::to_owned))),
+        list(how.into_iter().flatten().chain(flags.map(str::to_owned))),
         attempt.nudges().to_string(),
-        words::duration(status::took(attempt, state.now)),
-        ruling.map_or("unfinished".into(), |r| words::noted(words::outcome(r.outcome), &r.note)),
+        duration(status::took(attempt, state.now)),
+        ruling.map_or("unfinished".into(), |r| noted(words::outcome(r.outcome), &r.note)),
     ]
 }
 
@@ -115,29 +116,29 @@ fn question_row(question: &Question) -> [String; 4] {
         None => "not answered".into(),
     };
     let step = question.step.as_ref().map(StepId::to_string).unwrap_or_default();
-    [words::time(question.asked_at), step, question.text.clone(), answer]
+    [time(question.asked_at), step, question.text.clone(), answer]
 }
 
 fn describe(event: &Event) -> Option<String> {
     Some(match event {
         Event::FixRound { jumps, words: note, .. } => {
             let jumps = jumps.iter().map(|jump| format!("{} back to {}", jump.from, jump.to));
-            let text = format!("Fix round from {}", words::list(jumps));
-            words::noted(text, note.as_deref().unwrap_or_default())
+            let text = format!("Fix round from {}", list(jumps));
+            noted(text, note.as_deref().unwrap_or_default())
         }
         Event::Repairing { step, producers } => {
-            format!("Ran {} to give {step} its inputs", words::list(producers))
+            format!("Ran {} to give {step} its inputs", list(producers))
         }
         Event::Waiting { unit, until } => {
-            format!("{unit} waited on a limit until {}", words::time(*until))
+            format!("{unit} waited on a limit until {}", time(*until))
         }
         Event::Picked { step, candidate } => format!("{step} kept candidate {candidate}"),
         Event::Conflicted { unit, files, .. } => {
-            format!("{unit} conflicted in {}", words::list(files))
+            format!("{unit} conflicted in {}", list(files))
         }
         Event::Stopping(Stop::Interrupted) => "Interrupted".into(),
         Event::Stopping(Stop::Budget(spent)) => format!("Stopped: {spent}"),
-        Event::Resumed(resume) => words::noted("Resumed", &resumed_with(resume)),
+        Event::Resumed(resume) => noted("Resumed", &resumed_with(resume)),
         Event::Rewound { step, .. } => format!("Rewound to just before {step}"),
         Event::RewindUndone { .. } => "Took the rewind back".into(),
         _ => return None,
@@ -149,10 +150,9 @@ fn resumed_with(resume: &Resume) -> String {
     let changes = [
         resume.plan.is_some().then(|| "a changed config".to_owned()),
         (!limits.is_empty()).then(|| format!("a budget of {limits}")),
-        (resume.retries > 0).then(|| words::plural(resume.retries as usize, "more fix round")),
-        (!resume.retried.is_empty())
-            .then(|| format!("another go at {}", words::list(&resume.retried))),
+        (resume.retries > 0).then(|| plural(resume.retries as usize, "more fix round")),
+        (!resume.retried.is_empty()).then(|| format!("another go at {}", list(&resume.retried))),
         resume.note.as_ref().map(|note| format!("the note \"{note}\"")),
     ];
-    words::list(changes.into_iter().flatten())
+    list(changes.into_iter().flatten())
 }

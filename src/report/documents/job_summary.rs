@@ -12,6 +12,7 @@ use crate::git::DiffStat;
 use crate::report::hints::Hints;
 use crate::report::step_summary::StepSummary;
 use crate::report::words;
+use crate::util::words::noted;
 use crate::workspace::RunDir;
 
 /// GitHub drops a summary of more than 1 MiB.
@@ -37,7 +38,7 @@ pub fn append_job_summary(
         let (id, status) = (summary.step.id.to_string(), summary.status().words().to_owned());
         [id, status, summary.attempt_count().to_string(), summary.note().to_owned()]
     });
-    let title = words::noted(&state.run, RunStatus::of(state, false).words());
+    let title = noted(&state.run, RunStatus::of(state, false).words());
     let text = [
         format!("## orca-flow: {title}\n"),
         facts,

@@ -10,8 +10,8 @@ use crate::engine::State;
 use crate::engine::status::{self, RunStatus};
 use crate::model::Usage;
 use crate::report::step_summary::StepSummary;
-use crate::report::words;
 use crate::util::files::write_atomic;
+use crate::util::words::{count, dollars, duration, list, plural, time};
 
 pub struct UsageFile {
     path: PathBuf,
@@ -34,7 +34,7 @@ impl UsageFile {
         let after = rest.find("\n## ").map_or("", |next| &rest[next..]);
         let title = format!(
             "· {} · {} · {} · {}",
-            words::time(state.started_at),
+            time(state.started_at),
             RunStatus::of(state, has_coordinator).words(),
             escape_text(&state.objective, 80),
             escape_text(&state.plan.source.name, 80)
@@ -60,7 +60,7 @@ pub fn usage_table(state: &State) -> String {
     });
     let unknown = match status::unmetered(&state.attempts) {
         0 => String::new(),
-        count => format!("unknown for {}", words::plural(count, "attempt")),
+        count => format!("unknown for {}", plural(count, "attempt")),
     };
     let worked_ms = Some(state.worked_ms as i64);
     let total = row("Total", String::new(), status::spent(state), worked_ms, unknown);
@@ -77,11 +77,9 @@ fn row(
     note: String,
 ) -> [String; 9] {
     let counts = usage.map(|u| [u.input, u.output, u.cache_read, u.cache_write, u.total()]);
-    let [input, output, read, written, total] =
-        counts.map(|c| c.map(words::count)).unwrap_or_default();
-    let cost =
-        usage.and_then(|usage| usage.usd).map(|usd| format!("estimated {}", words::dollars(usd)));
-    let note = words::list(cost.into_iter().chain(Some(note).filter(|note| !note.is_empty())));
-    let worked_ms = worked_ms.map(words::duration).unwrap_or_default();
+    let [input, output, read, written, total] = counts.map(|c| c.map(count)).unwrap_or_default();
+    let cost = usage.and_then(|usage| usage.usd).map(|usd| format!("estimated {}", dollars(usd)));
+    let note = list(cost.into_iter().chain(Some(note).filter(|note| !note.is_empty())));
+    let worked_ms = worked_ms.map(duration).unwrap_or_default();
     [name.into(), agent, input, output, read, written, total, worked_ms, note]
 }

@@ -9,6 +9,7 @@ use crate::report::hints::Hint;
 use crate::report::needs::Need;
 use crate::report::{events, words};
 use crate::util::term::one_line;
+use crate::util::words::duration;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Topic {
@@ -36,7 +37,7 @@ impl Notification {
             "{} ({unit}): {} in {}, attempt {}",
             one_line(title, 120),
             status.words().to_uppercase(),
-            words::duration(took),
+            duration(took),
             attempt.number
         );
         let data = json!({
@@ -67,7 +68,7 @@ impl Notification {
         let (run_status, took) = (RunStatus::of(state, false), state.now - state.started_at);
         let outcome = run_status.words().to_uppercase();
         let lines = [
-            format!("Run {}: {outcome} after {}", state.run, words::duration(took)),
+            format!("Run {}: {outcome} after {}", state.run, duration(took)),
             one_line(&state.objective, 80),
             status::reason(state),
             words::run_spending(state).map_or(String::new(), |spent| format!("Spent: {spent}")),

@@ -98,7 +98,7 @@ impl Sample {
     }
 
     fn begin(&mut self, resumed: bool) -> io::Result<()> {
-        let from = resumed.then(|| "detailed-design".into());
+        let from = if resumed { Some("detailed-design".into()) } else { None };
         let overrides = Overrides { manual: true, from, ..Overrides::default() };
         let mut plan =
             config::check(builtin::text("sdlc").unwrap_or_default(), "sdlc", None, &overrides)
@@ -158,6 +158,6 @@ impl Sample {
 
     fn apply(&mut self, event: Event) -> io::Result<()> {
         let record = Record { at: self.now, clock: self.now as u64, event };
-        self.state.apply(&record).map_err(io::Error::other)
+        self.state.try_apply(&record).map_err(io::Error::other)
     }
 }
