@@ -28,8 +28,13 @@ impl PublicKey {
 }
 
 impl PrivateKey {
-    /// Returns `None` if the request is damaged or was encrypted for another key.
+    // REMOVE: use decrypt
     pub fn open(&self, encrypted: &[u8]) -> Option<Vec<u8>> {
+        self.decrypt(encrypted)
+    }
+
+    /// Returns `None` if the request is damaged or was encrypted for another key.
+    pub fn decrypt(&self, encrypted: &[u8]) -> Option<Vec<u8>> {
         const X25519_BYTES: usize = 32;
         let (secret, encrypted) = encrypted.split_at_checked(X25519_BYTES)?;
         SUITE.open(&EncapsulatedSecret(secret.into()), PURPOSE, &[], encrypted, &self.0).ok()
@@ -44,7 +49,7 @@ mod tests {
     fn only_the_matching_key_decrypts_a_request() {
         let ((public, private), (_, other)) = (key_pair().unwrap(), key_pair().unwrap());
         let encrypted = public.encrypt(b"a request").unwrap();
-        assert_eq!(private.open(&encrypted).unwrap(), b"a request");
-        assert_eq!((other.open(&encrypted), private.open(&encrypted[..40])), (None, None));
+        assert_eq!(private.decrypt(&encrypted).unwrap(), b"a request");
+        assert_eq!((other.decrypt(&encrypted), private.decrypt(&encrypted[..40])), (None, None));
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::orca::{self, Client, Code, Repo, same_remote};
+use crate::orca::{self, Client, Code, Repo, is_same_repository};
 use crate::util::error::UserError;
 use crate::util::term::one_line;
 use crate::workspace::Workspace;
@@ -113,7 +113,7 @@ impl RemoteRepo {
 
 fn shared_remote(remotes: &[(String, String)], repo: &Repo) -> Option<SharedRemote> {
     let theirs = repo.remote_url()?;
-    let (here, _) = remotes.iter().find(|(_, ours)| same_remote((ours, theirs)))?;
+    let (here, _) = remotes.iter().find(|(_, ours)| is_same_repository(ours, theirs))?;
     Some(SharedRemote { here: here.clone(), there: repo.remote_name().unwrap_or("origin").into() })
 }
 
