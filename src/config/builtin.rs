@@ -11,13 +11,13 @@ const PIPELINES: &[(&str, &str)] = &[
     ("adversarial-review", include_str!("../../configs/adversarial-review.json5")),
 ];
 
-/// Those that a command runs for itself. They are not offered to users.
+/// Pipelines that other commands run. They are not offered to users.
 const INTERNAL: &[(&str, &str)] = &[
     ("issue-screen", include_str!("../../configs/issue-screen.json5")),
     ("issue-draft", include_str!("../../configs/issue-draft.json5")),
 ];
 
-/// The one that runs when a project has no config.
+/// The pipeline that runs when a project has no config.
 pub const DEFAULT: &str = "sdlc";
 
 pub fn names() -> impl Iterator<Item = &'static str> {

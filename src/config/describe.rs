@@ -1,11 +1,11 @@
-//! A plan as the listing that a dry run prints.
+//! Describes a plan for a dry run or a preview.
 
 use crate::engine::prompt::Brief;
 use crate::model::plan::{AgentChoice, FanKind, Permissions, Plan, Selection, Step, StepId, Work};
 use crate::platform;
 use crate::util::term;
 
-/// A line for each step of this run, then its parallel groups and the steps that it skips.
+/// Returns a line for each step of this run, then the parallel groups and the skipped steps.
 pub fn describe(plan: &Plan) -> String {
     let (selected, skipped): (Vec<&Step>, Vec<&Step>) =
         plan.steps.iter().partition(|step| step.selection == Selection::Selected);
@@ -54,7 +54,7 @@ fn leader(step: &Step) -> &StepId {
     step.parallel_with.as_ref().unwrap_or(&step.id)
 }
 
-/// Whether each group waits for just the one before it, so that the order needs no spelling out.
+/// Returns whether each group waits only for the group before it. `after` is then not shown.
 fn in_list_order(plan: &Plan) -> bool {
     let mut before: &[Step] = &[];
     plan.steps.chunk_by(|a, b| leader(a) == leader(b)).all(|group| {
@@ -66,7 +66,9 @@ fn in_list_order(plan: &Plan) -> bool {
 fn facts(step: &Step, is_graph: bool) -> Vec<String> {
     let list = |ids: &[StepId]| ids.iter().map(StepId::as_str).collect::<Vec<_>>().join(",");
     let mut facts = vec![work(&step.work)];
-    facts.extend(is_graph.then(|| format!("after=[{}]", list(&step.after))));
+    if is_graph {
+        facts.push(format!("after=[{}]", list(&step.after)));
+    }
     facts.push(format!("reads=[{}]", list(&step.reads)));
     facts.push(format!("writes={}", step.writes));
     facts

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::syntax::Node;
 
-/// More than this many of one severity help nobody, and would make a hostile file slow.
+/// More diagnostics of one severity would help nobody, and would make a very bad file slow to
+/// check.
 pub const MAX_REPORTED: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -34,7 +35,7 @@ impl Diagnostic {
     }
 }
 
-/// The way from the top of a config to one of its values.
+/// The keys and indexes that lead from the root of a config to a value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JsonPath(pub Vec<Key>);
 
@@ -58,7 +59,7 @@ impl From<&str> for Key {
 }
 
 impl JsonPath {
-    /// A top-level field.
+    /// Returns the path of a top-level field.
     pub fn of(name: &str) -> Self {
         Self(vec![name.into()])
     }
@@ -68,7 +69,7 @@ impl JsonPath {
     }
 }
 
-/// The user's text as it stands in a message.
+/// Quotes the user's text for a message, shortened and without control characters.
 pub fn quoted(text: &str) -> String {
     let head: String = text.chars().take(61).collect();
     let shown = head.replace(char::is_control, "\u{fffd}");
@@ -83,7 +84,7 @@ pub struct Problems<'a> {
     root: &'a Node,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
-    /// Values that were thrown out. That they are then missing is no news.
+    /// Values that were reported and dropped. They are not reported again as missing.
     rejected: Vec<JsonPath>,
 }
 
@@ -92,7 +93,7 @@ impl<'a> Problems<'a> {
         Self { root, errors: Vec::new(), warnings: Vec::new(), rejected: Vec::new() }
     }
 
-    /// Whether another one would be listed. Ask before working out a costly fix.
+    /// Returns whether another diagnostic would be listed. Call this before computing a costly fix.
     pub fn has_room(&self, severity: Severity) -> bool {
         let list = if severity == Severity::Error { &self.errors } else { &self.warnings };
         list.len() < MAX_REPORTED
@@ -106,7 +107,7 @@ impl<'a> Problems<'a> {
         self.report(Severity::Warning, path, message, fix);
     }
 
-    /// A problem with the value at `path`.
+    /// Reports a problem with the value at `path`.
     pub fn report(
         &mut self,
         severity: Severity,
@@ -120,7 +121,7 @@ impl<'a> Problems<'a> {
         }
     }
 
-    /// A problem with the command line.
+    /// Reports a problem with the command line.
     pub fn flag(&mut self, severity: Severity, message: impl Into<String>, fix: impl Into<String>) {
         let (message, fix, path) = (message.into(), fix.into(), JsonPath::default());
         self.push(Diagnostic { severity, message, fix, span: None, path });
@@ -134,7 +135,7 @@ impl<'a> Problems<'a> {
         }
     }
 
-    /// Silences what follows from the loss of the value at `path`.
+    /// Suppresses further diagnostics for the value at `path`, which was dropped.
     pub fn reject(&mut self, path: JsonPath) {
         if self.rejected.len() < MAX_REPORTED {
             self.rejected.push(path);
@@ -151,7 +152,8 @@ impl<'a> Problems<'a> {
         self.errors
     }
 
-    /// A missing field is shown at its step's id, or else at the object that lacks it.
+    /// Returns the byte range of a value. For a missing field, returns the range of its step's id,
+    /// or else of the object that lacks the field.
     fn span(&self, path: &JsonPath) -> Range<usize> {
         let mut node = self.root;
         for key in &path.0 {

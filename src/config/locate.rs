@@ -1,12 +1,14 @@
-//! Finding the project's `.orca` folder, and the config that the user means.
+//! Finds the project's `.orca` folder, and the config that the user means.
 
 use std::borrow::Cow;
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
+
 use super::diagnostic::quoted;
-use super::{ConfigError, MAX_BYTES, builtin, spelling};
+use super::{MAX_BYTES, builtin, spelling};
 use crate::git;
+use crate::util::error::{OkOrLog, UserError};
 use crate::util::files;
 
 pub const ORCA_DIR: &str = ".orca";
@@ -16,31 +18,37 @@ const SUFFIXES: [&str; 4] = [".config.json", ".config.json5", ".json5", ".json"]
 /// The Node kit's folder of pipelines that end by delivering.
 const TEMPLATES: &str = "workflow-template/";
 
-pub struct Found {
+pub struct ConfigText {
     pub name: String,
     pub path: Option<PathBuf>,
     pub text: Cow<'static, str>,
     pub warning: Option<String>,
 }
 
-/// The project's `.orca` folder. One that holds only the output of runs yields to a farther one.
+/// Returns the project's `.orca` folder. A folder that holds only the output of runs is used only
+/// if no farther folder holds more.
 pub fn orca_dir(cwd: &Path) -> Option<PathBuf> {
     let folders = orca_dirs(cwd);
     let is_set_up = |folder: &&PathBuf| {
-        fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| !is_output(&entry.path()))
+        fs::read_dir(folder)
+            .ok_or_log()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|entry| !is_output(&entry.path()))
     };
     folders.iter().find(is_set_up).or(folders.first()).cloned()
 }
 
-/// Whether this entry of `.orca` was made by runs. An artifacts folder ignores itself in git.
+/// Returns whether runs made this entry of `.orca`. An artifacts folder has its own `.gitignore`.
 pub fn is_output(path: &Path) -> bool {
     path.ends_with("artifacts")
         || path.ends_with("status-preview")
         || path.join(".gitignore").exists()
 }
 
-/// Every `.orca` folder that may serve `cwd`, nearest first. Above the top of a linked worktree
-/// the search goes on in its main checkout, where the files that git ignores are.
+/// Returns every `.orca` folder that may apply to `cwd`, nearest first. After a linked worktree,
+/// the search continues in the main checkout, which has the files that git ignores.
 pub fn orca_dirs(cwd: &Path) -> Vec<PathBuf> {
     let top = checkout(cwd);
     let mut places: Vec<PathBuf> = cwd.ancestors().map(Path::to_owned).collect();
@@ -55,18 +63,22 @@ pub fn orca_dirs(cwd: &Path) -> Vec<PathBuf> {
     places.iter().map(|place| place.join(ORCA_DIR)).collect()
 }
 
-/// The top of the git checkout that holds `dir`.
+/// Returns the root of the git checkout that contains `dir`.
 pub fn checkout(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|folder| folder.join(".git").exists())
 }
 
-/// Whether this is the user's home folder, whose `.orca` holds Orca's own settings.
+/// Returns whether this is the user's home folder, whose `.orca` holds Orca's own settings.
 pub fn is_home(folder: &Path) -> bool {
     let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
     home.is_some() && dunce::canonicalize(folder).ok() == home
 }
 
-pub fn find(choice: Option<&str>, cwd: &Path, orca: Option<&Path>) -> Result<Found, ConfigError> {
+pub fn find(
+    choice: Option<&str>,
+    cwd: &Path,
+    orca: Option<&Path>,
+) -> Result<ConfigText, UserError> {
     let in_orca = |name: String| orca.map(|folder| folder.join(name));
     let mut paths = Vec::new();
     match choice {
@@ -76,28 +88,25 @@ pub fn find(choice: Option<&str>, cwd: &Path, orca: Option<&Path>) -> Result<Fou
             paths.extend(SUFFIXES.map(|suffix| in_orca(format!("{choice}{suffix}"))));
         }
     }
-    // A dangling link counts, so that it is reported and not silently replaced by a built-in.
+    // A broken link counts as a file, so that it is reported and not replaced by a built-in
+    // pipeline.
     let is_there = |path: &PathBuf| path.symlink_metadata().is_ok() && !path.is_dir();
     if let Some(path) = paths.into_iter().flatten().find(is_there) {
-        return read(path);
+        let text = files::read_text_file(&path, MAX_BYTES)?.into();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        return Ok(ConfigText {
+            name,
+            path: Some(std::path::absolute(path)?),
+            text,
+            warning: None,
+        });
     }
     let choice = choice.unwrap_or(builtin::DEFAULT);
     built_in(choice).ok_or_else(|| not_found(choice, cwd, orca))
 }
 
-fn read(path: PathBuf) -> Result<Found, ConfigError> {
-    match files::read_text_file_unnamed(&path, MAX_BYTES) {
-        Ok(text) => {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let path = std::path::absolute(&path).unwrap_or(path);
-            Ok(Found { name, path: Some(path), text: text.into(), warning: None })
-        }
-        Err(reason) => Err(ConfigError::Unreadable { path, reason }),
-    }
-}
-
-/// A built-in pipeline by its name, or by the name of its file in the Node kit.
-fn built_in(choice: &str) -> Option<Found> {
+/// Finds a built-in pipeline by its name, or by the name of its file in the Node kit.
+fn built_in(choice: &str) -> Option<ConfigText> {
     let choice = choice.replace('\\', "/");
     let file = choice.strip_prefix(TEMPLATES).unwrap_or(&choice);
     let name = match file {
@@ -107,19 +116,20 @@ fn built_in(choice: &str) -> Option<Found> {
     let warning = choice.starts_with(TEMPLATES).then(|| {
         format!("warning: {choice} is the built-in {name}, which pushes only with --enable deliver")
     });
-    Some(Found { name: name.into(), path: None, text: builtin::text(name)?.into(), warning })
+    Some(ConfigText { name: name.into(), path: None, text: builtin::text(name)?.into(), warning })
 }
 
-fn not_found(choice: &str, cwd: &Path, orca: Option<&Path>) -> ConfigError {
-    let entries = orca.and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+fn not_found(choice: &str, cwd: &Path, orca: Option<&Path>) -> UserError {
+    let entries =
+        orca.and_then(|folder| fs::read_dir(folder).ok_or_log()).into_iter().flatten().flatten();
     let mut own: Vec<String> = entries.flat_map(|entry| entry.file_name().into_string()).collect();
     own.retain(|name| name.contains(SUFFIXES[0]));
     own.sort();
     own.extend(builtin::names().map(String::from));
     let places: Vec<_> = orca.into_iter().chain([cwd]).map(Path::to_string_lossy).collect();
-    ConfigError::NotFound {
-        name: quoted(choice),
-        places: format!("{}, and the built-in pipelines", places.join(", ")),
-        fix: spelling::choose(choice, own.iter().map(String::as_str), ""),
-    }
+    let (name, places) = (quoted(choice), places.join(", "));
+    let fix = spelling::choose(choice, own.iter().map(String::as_str), "");
+    UserError::new(format!(
+        "there is no config named {name}\n  looked in: {places}, and the built-in pipelines\n  fix: {fix}"
+    ))
 }

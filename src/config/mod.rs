@@ -1,7 +1,7 @@
-//! From a JSON5 file to a checked [`Plan`], with every problem found in one pass.
+//! Turns a JSON5 file into a checked [`Plan`], and reports all problems together.
 //!
-//! `syntax` parses, `shape` holds the tree against the schema of `format`, and `resolve` turns
-//! what is left into a plan. No stage stops at a problem: it reports it and goes on without it.
+//! `syntax` parses, `shape` checks the tree against the schema from `format`, and `resolve` makes
+//! the plan. The last two stages report a bad value and then continue without that value.
 
 pub mod builtin;
 mod describe;
@@ -26,37 +26,32 @@ pub use locate::{DEFAULT_FILE, ORCA_DIR, checkout, is_home, is_output, orca_dir,
 pub use render::{refusal, render};
 
 use crate::model::plan::{Overrides, Plan, Source};
+use crate::util::error::UserError;
 use crate::util::files;
 use diagnostic::Problems;
 
 /// The largest config, in bytes.
 pub const MAX_BYTES: u64 = 4 << 20;
 
-/// A config that is fit to run.
+/// A config that can run.
 #[derive(Debug)]
 pub struct Loaded {
     pub plan: Plan,
-    /// Rendered, each beginning with `warning:`.
+    /// Each warning is ready to print and begins with `warning:`.
     pub warnings: Vec<String>,
     /// The project's `.orca` folder.
     pub orca_dir: Option<PathBuf>,
 }
 
-/// Why there is no plan. The text is made to follow `error: `.
+// REMOVE: use `UserError`
 #[derive(Debug, thiserror::Error)]
-pub enum ConfigError {
-    #[error("there is no config named {name}\n  looked in: {places}\n  fix: {fix}")]
-    NotFound { name: String, places: String, fix: String },
-    #[error("cannot read {}: {reason}", path.display())]
-    Unreadable { path: PathBuf, reason: std::io::Error },
-    #[error("{0}")]
-    Invalid(String),
-}
+#[error(transparent)]
+pub struct ConfigError(#[from] UserError);
 
 /// What [`check`] found.
 #[derive(Debug)]
 pub struct Checked {
-    /// As much of the plan as could be made out. Fit to run only if there is no error.
+    /// As much of the plan as could be resolved. The draft can run only if there is no error.
     pub draft: Plan,
     /// In the order of the text.
     pub diagnostics: Vec<Diagnostic>,
@@ -68,7 +63,7 @@ impl Checked {
     }
 }
 
-/// Finds the config that `--config` names (or the default one), and makes this run's plan of it.
+/// Finds the config that `--config` names, or the default config, and makes the plan for this run.
 pub fn load(
     choice: Option<&str>,
     cwd: &Path,
@@ -82,7 +77,7 @@ pub fn load(
     let relative = found.path.as_deref().map(|path| path.strip_prefix(cwd).unwrap_or(path));
     let origin = relative.map_or(found.name.clone(), |path| path.display().to_string());
     if checked.has_errors() {
-        return Err(ConfigError::Invalid(refusal(&checked, &found.text, &origin)));
+        return Err(UserError::new(refusal(&checked, &found.text, &origin)).into());
     }
     let rendered = checked.diagnostics.iter().map(|warning| render(warning, &found.text, &origin));
     let warnings = found.warning.into_iter().chain(rendered).collect();
@@ -91,7 +86,7 @@ pub fn load(
     Ok(Loaded { plan, warnings, orca_dir })
 }
 
-/// Checks a config's text. Skills' paths start at `orca_dir`.
+/// Checks a config's text. The paths of skills are relative to `orca_dir`.
 pub fn check(text: &str, name: &str, orca_dir: Option<&Path>, overrides: &Overrides) -> Checked {
     let root = match syntax::parse(text) {
         Ok(root) => root,

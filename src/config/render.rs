@@ -1,4 +1,4 @@
-//! Diagnostics as text for a terminal: place, snippet and fix.
+//! Renders diagnostics for a terminal, each with its location, its source line and its fix.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
@@ -6,10 +6,10 @@ use super::Checked;
 use super::diagnostic::{Diagnostic, MAX_REPORTED, Severity};
 use crate::util::term;
 
-/// A longer line (a minified file) is named, not shown.
+/// A longer line, as in a minified file, is not shown. Only its location is shown.
 const MAX_LINE: usize = 10_000;
 
-/// One diagnostic about `text`, which is the file called `origin`.
+/// Renders one diagnostic about `text`, which is the content of the file `origin`.
 pub fn render(found: &Diagnostic, text: &str, origin: &str) -> String {
     let level = if found.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(&found.message));
@@ -32,7 +32,7 @@ pub fn render(found: &Diagnostic, text: &str, origin: &str) -> String {
     term::plain(&Renderer::plain().render(&[group]))
 }
 
-/// All that is wrong with a config, under a line that counts the errors.
+/// Renders all diagnostics of a config, under a line that counts the errors.
 pub fn refusal(checked: &Checked, text: &str, origin: &str) -> String {
     let errors = checked.diagnostics.iter().filter(|found| found.severity == Severity::Error);
     let count = match errors.count() {

@@ -1,4 +1,4 @@
-//! JSON5 text as a tree in which every value and key knows its place.
+//! Parses JSON5 into a tree in which every value and key has its byte range.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use super::diagnostic::{Diagnostic, Key};
 
 const MAX_DEPTH: usize = 64;
 
-/// The largest whole number that JSON carries exactly.
+/// The largest whole number that JSON represents exactly.
 pub const MAX_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
 
 #[derive(Debug)]
@@ -39,7 +39,7 @@ pub struct Member {
     pub value: Node,
 }
 
-/// Whether a key, or a string among the steps, is a comment in the Node kit's manner.
+/// Returns whether a key, or a string in a list of steps, is a comment as the Node kit writes it.
 pub fn is_comment(text: &str) -> bool {
     text.starts_with("//")
 }
@@ -69,7 +69,7 @@ impl Node {
         }
     }
 
-    /// Calls `see` with this node and each one inside it.
+    /// Calls `see` with this node and with every node inside it.
     pub fn visit(&self, see: &mut impl FnMut(&Self)) {
         see(self);
         match &self.kind {
@@ -79,7 +79,7 @@ impl Node {
         }
     }
 
-    /// The plain value, without comment keys. Of a repeated key, the first counts.
+    /// Returns the value without comment keys. If a key is repeated, its first value counts.
     pub fn to_value(&self) -> Value {
         match &self.kind {
             Kind::Null => Value::Null,
@@ -100,8 +100,8 @@ impl Node {
 }
 
 pub fn parse(text: &str) -> Result<Node, Diagnostic> {
-    // The parser that gives positions refuses a tab inside a string, which JSON5 allows. It gets
-    // spaces of the same length, and such strings are decoded from the real text.
+    // `jsonc_parser` gives byte ranges but refuses a tab inside a string, which JSON5 allows. So it
+    // gets spaces in place of tabs, and `decode` reads such strings from the original text.
     let spaced = text.replace('\t', " ");
     let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
     let parsed = jsonc_parser::parse_to_ast(&spaced, &CollectOptions::default(), &options);
@@ -175,6 +175,10 @@ fn convert(value: ast::Value, text: &str, depth: usize) -> Result<Node, Diagnost
 
 fn decode(string: ast::StringLit, text: &str) -> String {
     let literal = &text[span(&string.range)];
-    let with_tabs = literal.contains('\t').then(|| json5::from_str(literal).ok()).flatten();
-    with_tabs.unwrap_or_else(|| string.value.into_owned())
+    if literal.contains('\t')
+        && let Ok(decoded) = json5::from_str(literal)
+    {
+        return decoded;
+    }
+    string.value.into_owned()
 }

@@ -1,33 +1,34 @@
-//! What should be under way in a run. The runner starts what is not, so a fresh run and a resumed
-//! one take the same path.
+//! Lists the actions that should be in progress. The runner starts each action that is not in
+//! progress yet, so a new run and a resumed run use the same code.
 
 use std::path::PathBuf;
 
-use super::decide::{Outlook, needs_inspection};
-use super::fan::{self, Progress};
+use super::decide::{Blockers, needs_inspection};
+use super::fan::{self, FanProgress};
 use super::{Phase, State, UnitPhase, budget};
 use crate::journal::Subject;
 use crate::model::plan::StepId;
 use crate::model::{AttemptId, QuestionId, UnitId};
 
-/// Something for the runner to do. It ends with the event that is named, and is safe to repeat.
+/// A task for the runner. Each action ends with the event that its comment names, and is safe to
+/// repeat after a crash.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
-    /// Look at a step's inputs: `Inspected`.
+    /// Check a step's inputs: `Inspected`.
     Inspect(StepId),
     /// Make an attempt's folder and checkpoint: `Prepared`.
     Prepare(AttemptId),
-    /// Start or rejoin a worker and see its turn out: `TurnEnded`.
+    /// Start or rejoin a worker, and wait for the end of its turn: `TurnEnded`.
     Work { attempt: AttemptId, turn: u32 },
-    /// End a worker that outlived its attempt: `Released`.
+    /// End a worker whose attempt is settled: `Released`.
     Release(AttemptId),
     /// Bring a unit's work into the run's worktree: `Merged` or `Conflicted`.
     Merge(UnitId),
-    /// Join the reports of a step's parts: `Gathered`.
+    /// Join the reports of a step's units: `Gathered`.
     Gather(StepId),
-    /// Remove a worktree of ours: `Tidied`.
+    /// Remove a worker worktree: `Tidied`.
     Tidy(PathBuf),
-    /// Put a question to the person: `Answered` or `Unanswered`.
+    /// Ask the user a question: `Answered` or `Unanswered`.
     Ask(QuestionId),
     /// Send an answer to its worker: `Replied`.
     Reply(QuestionId),
@@ -38,18 +39,19 @@ pub enum Action {
 }
 
 impl Action {
-    /// It only waits, so it can be dropped once it is no longer wanted.
+    /// Returns whether the action only waits. The runner cancels such an action when [`actions`]
+    /// stops listing it.
     pub fn only_waits(&self) -> bool {
         matches!(self, Self::Ask(_) | Self::Sleep(_) | Self::WatchBudget)
     }
 }
 
-/// All that should be under way now.
+/// Returns all actions that should be in progress.
 pub fn actions(run: &State) -> Vec<Action> {
-    if run.conclusion.is_some() { Vec::new() } else { wanted(run, &Outlook::of(run)) }
+    if run.conclusion.is_some() { Vec::new() } else { wanted(run, &Blockers::of(run)) }
 }
 
-pub(super) fn wanted(run: &State, outlook: &Outlook) -> Vec<Action> {
+pub(super) fn wanted(run: &State, blockers: &Blockers) -> Vec<Action> {
     let mut actions = Vec::new();
     for attempt in run.open_attempts() {
         actions.push(match (&attempt.ruling, attempt.before) {
@@ -58,8 +60,8 @@ pub(super) fn wanted(run: &State, outlook: &Outlook) -> Vec<Action> {
             (None, Some(_)) => Action::Work { attempt: attempt.id, turn: attempt.turn.number },
         });
     }
-    let goes_on = run.stopping.is_none() && !outlook.doomed;
-    for (step, state) in outlook.free_steps(run) {
+    let continues = run.stopping.is_none() && !blockers.has_final_failure;
+    for (step, state) in blockers.free_steps(run) {
         if needs_inspection(step, state) {
             actions.push(Action::Inspect(step.id.clone()));
         }
@@ -68,7 +70,7 @@ pub(super) fn wanted(run: &State, outlook: &Outlook) -> Vec<Action> {
         for unit in &state.units {
             let id = || UnitId { step: step.id.clone(), part: unit.part };
             match unit.phase {
-                UnitPhase::Waiting(until) if goes_on && until > run.now => {
+                UnitPhase::Waiting(until) if continues && until > run.now => {
                     actions.push(Action::Sleep(until))
                 }
                 UnitPhase::Merging if run.latest_attempt(&id()).is_none_or(|last| !last.live) => {
@@ -77,15 +79,14 @@ pub(super) fn wanted(run: &State, outlook: &Outlook) -> Vec<Action> {
                 _ => {}
             }
         }
-        if matches!(fan::progress(run, step, state), Progress::Gather) {
+        if matches!(fan::progress(run, step, state), FanProgress::Gather) {
             actions.push(Action::Gather(step.id.clone()));
         }
     }
-    actions.extend(
-        run.leftovers.iter().map(|worker_worktree| Action::Tidy(worker_worktree.path.clone())),
-    );
+    actions.extend(run.leftovers.iter().map(|worktree| Action::Tidy(worktree.path.clone())));
     for question in &run.questions {
-        let needed = goes_on || question.is_mail() && run.stopping.is_none();
+        let needed = continues || question.is_mail() && run.stopping.is_none();
+        // The inputs are inspected again first, because the missing file may exist by now.
         let is_stale = matches!(&question.subject, Subject::Repair(step) if actions.contains(&Action::Inspect(step.clone())));
         if question.blocks() && !question.unattended && needed && !is_stale {
             actions.push(Action::Ask(question.id));

@@ -1,11 +1,12 @@
-//! Who does a unit's next attempt, and whether anybody can.
+//! Chooses the agent for a unit's next attempt.
 
 use super::{Role, State, Unit};
 use crate::journal::{AgentUnavailable, Cause, Event, Outcome, Ruling};
 use crate::model::{Part, UnitId};
 
-/// Starts the unit's next attempt, makes it wait for a limit, or gives it up.
-pub(super) fn staff(state: &State, role: Role, unit: &Unit, cause: Cause) -> Event {
+/// Starts the unit's next attempt with the first agent that is usable. If no agent is usable, waits
+/// for a usage limit to reset or gives up the unit.
+pub(super) fn pick_agent(state: &State, role: Role, unit: &Unit, cause: Cause) -> Event {
     let id = UnitId { step: role.step.id.clone(), part: unit.part };
     let agents = role.work().agents();
     if agents.is_empty() {
@@ -14,26 +15,25 @@ pub(super) fn staff(state: &State, role: Role, unit: &Unit, cause: Cause) -> Eve
     let installed =
         |&slot: &usize| !state.setting.missing.iter().any(|m| m == agents[slot].program());
     let mut slots: Vec<usize> = (0..agents.len()).filter(installed).collect();
+    // Each candidate starts with a different agent.
     if let (Part::Candidate(n), count @ 1..) = (unit.part, slots.len()) {
         slots.rotate_left((n as usize - 1) % count);
     }
     let mut soonest: Option<i64> = None;
     let mut obstacle = Ruling::new(Outcome::NeedsPerson, "none of its agents is installed");
     for slot in slots {
-        // A conversation that cannot be continued says nothing about the agent.
-        let crashes: Vec<&Ruling> = (unit.tried.iter().map(|&id| state.attempt(id)))
+        // A crash in a continued conversation does not count, because the conversation may be the
+        // cause.
+        let crashes: Vec<&Ruling> = (unit.settled_attempts.iter().map(|&id| state.attempt(id)))
             .filter(|attempt| attempt.slot == slot && !attempt.continues)
             .filter_map(|attempt| attempt.ruling.as_ref())
             .filter(|ruling| matches!(ruling.outcome, Outcome::Crashed | Outcome::Lost))
             .collect();
-        let unavailable = state.benched.iter().find(|(agent, _)| *agent == agents[slot]);
+        let unavailable = state.unavailable_agents.iter().find(|(agent, _)| *agent == agents[slot]);
         match (crashes.last(), unavailable.map(|(_, unavailable)| unavailable)) {
             (Some(last), _) if crashes.len() > role.step.limits.start_retries as usize => {
-                let times = if crashes.len() > 1 {
-                    format!(" {} times", crashes.len())
-                } else {
-                    String::new()
-                };
+                let count = crashes.len();
+                let times = if count > 1 { format!(" {count} times") } else { String::new() };
                 let note = format!("{} crashed{times}: {}", agents[slot].program(), last.note);
                 obstacle = Ruling::new(Outcome::Crashed, note);
             }
@@ -58,7 +58,7 @@ pub(super) fn staff(state: &State, role: Role, unit: &Unit, cause: Cause) -> Eve
     }
 }
 
-/// The conversation that the attempt goes on with. Whoever judges starts fresh.
+/// Returns the session that the attempt continues. A judge always starts a new conversation.
 fn conversation(
     state: &State,
     role: Role,
@@ -67,10 +67,10 @@ fn conversation(
     cause: Cause,
 ) -> Option<String> {
     let last = state.latest_attempt(id)?;
-    let builds_on_it = matches!(cause, Cause::Fix | Cause::Continue | Cause::Conflict);
+    let builds_on_last = matches!(cause, Cause::Fix | Cause::Continue | Cause::Conflict);
     let same_agent = last.agent.as_ref() == role.work().agents().get(slot);
-    // It would remember work that is no longer there.
+    // After a rewind, the agent would remember work that is not in the tree.
     let was_rewound = last.id.0 as usize <= state.step(&id.step)?.1.rewound_at;
-    let fresh = role.judges() || role.read_only() || !builds_on_it || !same_agent || was_rewound;
-    last.session.clone().filter(|_| !fresh)
+    let fresh = role.judges() || role.read_only() || !builds_on_last || !same_agent || was_rewound;
+    if fresh { None } else { last.session.clone() }
 }

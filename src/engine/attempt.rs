@@ -1,4 +1,4 @@
-//! What the journal says of one attempt.
+//! The state of one attempt, as derived from the journal.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,43 +12,44 @@ use crate::model::{AttemptId, Ending, UnitId, Usage};
 pub struct Attempt {
     pub id: AttemptId,
     pub unit: UnitId,
-    /// Its place among its unit's attempts, from 1.
+    /// The attempt's number within its unit, from 1.
     pub number: u32,
     pub cause: Cause,
     /// `None` for a command.
     pub agent: Option<AgentChoice>,
-    /// Its agent's place in the unit's list.
+    /// The index of `agent` in the step's list of agents.
     pub slot: usize,
-    /// It began in an earlier attempt's conversation.
+    /// The attempt continues the conversation of an earlier attempt.
     pub continues: bool,
     pub session: Option<String>,
     pub started_at: i64,
     pub ended_at: Option<i64>,
-    /// [`State::worked_ms`](super::State::worked_ms) when it started.
+    /// The value of [`State::worked_ms`](super::State::worked_ms) when the attempt started.
     pub started_worked_ms: u64,
-    /// Places in [`State::checkpoints`](super::State::checkpoints). `before` is set once the
-    /// attempt is prepared, and no worker starts before that.
+    /// `before` and `after` are indexes into [`State::checkpoints`](super::State::checkpoints).
+    /// `before` is set when the attempt is prepared, and no worker starts earlier.
     pub before: Option<usize>,
     pub after: Option<usize>,
     pub interactive: bool,
     pub worker_worktree: Option<WorkerWorktree>,
-    /// Where the unit's old artifact was put.
+    /// Where the unit's previous artifact was moved to.
     pub earlier: Option<PathBuf>,
     pub tab: Option<Tab>,
     pub turn: Turn,
-    /// The turn at which its present worker was launched.
+    /// The number of the turn for which the current worker was launched.
     pub launch: u32,
-    /// Its worker may be alive.
+    /// The worker may be alive.
     pub live: bool,
+    /// An interactive worker has passed its time limit and was left running.
     pub capped: bool,
-    /// The dialog that its worker is parked on.
+    /// The dialog at which the worker waits.
     pub dialog: Option<String>,
-    /// It has been warned about for silence.
+    /// The user was warned that the worker is silent.
     pub silent: bool,
-    /// What a fix round asked of it.
+    /// What a fix round asked this attempt to fix.
     pub(super) feedback: Option<Feedback>,
     pub(super) spent: BTreeMap<u32, Usage>,
-    /// `Some` once it is settled.
+    /// The outcome, once the attempt is settled.
     pub ruling: Option<Ruling>,
 }
 
@@ -58,8 +59,9 @@ pub struct Turn {
     /// From 1.
     pub number: u32,
     pub nudge: Option<NudgeReason>,
+    /// The text of this turn was typed into the worker's terminal.
     pub typed: bool,
-    /// What the worker has reported to Orca in this attempt: whether it succeeded.
+    /// Whether the worker reported success to Orca, if it reported at all in this attempt.
     pub reported: Option<bool>,
     /// That report came during this turn.
     pub reported_now: bool,
@@ -71,7 +73,7 @@ impl Attempt {
         self.turn.number - 1
     }
 
-    /// What it has spent; `None` if that is unknown.
+    /// Returns the attempt's usage, or `None` if that is unknown.
     pub fn usage(&self) -> Option<Usage> {
         self.spent.values().copied().reduce(|mut sum, usage| {
             sum += usage;
@@ -79,12 +81,12 @@ impl Attempt {
         })
     }
 
-    /// What the worker that was launched for this turn has spent.
+    /// Returns the usage of the worker that was launched for this turn.
     pub fn spent_in(&self, launch: u32) -> Option<Usage> {
         self.spent.get(&launch).copied()
     }
 
-    /// Its worker is in the middle of a turn.
+    /// Returns whether the worker is in the middle of a turn.
     pub fn is_working(&self) -> bool {
         self.ruling.is_none() && self.turn.end.is_none()
     }

@@ -1,4 +1,4 @@
-//! What a run may still spend.
+//! Compares what a run has spent with its budget.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use super::State;
 use crate::model::Usage;
 use crate::model::plan::{AgentChoice, Plan};
 
-/// The cost of `usage` at the config's prices, if it has any for this agent.
+/// Returns the cost of `usage` in US dollars, if the config has prices for this agent.
 pub(super) fn price(plan: &Plan, agent: &AgentChoice, usage: &Usage) -> Option<f64> {
     let price = plan.price(agent)?;
     let millionths = usage.input as f64 * price.input
@@ -16,13 +16,13 @@ pub(super) fn price(plan: &Plan, agent: &AgentChoice, usage: &Usage) -> Option<f
     Some(millionths / 1e6)
 }
 
-/// How much longer workers may work, if there is a limit.
+/// Returns how much longer workers may work, if there is a limit.
 pub fn time_left(state: &State) -> Option<Duration> {
     let limit_ms = (state.plan.budget.minutes? * 60_000.0) as u64;
     Some(Duration::from_millis(limit_ms.saturating_sub(state.worked_ms)))
 }
 
-/// Which budget is spent, in words.
+/// Describes the budget that is used up, if there is one.
 pub(super) fn spent(state: &State) -> Option<String> {
     let budget = state.plan.budget;
     let (tokens, usd) = (state.spent.total(), state.spent.usd.unwrap_or(0.0));
@@ -32,6 +32,6 @@ pub(super) fn spent(state: &State) -> Option<String> {
     if let Some(limit) = budget.usd.filter(|&limit| usd >= limit) {
         return Some(format!("the budget of ${limit} is spent (an estimated ${usd:.2} used)"));
     }
-    let minutes = budget.minutes.filter(|_| time_left(state) == Some(Duration::ZERO))?;
-    Some(format!("the budget of {minutes} minutes is spent"))
+    let minutes = budget.minutes?;
+    time_left(state)?.is_zero().then(|| format!("the budget of {minutes} minutes is spent"))
 }

@@ -1,26 +1,27 @@
-//! When a run is over for now, and what it came to.
+//! Decides when a run ends or pauses, and with what result.
 
 use super::actions::{Action, wanted};
-use super::decide::Outlook;
+use super::decide::Blockers;
 use super::{Phase, State, fix};
 use crate::journal::{Conclusion, Finish, Outcome, Stop};
 use crate::model::plan::StepId;
 
-/// The run's ending, once nothing is under way that could change it.
-pub(super) fn conclude(run: &State, outlook: &Outlook) -> Option<Conclusion> {
+/// Returns the run's conclusion, if no action that could change the conclusion is in progress.
+pub(super) fn conclude(run: &State, blockers: &Blockers) -> Option<Conclusion> {
+    // The run does not wait for an interactive worker that has passed its time limit.
     let is_passive = |action: &Action| match action {
         Action::WatchBudget => true,
         Action::Work { attempt, .. } => run.attempt(*attempt).capped && run.stopping.is_none(),
         _ => false,
     };
-    if !wanted(run, outlook).iter().all(is_passive) {
+    if !wanted(run, blockers).iter().all(is_passive) {
         return None;
     }
     let end = |finish, step: Option<&StepId>, reason: String| {
         Some(Conclusion { finish, step: step.cloned(), reason })
     };
     let unfinished = |phase| run.each_step().find(|(_, state)| state.phase == phase);
-    if run.steps.iter().all(|state| state.is_clear()) {
+    if run.steps.iter().all(|state| state.is_passed_or_skipped()) {
         return end(Finish::Succeeded, None, String::new());
     }
     let next = unfinished(Phase::Running).or(unfinished(Phase::Pending)).map(|(step, _)| &step.id);
@@ -34,11 +35,12 @@ pub(super) fn conclude(run: &State, outlook: &Outlook) -> Option<Conclusion> {
         return end(Finish::StillRunning, Some(&attempt.unit.step), reason);
     }
     let failures = run.each_step().filter_map(|(step, state)| match &state.phase {
-        Phase::Failed(ruling) if fix::owed(run, step, state).is_none() => {
+        Phase::Failed(ruling) if fix::due_jump(run, step, state).is_none() => {
             Some((step, state, ruling))
         }
         _ => None,
     });
+    // A real failure takes priority over an outcome that only pauses the run.
     if let Some((step, state, ruling)) =
         failures.min_by_key(|(_, _, ruling)| ruling.outcome.pauses())
     {
@@ -47,7 +49,7 @@ pub(super) fn conclude(run: &State, outlook: &Outlook) -> Option<Conclusion> {
             Outcome::NoVerdict | Outcome::Lost => Finish::Unknown,
             _ => Finish::Failed,
         };
-        return end(finish, Some(&step.id), fix::dead_end(run, step, state, ruling));
+        return end(finish, Some(&step.id), fix::failure_reason(run, step, state, ruling));
     }
     if let Some(Stop::Budget(spent)) = &run.stopping {
         return end(Finish::OverBudget, next, spent.clone());

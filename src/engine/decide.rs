@@ -1,8 +1,8 @@
-//! The next decision of a run.
+//! Chooses the next event that follows from a run's state alone.
 
-use super::agent_choice::staff;
-use super::fan::{self, Progress};
-use super::judge::{judge, some_of};
+use super::agent_choice::pick_agent;
+use super::fan::{self, FanProgress};
+use super::judge::{judge, short_list};
 use super::{Phase, Role, State, StepState, Unit, UnitPhase, budget, conclude, fix};
 use crate::journal::{Answer, Cause, Event, Gap, Jump, Outcome, Ruling, Stop, Subject};
 use crate::model::UnitId;
@@ -10,62 +10,59 @@ use crate::model::plan::{FanKind, Step};
 
 const DECIDE_ALONE: &str = "Nobody is here to answer. Decide for yourself, record the assumption in your report, and carry on.";
 
-/// How often one unit's work may come back from a merge beyond once for each sibling.
+/// A unit may resolve one merge conflict for each unit of its step, and this many more.
 const SPARE_CONFLICTS: usize = 2;
 
-/// The next decision, or `None` if the run must wait for a fact. Apply it and ask again.
+/// Returns the next decision, or `None` if the run must wait for an action to end. The caller
+/// applies the decision and asks again. Earlier rules take priority over later rules.
 pub fn decide(run: &State) -> Option<Event> {
     if run.conclusion.is_some() {
         return None;
     }
-    let outlook = Outlook::of(run);
+    let blockers = Blockers::of(run);
+    let end = |(step, state)| end_step(run, step, state, &blockers);
+    let start = |(step, state)| start_step(run, step, state);
     (run.open_attempts().find_map(|attempt| judge(run, attempt)))
-        .or_else(|| answer_alone(run))
-        .or_else(|| {
-            run.active_steps().find_map(|(step, state)| end_step(run, step, state, &outlook))
-        })
+        .or_else(|| answer_automatically(run))
+        .or_else(|| run.active_steps().find_map(end))
         .or_else(|| over_budget(run))
-        .or_else(|| jump(run, &outlook))
-        .or_else(|| {
-            outlook
-                .free_steps(run)
-                .into_iter()
-                .find_map(|(step, state)| start_step(run, step, state))
-        })
+        .or_else(|| start_fix_round(run, &blockers))
+        .or_else(|| blockers.free_steps(run).into_iter().find_map(start))
         .or_else(|| run.active_steps().find_map(|(step, state)| start_unit(run, step, state)))
-        .or_else(|| conclude::conclude(run, &outlook).map(Event::Ended))
+        .or_else(|| conclude::conclude(run, &blockers).map(Event::Ended))
 }
 
-/// What holds new work back.
-pub(super) struct Outlook {
-    /// A step has failed for good: running steps finish, and nothing else starts.
-    pub doomed: bool,
+/// The failures and fix rounds that keep new steps from starting.
+pub(super) struct Blockers {
+    /// A step has failed and gets no fix round. Running steps finish, and no other step starts.
+    pub has_final_failure: bool,
+    /// The jumps of the next fix round, and the text of each gate that sent work back.
     jumps: Vec<Jump>,
     words: Vec<String>,
 }
 
-impl Outlook {
+impl Blockers {
     pub fn of(run: &State) -> Self {
-        let mut outlook = Self { doomed: false, jumps: Vec::new(), words: Vec::new() };
+        let mut blockers = Self { has_final_failure: false, jumps: Vec::new(), words: Vec::new() };
         for (step, state) in run.active_steps() {
-            if let Some(jump) = fix::owed(run, step, state) {
-                outlook.jumps.push(jump);
+            if let Some(jump) = fix::due_jump(run, step, state) {
+                blockers.jumps.push(jump);
             } else if matches!(state.phase, Phase::Failed(_)) {
-                outlook.doomed = true;
+                blockers.has_final_failure = true;
             }
         }
         for (step, state) in run.active_steps() {
-            if let Some(words) = run.sent_back(state) {
-                outlook.jumps.push(fix::revision(run, step));
-                outlook.words.push(words.to_owned());
+            if let Some(words) = run.revision_request(state) {
+                blockers.jumps.push(fix::revision(run, step));
+                blockers.words.push(words.to_owned());
             }
         }
-        outlook
+        blockers
     }
 
     /// Returns the pending steps that may start.
     pub fn free_steps<'a>(&self, run: &'a State) -> Vec<(&'a Step, &'a StepState)> {
-        if self.doomed || run.stopping.is_some() {
+        if self.has_final_failure || run.stopping.is_some() {
             return Vec::new();
         }
         let mut free = run.active.clone();
@@ -78,11 +75,8 @@ impl Outlook {
     }
 }
 
-fn answer<'a>(run: &'a State, state: &StepState) -> Option<&'a Answer> {
-    run.question(state.question?).answer.as_ref()
-}
-
-fn answer_alone(run: &State) -> Option<Event> {
+/// Answers a worker's question in a run that nobody attends.
+fn answer_automatically(run: &State) -> Option<Event> {
     let question = run.open_questions().find(|question| {
         let step = question.step.as_ref().and_then(|id| run.step(id));
         let attended = run.plan.manual || step.is_some_and(|(step, _)| step.interview);
@@ -93,51 +87,52 @@ fn answer_alone(run: &State) -> Option<Event> {
 }
 
 fn over_budget(run: &State) -> Option<Event> {
-    let has_work = || run.steps.iter().any(|state| !state.is_clear() && !state.has_done_its_work());
-    let spent = budget::spent(run).filter(|_| run.stopping.is_none() && has_work())?;
-    Some(Event::Stopping(Stop::Budget(spent)))
+    let reason = budget::spent(run)?;
+    let has_work = |state: &StepState| !state.is_passed_or_skipped() && !state.has_done_its_work();
+    let must_stop = run.stopping.is_none() && run.steps.iter().any(has_work);
+    must_stop.then_some(Event::Stopping(Stop::Budget(reason)))
 }
 
-fn jump(run: &State, outlook: &Outlook) -> Option<Event> {
-    if outlook.jumps.is_empty() || outlook.doomed || run.stopping.is_some() {
+fn ask(subject: Subject, text: String) -> Event {
+    Event::Asked { subject, text, options: Vec::new() }
+}
+
+fn start_fix_round(run: &State, blockers: &Blockers) -> Option<Event> {
+    if blockers.jumps.is_empty() || blockers.has_final_failure || run.stopping.is_some() {
         return None;
     }
-    let words = Some(outlook.words.join("\n\n")).filter(|words| !words.is_empty());
-    fix::round(run, outlook.jumps.clone(), words)
+    let words = Some(blockers.words.join("\n\n")).filter(|words| !words.is_empty());
+    fix::round(run, blockers.jumps.clone(), words)
 }
 
-/// Ends a running step whose units are over, by way of its gate.
-fn end_step(run: &State, step: &Step, state: &StepState, outlook: &Outlook) -> Option<Event> {
+/// Ends a running step whose units have finished, after asking at its gate if it has one.
+fn end_step(run: &State, step: &Step, state: &StepState, blockers: &Blockers) -> Option<Event> {
     if state.phase != Phase::Running {
         return None;
     }
     let end = |ruling| Some(Event::StepEnded { step: step.id.clone(), ruling });
     let ruling = match fan::progress(run, step, state) {
-        Progress::Busy | Progress::Gather => return None,
-        Progress::Pick(candidate) => {
+        FanProgress::Busy | FanProgress::Gather => return None,
+        FanProgress::Pick(candidate) => {
             return Some(Event::Picked { step: step.id.clone(), candidate });
         }
-        Progress::Over(ruling) => ruling,
+        FanProgress::Over(ruling) => ruling,
     };
     if ruling.outcome != Outcome::Passed || !(step.gate && run.plan.manual) {
         return end(ruling);
     }
     if state.question.is_none() {
-        // Nobody should be asked about work that is about to be redone or given up.
+        // Do not ask the user about work that is about to be done again or given up.
         let undone =
-            || run.position(&step.id).is_some_and(|i| fix::affected(run, &outlook.jumps)[i]);
-        if outlook.doomed || undone() {
+            || run.position(&step.id).is_some_and(|i| fix::affected(run, &blockers.jumps)[i]);
+        if blockers.has_final_failure || undone() {
             return None;
         }
         let text =
             format!("Approve \"{}\"? See {}/{}", step.title, run.plan.artifacts_dir, step.writes);
-        return Some(Event::Asked {
-            subject: Subject::Gate(step.id.clone()),
-            text,
-            options: Vec::new(),
-        });
+        return Some(ask(Subject::Gate(step.id.clone()), text));
     }
-    match answer(run, state)? {
+    match run.question(state.question?).answer.as_ref()? {
         Answer { yes: true, .. } => end(ruling),
         Answer { text, .. } if text.is_empty() => {
             end(Ruling::new(Outcome::Declined, "rejected at its gate"))
@@ -146,12 +141,13 @@ fn end_step(run: &State, step: &Step, state: &StepState, outlook: &Outlook) -> O
     }
 }
 
-/// Whether the step's inputs must be looked at before it starts.
+/// Returns whether the step's inputs must be inspected before it starts.
 pub(super) fn needs_inspection(step: &Step, state: &StepState) -> bool {
     state.inputs.is_none() && !step.reads.is_empty()
 }
 
-/// Starts a free step if its inputs are ready, and otherwise sees to them.
+/// Starts a step whose inputs are ready. If inputs are missing, asks for a repair, starts a repair
+/// or fails the step.
 fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
     if needs_inspection(step, state) {
         return None;
@@ -168,15 +164,17 @@ fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
             _ => Some(Event::StepStarted { step: id }),
         };
     }
-    let missing = describe(run, &inputs.gaps);
-    let spent = |gap: &Gap| {
+    let missing = describe_gaps(run, &inputs.gaps);
+    let has_no_repairs_left = |gap: &Gap| {
         run.step(&gap.producer)
             .is_none_or(|(step, state)| state.repairs >= step.limits.repair_attempts)
     };
-    let question = state.question.map(|id| run.question(id));
     let consent =
-        question.and_then(|q| q.answer.as_ref().map(|a| a.yes).or(q.unattended.then_some(false)));
-    if consent == Some(false) || inputs.gaps.iter().any(spent) {
+        state.question.map(|id| run.question(id)).and_then(|question| match &question.answer {
+            Some(answer) => Some(answer.yes),
+            None => question.unattended.then_some(false),
+        });
+    if consent == Some(false) || inputs.gaps.iter().any(has_no_repairs_left) {
         return fail(missing);
     }
     if consent == Some(true) || run.may_repair {
@@ -185,13 +183,13 @@ fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
     }
     let producers: Vec<String> = inputs.gaps.iter().map(|gap| gap.producer.to_string()).collect();
     let text = format!("{id} cannot start: {missing}. Run {} first?", producers.join(", "));
-    // Parallel steps often miss the same file, and one yes covers them all.
+    // Parallel steps often miss the same file, so one question is enough for all of them.
     let asking =
         run.open_questions().any(|question| matches!(question.subject, Subject::Repair(_)));
-    (!asking).then_some(Event::Asked { subject: Subject::Repair(id), text, options: Vec::new() })
+    (!asking).then_some(ask(Subject::Repair(id), text))
 }
 
-fn describe(run: &State, gaps: &[Gap]) -> String {
+fn describe_gaps(run: &State, gaps: &[Gap]) -> String {
     let gaps = gaps.iter().filter_map(|gap| {
         let (producer, _) = run.step(&gap.producer)?;
         let (file, id, least) = (&producer.writes, &producer.id, producer.limits.min_bytes);
@@ -200,10 +198,10 @@ fn describe(run: &State, gaps: &[Gap]) -> String {
             None => format!("{file} from {id} is missing"),
         })
     });
-    some_of(&gaps.collect::<Vec<_>>())
+    short_list(&gaps.collect::<Vec<_>>())
 }
 
-/// Gives the next waiting unit of a running step a worker.
+/// Returns the next decision for a unit of a running step, if the step has room for another worker.
 fn start_unit(run: &State, step: &Step, state: &StepState) -> Option<Event> {
     if state.phase != Phase::Running || run.stopping.is_some() {
         return None;
@@ -212,24 +210,22 @@ fn start_unit(run: &State, step: &Step, state: &StepState) -> Option<Event> {
     if working.count() >= step.fan.as_ref().map_or(1, |fan| fan.max_parallel as usize) {
         return None;
     }
-    state.units.iter().find_map(|unit| next_for(run, Role { step, part: unit.part }, state, unit))
+    state
+        .units
+        .iter()
+        .find_map(|unit| decide_for_unit(run, Role { step, part: unit.part }, state, unit))
 }
 
-fn next_for(run: &State, role: Role, state: &StepState, unit: &Unit) -> Option<Event> {
+fn decide_for_unit(run: &State, role: Role, state: &StepState, unit: &Unit) -> Option<Event> {
     let id = || UnitId { step: role.step.id.clone(), part: unit.part };
     let cause = match unit.phase {
         UnitPhase::Due(cause) if fan::is_free(state, unit) => cause,
-        UnitPhase::Waiting(until) if until <= run.now || run.benched.is_empty() => Cause::Continue,
+        UnitPhase::Waiting(until) if until <= run.now || run.unavailable_agents.is_empty() => {
+            Cause::Continue
+        }
         UnitPhase::Doubtful(None) => {
-            let text = format!(
-                "The command of {} was cut off, so its outcome is unknown. Run it again?",
-                id()
-            );
-            return Some(Event::Asked {
-                subject: Subject::Repeat(id()),
-                text,
-                options: Vec::new(),
-            });
+            let text = format!("The command of {} was cut off, so its outcome is unknown.", id());
+            return Some(ask(Subject::Repeat(id()), text + " Run it again?"));
         }
         UnitPhase::Doubtful(Some(question)) if run.question(question).answer.as_ref()?.yes => {
             Cause::Retry
@@ -241,26 +237,25 @@ fn next_for(run: &State, role: Role, state: &StepState, unit: &Unit) -> Option<E
         }
         _ => return None,
     };
-    // A worker that has reported may still be winding down in the same folder.
+    // A worker that has reported its result may still be running in the same folder.
     let shares_folder =
         |other: &UnitId| other.step == role.step.id && other.part.folder() == unit.part.folder();
     if run.open_attempts().any(|attempt| shares_folder(&attempt.unit)) {
         return None;
     }
-    let resolved =
-        unit.tried.iter().filter(|&&id| run.attempt(id).cause == Cause::Conflict).count();
+    let resolved = unit
+        .settled_attempts
+        .iter()
+        .filter(|&&id| run.attempt(id).cause == Cause::Conflict)
+        .count();
     if cause == Cause::Conflict
         && (role.work().is_command() || resolved >= state.units.len() + SPARE_CONFLICTS)
     {
-        let place = unit
-            .worker_worktree
-            .as_ref()
-            .map_or(String::new(), |worker_worktree| worker_worktree.path.display().to_string());
-        let note = format!(
-            "{} did not merge; resolve that in {place} and resume",
-            some_of(&unit.conflicts)
-        );
+        let folder = unit.worker_worktree.as_ref().map(|worktree| worktree.path.clone());
+        let (files, folder) = (short_list(&unit.conflicts), folder.unwrap_or_default());
+        let note =
+            format!("{files} did not merge; resolve that in {} and resume", folder.display());
         return Some(Event::GaveUp { unit: id(), ruling: Ruling::new(Outcome::Unmerged, note) });
     }
-    Some(staff(run, role, unit, cause))
+    Some(pick_agent(run, role, unit, cause))
 }

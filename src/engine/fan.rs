@@ -1,4 +1,4 @@
-//! How a step's units depend on each other, and what they amount to together.
+//! Decides when the units of a step may start, and combines their outcomes into the step's outcome.
 
 use super::{State, StepState, Unit, UnitPhase};
 use crate::journal::{Outcome, Ruling};
@@ -9,12 +9,12 @@ fn is_done(state: &StepState, part: Part) -> bool {
     state.unit(part).is_some_and(|unit| unit.phase == UnitPhase::Done)
 }
 
-/// The rivals that passed, and passed their check if there is one.
+/// Returns the candidates that passed, and that also passed their check if there is one.
 pub fn eligible(state: &State, step: &StepId) -> Vec<u32> {
-    state.step(step).map_or(Vec::new(), |(_, step)| contenders(step))
+    state.step(step).map_or(Vec::new(), |(_, step)| passing_candidates(step))
 }
 
-fn contenders(state: &StepState) -> Vec<u32> {
+fn passing_candidates(state: &StepState) -> Vec<u32> {
     let passed = |n| state.unit(Part::Check(n)).is_none() || is_done(state, Part::Check(n));
     (state.units.iter())
         .filter_map(|unit| match unit.part {
@@ -24,7 +24,7 @@ fn contenders(state: &StepState) -> Vec<u32> {
         .collect()
 }
 
-/// Whether all that the unit needs from its siblings is there.
+/// Returns whether the other units that this unit waits for have finished.
 pub(super) fn is_free(state: &StepState, unit: &Unit) -> bool {
     match unit.part {
         Part::Whole | Part::Candidate(_) => true,
@@ -34,14 +34,14 @@ pub(super) fn is_free(state: &StepState, unit: &Unit) -> bool {
         Part::Judge => {
             let mut others = state.units.iter().filter(|other| other.part != Part::Judge);
             state.winner.is_none()
-                && others.all(|other| is_at_rest(state, other))
-                && contenders(state).len() > 1
+                && others.all(|other| is_idle(state, other))
+                && passing_candidates(state).len() > 1
         }
     }
 }
 
-/// Whether the unit will do nothing more unless a sibling does.
-fn is_at_rest(state: &StepState, unit: &Unit) -> bool {
+/// Returns whether the unit has nothing to do until another unit changes.
+fn is_idle(state: &StepState, unit: &Unit) -> bool {
     match unit.phase {
         UnitPhase::Done | UnitPhase::Failed(_) => true,
         UnitPhase::Due(_) => !is_free(state, unit),
@@ -49,46 +49,47 @@ fn is_at_rest(state: &StepState, unit: &Unit) -> bool {
     }
 }
 
-/// What a running step's units have come to.
-pub(super) enum Progress {
+/// How far the units of a running step are.
+pub(super) enum FanProgress {
     Busy,
     Pick(u32),
-    /// Their reports are still to be joined.
+    /// The units have finished, and their reports must be joined.
     Gather,
     Over(Ruling),
 }
 
-pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> Progress {
-    if !state.units.iter().all(|unit| is_at_rest(state, unit)) {
-        return Progress::Busy;
+pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgress {
+    if !state.units.iter().all(|unit| is_idle(state, unit)) {
+        return FanProgress::Busy;
     }
     let id = UnitId::whole(step.id.clone());
     if let Some(unit) = state.unit(Part::Whole) {
         let passed = run.latest_attempt(&id).and_then(|attempt| attempt.ruling.clone());
         let passed = passed.filter(|ruling| ruling.outcome == Outcome::Passed);
-        return Progress::Over(match &unit.phase {
+        return FanProgress::Over(match &unit.phase {
             UnitPhase::Failed(ruling) => ruling.clone(),
             _ => passed.unwrap_or(Ruling::new(Outcome::Passed, "")),
         });
     }
     if run.open_attempts().any(|attempt| attempt.unit.step == step.id) {
-        return Progress::Busy;
+        return FanProgress::Busy;
     }
     if state.winner.is_none() {
-        let winner = match contenders(state)[..] {
+        let winner = match passing_candidates(state)[..] {
             [] => None,
             [first, _, ..] if state.unit(Part::Judge).is_none() => Some(first),
             [only] => Some(only),
-            _ => (run.latest_attempt(&id.sibling(Part::Judge)))
-                .filter(|_| is_done(state, Part::Judge))
+            _ if !is_done(state, Part::Judge) => None,
+            _ => run
+                .latest_attempt(&id.sibling(Part::Judge))
                 .and_then(|attempt| attempt.evidence()?.artifact.as_ref()?.pick),
         };
         if let Some(candidate) = winner {
-            return Progress::Pick(candidate);
+            return FanProgress::Pick(candidate);
         }
     }
     if state.gathered.is_none() {
-        return Progress::Gather;
+        return FanProgress::Gather;
     }
     let counts =
         |unit: &&Unit| state.winner.is_none_or(|winner| unit.part == Part::Candidate(winner));
@@ -96,19 +97,16 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> Progress 
         UnitPhase::Failed(ruling) => Some((unit.part, ruling)),
         _ => None,
     });
-    // A fix round mends FAIL verdicts only, so any other failure is the one that counts.
-    Progress::Over(match failures.min_by_key(|(_, ruling)| ruling.outcome == Outcome::Rejected) {
-        Some((part, ruling)) => {
-            let part = part.name().unwrap_or_default();
-            Ruling::new(ruling.outcome, format!("{part}: {}", ruling.note))
-        }
-        None => Ruling::new(
-            Outcome::Passed,
-            match state.winner {
-                Some(winner) => format!("kept candidate {winner}"),
-                None if state.units.len() == 1 => "1 item".into(),
-                None => format!("{} items", state.units.len()),
-            },
-        ),
-    })
+    // A fix round can fix only FAIL verdicts, so any other failure takes priority.
+    let worst = failures.min_by_key(|(_, ruling)| ruling.outcome == Outcome::Rejected);
+    if let Some((part, ruling)) = worst {
+        let note = format!("{}: {}", part.name().unwrap_or_default(), ruling.note);
+        return FanProgress::Over(Ruling::new(ruling.outcome, note));
+    }
+    let note = match state.winner {
+        Some(winner) => format!("kept candidate {winner}"),
+        None if state.units.len() == 1 => "1 item".into(),
+        None => format!("{} items", state.units.len()),
+    };
+    FanProgress::Over(Ruling::new(Outcome::Passed, note))
 }

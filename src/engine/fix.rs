@@ -1,34 +1,42 @@
-//! Fix rounds: where a FAIL or a person's words send the run, and what runs again.
+//! Decides where a FAIL or the user at a gate sends the run back to, and which steps run again. A
+//! jump is one request to go back, and one fix round serves all jumps that are due.
 
 use super::{Phase, State, StepState};
 use crate::journal::{Event, Jump, Outcome, Ruling};
 use crate::model::plan::{Selection, Step, StepId};
 
-/// Whether the step is part of the run, or a fix loop may bring it back.
+/// Returns whether the step is part of the run, or a fix round may add it to the run.
 fn is_reachable(step: &Step, state: &StepState) -> bool {
     state.phase != Phase::Skipped || step.selection == Selection::Earlier
 }
 
-/// The step that mends what `step` finds, if this run has it.
+/// Returns the step that fixes the findings of `step`, if this run has that step.
 pub(super) fn target<'a>(run: &State, step: &'a Step) -> Option<&'a StepId> {
     let target = step.on_fail_goto.as_ref()?;
     run.step(target).is_some_and(|(step, state)| is_reachable(step, state)).then_some(target)
 }
 
-/// The jump that a failed step is owed.
-pub(super) fn owed(run: &State, step: &Step, state: &StepState) -> Option<Jump> {
+/// Returns the jump of a step that gave a FAIL and has fix rounds left.
+pub(super) fn due_jump(run: &State, step: &Step, state: &StepState) -> Option<Jump> {
     let in_budget = state.jumps < step.max_retries.saturating_add(state.extra_retries);
-    let to = target(run, step).filter(|_| state.is_rejected() && in_budget)?;
-    Some(Jump { from: step.id.clone(), to: to.clone() })
+    if !state.is_rejected() || !in_budget {
+        return None;
+    }
+    Some(Jump { from: step.id.clone(), to: target(run, step)?.clone() })
 }
 
-/// The jump that a person's words at a gate ask for.
+/// Returns the jump for a request at the step's gate: to its `onFailGoto` step, or else to itself.
 pub(super) fn revision(run: &State, step: &Step) -> Jump {
     Jump { from: step.id.clone(), to: target(run, step).unwrap_or(&step.id).clone() }
 }
 
-/// Why a failed step ends the run.
-pub(super) fn dead_end(run: &State, step: &Step, state: &StepState, ruling: &Ruling) -> String {
+/// Explains why a failed step ends the run.
+pub(super) fn failure_reason(
+    run: &State,
+    step: &Step,
+    state: &StepState,
+    ruling: &Ruling,
+) -> String {
     let note = &ruling.note;
     match &step.on_fail_goto {
         Some(to) if ruling.outcome == Outcome::Rejected => match (target(run, step), state.jumps) {
@@ -41,8 +49,8 @@ pub(super) fn dead_end(run: &State, step: &Step, state: &StepState, ruling: &Rul
     }
 }
 
-/// For each step: whether these jumps undo it. A jump takes its target's parallel group along,
-/// unless a person sent one step back to itself.
+/// Tells for each step whether these jumps make it run again. A jump includes the parallel group of
+/// its target, unless the user sent a step back to itself.
 pub(super) fn affected(run: &State, jumps: &[Jump]) -> Vec<bool> {
     let leader = |step: &Step| step.parallel_with.clone().unwrap_or_else(|| step.id.clone());
     let groups: Vec<StepId> = (jumps.iter().filter(|jump| jump.from != jump.to))
@@ -54,7 +62,7 @@ pub(super) fn affected(run: &State, jumps: &[Jump]) -> Vec<bool> {
     })
 }
 
-/// The round, once no worker that it would undo is alive or about to be.
+/// Starts the fix round, unless a step that the round reopens still has work in progress.
 pub(super) fn round(run: &State, jumps: Vec<Jump>, words: Option<String>) -> Option<Event> {
     let affected = affected(run, &jumps);
     let is_affected = |id| run.position(id).is_some_and(|i| affected[i]);
@@ -64,11 +72,9 @@ pub(super) fn round(run: &State, jumps: Vec<Jump>, words: Option<String>) -> Opt
     if at_work || run.open_attempts().any(|attempt| is_affected(&attempt.unit.step)) {
         return None;
     }
-    let is_named = |i: usize, end: fn(&Jump) -> &StepId| {
-        jumps.iter().any(|jump| *end(jump) == run.plan.steps[i].id)
-    };
-    let before_judges = run.graph.upstream(|i| is_named(i, |jump| &jump.from));
-    let after_targets = run.graph.downstream(|i| is_named(i, |jump| &jump.to));
+    let id = |i: usize| &run.plan.steps[i].id;
+    let before_judges = run.graph.upstream(|i| jumps.iter().any(|jump| jump.from == *id(i)));
+    let after_targets = run.graph.downstream(|i| jumps.iter().any(|jump| jump.to == *id(i)));
     let reopened = run.each_step().enumerate().filter(|&(i, (step, state))| match state.phase {
         Phase::Skipped => is_reachable(step, state) && before_judges[i] && after_targets[i],
         Phase::Pending => affected[i] && state.inputs.is_some(),

@@ -1,14 +1,11 @@
-//! Folds the events of a run and its steps into its state. Nothing here decides anything.
-
-use std::sync::Arc;
+//! Applies the events of a run and of its steps to the state. Nothing here makes a decision.
 
 use super::{Feedback, Phase, Question, State, StepState, Unit, UnitPhase};
 use crate::journal::{
-    Cause, Checkpoint, Conclusion, Event, Finish, Jump, Outcome, Record, Resume, Ruling, Start,
-    Subject, WorkerWorktree,
+    Cause, Checkpoint, Conclusion, Event, Finish, Jump, Outcome, Record, Ruling, Start, Subject,
+    WorkerWorktree,
 };
-use crate::model::graph::Graph;
-use crate::model::plan::{FanKind, Plan, Selection, Step, StepId};
+use crate::model::plan::{FanKind, StepId};
 use crate::model::{AttemptId, Part, QuestionId, UnitId};
 
 /// Why a record cannot follow the records before it.
@@ -36,7 +33,7 @@ impl State {
         self.try_apply(record).map_err(|error| error.to_string())
     }
 
-    /// Takes in the next record. An error says why it cannot follow the earlier ones.
+    /// Adds the next record to the state. Fails if the record cannot follow the earlier records.
     pub fn try_apply(&mut self, record: &Record) -> Result<(), ApplyError> {
         if matches!(record.event, Event::Started(_)) != self.checkpoints.is_empty() {
             return Err(ApplyError::MisplacedStart);
@@ -71,12 +68,10 @@ impl State {
             Event::StepEnded { step, ruling } => self.end_step(step, ruling)?,
             Event::FixRound { jumps, reopened, .. } => self.fix_round(jumps, reopened)?,
             Event::Gathered { step, after } => {
-                let checkpoint = self.keep(after, true);
+                let checkpoint = self.add_worker_checkpoint(after);
                 self.step_mut(step)?.gathered = Some(checkpoint);
             }
-            Event::Tidied { path } => {
-                self.leftovers.retain(|worker_worktree| worker_worktree.path != *path)
-            }
+            Event::Tidied { path } => self.leftovers.retain(|worktree| worktree.path != *path),
             Event::Asked { subject, text, options } => self.ask(subject, text, options)?,
             Event::Answered { question, answer } => {
                 self.question_mut(*question)?.answer = Some(answer.clone());
@@ -109,129 +104,26 @@ impl State {
         self.carried.clone_from(&start.carried);
         self.origin = start.origin.clone().or(start.base.tree.clone());
         self.started_at = self.now;
-        self.adopt(start.plan.clone());
-        self.keep(&start.base, false);
+        self.adopt_plan(start.plan.clone());
+        self.add_checkpoint(&start.base);
     }
 
-    /// Takes a plan, keeping the progress of the steps that it shares with the present one.
-    fn adopt(&mut self, plan: Plan) {
-        let steps = plan.steps.iter().map(|step| {
-            let Some((old, state)) = self.step(&step.id) else {
-                let phase = if step.selection == Selection::Selected {
-                    Phase::Pending
-                } else {
-                    Phase::Skipped
-                };
-                return StepState { phase, ..StepState::default() };
-            };
-            let is_recast = (old.selection, old.fan_kind(), &old.reads)
-                != (step.selection, step.fan_kind(), &step.reads);
-            let at_work = self.open_attempts().any(|attempt| attempt.unit.step == step.id);
-            match step.selection {
-                _ if !is_recast || at_work || state.phase == Phase::Passed => state.clone(),
-                Selection::Selected => StepState::default(),
-                _ => StepState { phase: Phase::Skipped, ..StepState::default() },
-            }
-        });
-        let steps: Vec<_> = steps.collect();
-        let sides = |steps: &[StepState]| -> Vec<WorkerWorktree> {
-            steps
-                .iter()
-                .flat_map(|step| &step.units)
-                .filter_map(|unit| unit.worker_worktree.clone())
-                .collect()
-        };
-        let kept = sides(&steps);
-        self.leftovers.extend(
-            sides(&self.steps)
-                .into_iter()
-                .filter(|worker_worktree| !kept.contains(worker_worktree)),
-        );
-        self.steps = steps;
-        self.positions = plan.steps.iter().map(|step| step.id.clone()).zip(0..).collect();
-        let waits = |step: &Step| step.after.iter().filter_map(|id| self.position(id)).collect();
-        (self.graph, _) = Graph::new(plan.steps.iter().map(waits).collect());
-        self.configured_budget = plan.budget;
-        self.plan = Arc::new(plan);
-    }
-
-    fn resume(&mut self, resume: &Resume) -> Folded {
-        self.resumes += 1;
-        self.setting = resume.setting.clone();
-        self.invocation.runtime = resume.runtime.unwrap_or(self.invocation.runtime);
-        (self.conclusion, self.stopping, self.undo) = (None, None, None);
-        // A person may have logged in, or bought more, since.
-        self.benched.clear();
-        self.forget_gaps();
-        self.questions.iter_mut().for_each(|question| question.unattended = false);
-        for id in &self.open {
-            self.attempts[id.0 as usize - 1].capped = false;
-        }
-        for id in &resume.retried {
-            self.retry(id)?;
-        }
-        for id in &resume.reopened {
-            self.reopen(id, Cause::Rerun)?;
-        }
-        if let Some(plan) = &resume.plan {
-            self.adopt(plan.clone());
-            let is_held = |step: &StepState, id| {
-                step.question == Some(id)
-                    || step.units.iter().any(|unit| unit.phase == UnitPhase::Doubtful(Some(id)))
-            };
-            let steps = self.steps.clone();
-            self.withdraw(|question| {
-                !question.is_mail() && !steps.iter().any(|step| is_held(step, question.id))
-            });
-        }
-        if let Some(budget) = resume.budget {
-            Arc::make_mut(&mut self.plan).budget = budget;
-        }
-        for step in &mut self.steps {
-            step.extra_retries = step.extra_retries.saturating_add(resume.retries);
-        }
-        self.note = resume.note.clone().or(self.note.take());
-        Ok(())
-    }
-
-    /// Has the steps that miss an input look again, because it may be there by their turn.
-    fn forget_gaps(&mut self) {
+    /// Makes the steps with missing inputs inspect their inputs again, because the files may exist
+    /// by then.
+    pub(super) fn forget_gaps(&mut self) {
         for step in self.steps.iter_mut().filter(|step| step.phase == Phase::Pending) {
             step.inputs.take_if(|inputs| !inputs.gaps.is_empty());
         }
     }
 
-    /// Gives a failed step another go, keeping the parts of it that are done.
-    fn retry(&mut self, id: &StepId) -> Folded {
-        let step = self.step_mut(id)?;
-        step.repairs = 0;
-        if step.units.is_empty() {
-            (step.phase, step.inputs) = (Phase::Pending, None);
-            return Ok(());
-        }
-        (step.phase, step.gathered) = (Phase::Running, None);
-        for unit in &mut step.units {
-            let UnitPhase::Failed(ruling) = &unit.phase else { continue };
-            unit.phase = match ruling.outcome {
-                // Its work stands; what is wanted is a new verdict on the present tree.
-                Outcome::Unchanged => UnitPhase::Done,
-                Outcome::Unmerged => UnitPhase::Merging,
-                outcome if outcome.pauses() => UnitPhase::Due(Cause::Continue),
-                _ => UnitPhase::Due(Cause::Retry),
-            };
-            unit.tried.clear();
-        }
-        Ok(())
-    }
-
     /// Makes a step run again from its beginning.
     pub(super) fn reopen(&mut self, id: &StepId, cause: Cause) -> Folded<&mut StepState> {
-        self.release_sides(id)?;
-        self.withdraw(|question| question.step.as_ref() == Some(id));
+        self.release_worktrees(id)?;
+        self.withdraw_questions(|question| question.step.as_ref() == Some(id));
         let checkpoints = self.checkpoints.len();
         let step = self.step_mut(id)?;
-        if step.is_clear() {
-            step.stood.push((step.passed_at..checkpoints, step.phase.clone()));
+        if step.is_passed_or_skipped() {
+            step.clear_periods.push((step.passed_at..checkpoints, step.phase.clone()));
         }
         let cause = if cause == Cause::Rerun && step.units.is_empty() {
             step.cause.unwrap_or(Cause::First)
@@ -240,15 +132,15 @@ impl State {
         };
         (step.phase, step.cause) = (Phase::Pending, Some(cause));
         (step.inputs, step.question, step.winner) = (None, None, None);
-        (step.gathered, step.began) = (None, None);
+        (step.gathered, step.first_checkpoint) = (None, None);
         step.units.clear();
         Ok(step)
     }
 
-    fn release_sides(&mut self, id: &StepId) -> Folded {
+    fn release_worktrees(&mut self, id: &StepId) -> Folded {
         let units = self.step_mut(id)?.units.iter_mut();
-        let sides: Vec<_> = units.filter_map(|unit| unit.worker_worktree.take()).collect();
-        self.leftovers.extend(sides);
+        let worktrees: Vec<_> = units.filter_map(|unit| unit.worker_worktree.take()).collect();
+        self.leftovers.extend(worktrees);
         Ok(())
     }
 
@@ -256,18 +148,23 @@ impl State {
         let (step, state) = self.step(id).ok_or_else(|| ApplyError::UnknownStep(id.clone()))?;
         let cause = state.cause.unwrap_or(Cause::First);
         let parts: Vec<Part> = match step.fan_kind() {
-            // One worker mends what the reports name: the fan-out is not paid for twice.
+            // In a fix round one worker fixes the findings, so that the user does not pay for all
+            // units twice.
             _ if state.feedback.is_some() => vec![Part::Whole],
             None => vec![Part::Whole],
             Some(FanKind::ForEach(_)) => (1..=state.items().len() as u32).map(Part::Item).collect(),
-            Some(FanKind::Candidates { count, check, judge }) => (1..=*count)
-                .map(Part::Candidate)
-                .chain((1..=*count).map(Part::Check).filter(|_| check.is_some()))
-                .chain(judge.as_ref().map(|_| Part::Judge))
-                .collect(),
+            Some(FanKind::Candidates { count, check, judge }) => {
+                let checks = if check.is_some() { *count } else { 0 };
+                let candidates = (1..=*count).map(Part::Candidate);
+                let judge = judge.is_some().then_some(Part::Judge);
+                candidates.chain((1..=checks).map(Part::Check)).chain(judge).collect()
+            }
         };
-        // A question about its inputs is over, and a yes to it is no yes at its gate.
-        self.withdraw(|question| matches!(&question.subject, Subject::Repair(step) if step == id));
+        // Drop the question about repairing inputs, so that its yes does not count as a yes at the
+        // gate.
+        self.withdraw_questions(
+            |question| matches!(&question.subject, Subject::Repair(step) if step == id),
+        );
         let state = self.step_mut(id)?;
         (state.phase, state.question) = (Phase::Running, None);
         state.units = parts.into_iter().map(|part| Unit::due(part, cause)).collect();
@@ -275,7 +172,9 @@ impl State {
     }
 
     fn end_step(&mut self, id: &StepId, ruling: &Ruling) -> Folded {
-        self.withdraw(|question| question.step.as_ref() == Some(id) && !question.is_mail());
+        self.withdraw_questions(|question| {
+            question.step.as_ref() == Some(id) && !question.is_mail()
+        });
         let checkpoints = self.checkpoints.len();
         let step = self.step_mut(id)?;
         step.question = None;
@@ -287,16 +186,17 @@ impl State {
         if step.feedback.take().is_some() {
             self.note = None;
         }
-        self.release_sides(id)
+        self.release_worktrees(id)
     }
 
     fn fix_round(&mut self, jumps: &[Jump], reopened: &[StepId]) -> Folded {
-        let words = |jump: &Jump| Some(self.sent_back(self.step(&jump.from)?.1)?.to_owned());
+        let words = |jump: &Jump| Some(self.revision_request(self.step(&jump.from)?.1)?.to_owned());
         let words: Vec<_> = jumps.iter().map(words).collect();
         for id in reopened {
             self.reopen(id, Cause::Rerun)?.feedback = None;
         }
         for (Jump { from, to }, words) in jumps.iter().zip(words) {
+            // A request from the user does not count against the limit on fix rounds.
             self.step_mut(from)?.jumps += u32::from(words.is_none());
             let target = self.step_mut(to)?;
             target.cause = Some(Cause::Fix);
@@ -342,22 +242,27 @@ impl State {
         Ok(())
     }
 
-    pub(super) fn withdraw(&mut self, is_over: impl Fn(&Question) -> bool) {
+    pub(super) fn withdraw_questions(&mut self, is_over: impl Fn(&Question) -> bool) {
         for question in &mut self.questions {
             question.withdrawn |= question.is_open() && is_over(question);
         }
     }
 
-    /// Adds a checkpoint and gives its place. `ours` says that no person made its changes.
-    pub(super) fn keep(&mut self, checkpoint: &Checkpoint, ours: bool) -> usize {
-        for change in checkpoint.artifacts.iter().filter(|_| ours) {
+    /// Adds a checkpoint whose changes a person may have made, and returns its index.
+    pub(super) fn add_checkpoint(&mut self, checkpoint: &Checkpoint) -> usize {
+        self.checkpoints.push(checkpoint.clone());
+        self.checkpoints.len() - 1
+    }
+
+    /// Adds a checkpoint whose changes were made by workers, and returns its index.
+    pub(super) fn add_worker_checkpoint(&mut self, checkpoint: &Checkpoint) -> usize {
+        for change in &checkpoint.artifacts {
             match &change.digest {
                 Some(digest) => self.written.insert(change.path.clone(), digest.clone()),
                 None => self.written.remove(&change.path),
             };
         }
-        self.checkpoints.push(checkpoint.clone());
-        self.checkpoints.len() - 1
+        self.add_checkpoint(checkpoint)
     }
 
     pub(super) fn step_mut(&mut self, id: &StepId) -> Folded<&mut StepState> {
@@ -369,6 +274,10 @@ impl State {
         let question = self.questions.get_mut((id.0 as usize).wrapping_sub(1));
         question.ok_or(ApplyError::UnknownQuestion(id))
     }
+}
+
+pub(super) fn worktrees(steps: &[StepState]) -> impl Iterator<Item = &WorkerWorktree> {
+    steps.iter().flat_map(|step| &step.units).filter_map(|unit| unit.worker_worktree.as_ref())
 }
 
 /// Returns whether the event can change the [`Phase`] of a step.

@@ -1,4 +1,4 @@
-//! Folds the events of attempts and units into a run's state.
+//! Applies the events of attempts and units to the state.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ impl State {
                 self.start_attempt(unit, *cause, *agent, session.clone())?;
             }
             Event::Prepared { attempt, interactive, before, worker_worktree, earlier } => {
-                let before = Some(self.keep(before, false));
+                let before = Some(self.add_checkpoint(before));
                 let attempt = self.attempt_mut(*attempt)?;
                 (attempt.before, attempt.interactive) = (before, *interactive);
                 (attempt.worker_worktree, attempt.earlier) =
@@ -24,19 +24,19 @@ impl State {
                     self.unit_mut(&unit)?.worker_worktree.clone_from(worker_worktree);
                 }
                 let step = self.step_mut(&unit.step)?;
-                step.began = step.began.or(before);
+                step.first_checkpoint = step.first_checkpoint.or(before);
             }
             Event::Placed { attempt, tab } => self.attempt_mut(*attempt)?.tab = Some(tab.clone()),
             Event::Reported { attempt, message, succeeded } => {
                 self.mail.insert(message.clone());
                 let turn = &mut self.attempt_mut(*attempt)?.turn;
-                // A later success does not take back a reported failure.
+                // A later report of success does not replace a report of failure.
                 turn.reported = Some(*succeeded && turn.reported != Some(false));
                 turn.reported_now = true;
             }
             Event::Spent { attempt, launch, usage } => self.spend(*attempt, *launch, *usage)?,
             Event::TurnEnded { attempt, ending, evidence, session } => {
-                let after = self.keep(&evidence.after, true);
+                let after = self.add_worker_checkpoint(&evidence.after);
                 let attempt = self.attempt_mut(*attempt)?;
                 attempt.after = Some(after);
                 attempt.live = matches!(ending, Ending::Reported { .. } | Ending::Idle);
@@ -80,7 +80,7 @@ impl State {
             }
             Event::Merged { unit, after } => {
                 if let Some(after) = after {
-                    self.latest_checkpoint = self.keep(after, true);
+                    self.latest_checkpoint = self.add_worker_checkpoint(after);
                     self.step_mut(&unit.step)?.delivered = Some(self.latest_checkpoint);
                 }
                 let unit = self.unit_mut(unit)?;
@@ -152,6 +152,7 @@ impl State {
         Ok(())
     }
 
+    /// Replaces the usage of one launch. Each report is a running total, not an addition.
     fn spend(&mut self, id: AttemptId, launch: u32, mut usage: Usage) -> Folded {
         let agent = self.attempt_mut(id)?.agent.clone();
         usage.usd = agent.and_then(|agent| budget::price(&self.plan, &agent, &usage)).or(usage.usd);
@@ -178,17 +179,17 @@ impl State {
         (attempt.ruling, attempt.ended_at) = (Some(ruling.clone()), Some(now));
         let (unit, agent) = (attempt.unit.clone(), attempt.agent.clone());
         let digest = attempt.evidence().and_then(|e| e.artifact.as_ref()).map(|a| a.digest.clone());
-        let delivered = attempt.after.filter(|_| attempt.worker_worktree.is_none());
-        if let Some((agent, unavailable)) = agent.zip(unavailable.cloned()) {
-            self.benched.retain(|(benched, _)| *benched != agent);
-            self.benched.push((agent, unavailable));
+        let delivered = if attempt.worker_worktree.is_none() { attempt.after } else { None };
+        if let (Some(agent), Some(unavailable)) = (agent, unavailable.cloned()) {
+            self.unavailable_agents.retain(|(other, _)| *other != agent);
+            self.unavailable_agents.push((agent, unavailable));
         }
         if ruling.outcome == Outcome::Passed {
             let step = self.step_mut(&unit.step)?;
-            (step.passed_with, step.delivered) = (digest, delivered.or(step.delivered));
+            (step.passed_digest, step.delivered) = (digest, delivered.or(step.delivered));
         }
         let unit = self.unit_mut(&unit)?;
-        unit.tried.push(id);
+        unit.settled_attempts.push(id);
         unit.phase = match then {
             Then::Done => UnitPhase::Done,
             Then::Merge => UnitPhase::Merging,
@@ -196,7 +197,7 @@ impl State {
             Then::Ask => UnitPhase::Doubtful(None),
             Then::Fail => UnitPhase::Failed(ruling.clone()),
         };
-        self.withdraw(|question| {
+        self.withdraw_questions(|question| {
             question.blocks()
                 && matches!(question.subject, Subject::Mail { attempt, .. } if attempt == Some(id))
         });
@@ -204,15 +205,15 @@ impl State {
         Ok(())
     }
 
-    /// Forgets an attempt once it is settled and its worker is gone.
+    /// Removes an attempt from `open` when it is settled and its worker is gone.
     fn close(&mut self, id: AttemptId) {
         let attempt = self.attempt(id);
         if attempt.live || attempt.ruling.is_none() {
             return;
         }
         let on_snapshot = self.role(&attempt.unit).is_some_and(|role| role.on_snapshot());
-        let snapshot = attempt.worker_worktree.clone().filter(|_| on_snapshot);
-        if self.open.remove(&id) {
+        let snapshot = attempt.worker_worktree.clone();
+        if self.open.remove(&id) && on_snapshot {
             self.leftovers.extend(snapshot);
         }
     }

@@ -1,8 +1,8 @@
-//! Folds a rewind, and its undoing, into a run's state.
+//! Applies a rewind, and the undoing of a rewind, to the state.
 
 use std::collections::HashSet;
 
-use super::fold::{ApplyError, Folded};
+use super::fold::{ApplyError, Folded, worktrees};
 use super::{State, StepState, UnitPhase};
 use crate::journal::{Cause, Checkpoint, Outcome, Ruling};
 use crate::model::AttemptId;
@@ -12,21 +12,21 @@ impl State {
     pub(super) fn rewind(
         &mut self,
         reopened: &[StepId],
-        place: Option<usize>,
+        checkpoint: Option<usize>,
         from: &Checkpoint,
         to: &Checkpoint,
     ) -> Folded {
         self.before_rewind = (self.steps.clone(), self.conclusion.clone(), self.latest_checkpoint);
-        // The workers are proven dead, or the rewind would not have got the lock.
+        // The workers are dead, because otherwise the rewind could not have taken the lock.
         for id in std::mem::take(&mut self.open) {
             self.abandon(id);
         }
-        self.undo = Some(self.keep(from, false));
+        self.undo = Some(self.add_checkpoint(from));
         for id in reopened {
             self.start_over(id)?;
         }
-        if let Some(place) = place {
-            self.return_to(place, reopened)?;
+        if let Some(checkpoint) = checkpoint {
+            self.return_to(checkpoint, reopened)?;
         }
         self.restore(to);
         Ok(())
@@ -34,15 +34,13 @@ impl State {
 
     pub(super) fn undo_rewind(&mut self, from: &Checkpoint, to: &Checkpoint) -> Folded {
         self.undo.take().ok_or(ApplyError::NoRewind)?;
-        // The files may be anybody's, such as another branch's, so they are not the run's result.
+        // `latest_checkpoint` is restored too. The files in `from` may come from anywhere, such as
+        // another branch, so they are not the run's result.
         (self.steps, self.conclusion, self.latest_checkpoint) =
             std::mem::take(&mut self.before_rewind);
-        // The steps have their workers' worktrees back.
-        let units = || self.steps.iter().flat_map(|step| &step.units);
-        self.leftovers.retain(|worker_worktree| {
-            !units().any(|unit| unit.worker_worktree.as_ref() == Some(worker_worktree))
-        });
-        self.keep(from, false);
+        // The restored steps need their worker worktrees again.
+        self.leftovers.retain(|leftover| !worktrees(&self.steps).any(|used| used == leftover));
+        self.add_checkpoint(from);
         self.restore(to);
         Ok(())
     }
@@ -50,24 +48,27 @@ impl State {
     fn start_over(&mut self, id: &StepId) -> Folded<&mut StepState> {
         let rewound_at = self.attempts.len();
         let step = self.reopen(id, Cause::First)?;
-        let stood = std::mem::take(&mut step.stood);
-        *step = StepState { cause: step.cause, stood, rewound_at, ..StepState::default() };
+        let clear_periods = std::mem::take(&mut step.clear_periods);
+        *step = StepState { cause: step.cause, clear_periods, rewound_at, ..StepState::default() };
         Ok(step)
     }
 
-    /// Takes back the fix rounds that came after this checkpoint, and keeps the one that it is in.
-    fn return_to(&mut self, place: usize, reopened: &[StepId]) -> Folded {
-        let stood = (self.each_step().filter(|(step, _)| !reopened.contains(&step.id)))
-            .filter_map(|(step, state)| Some((step.id.clone(), state.stood_at(place)?.clone())));
+    /// Undoes the fix rounds that began after this checkpoint, and keeps the round that it belongs
+    /// to.
+    fn return_to(&mut self, checkpoint: usize, reopened: &[StepId]) -> Folded {
+        let clear_periods = (self.each_step().filter(|(step, _)| !reopened.contains(&step.id)))
+            .filter_map(|(step, state)| {
+                Some((step.id.clone(), state.phase_at(checkpoint)?.clone()))
+            });
         let passed_at = self.checkpoints.len();
-        for (id, phase) in stood.collect::<Vec<_>>() {
+        for (id, phase) in clear_periods.collect::<Vec<_>>() {
             let step = self.start_over(&id)?;
             (step.phase, step.passed_at) = (phase, passed_at);
         }
-        let next = self.attempts.iter().find(|attempt| attempt.before == Some(place));
-        if let Some((id, feedback)) =
-            next.and_then(|attempt| Some((attempt.unit.step.clone(), attempt.feedback.clone()?)))
+        if let Some(next) = self.attempts.iter().find(|attempt| attempt.before == Some(checkpoint))
+            && let Some(feedback) = next.feedback.clone()
         {
+            let id = next.unit.step.clone();
             let step = self.step_mut(&id)?;
             (step.cause, step.rounds) = (Some(Cause::Fix), feedback.round);
             step.feedback = Some(feedback);
@@ -92,19 +93,19 @@ impl State {
         }
     }
 
-    /// Adds the checkpoint of a rewind. What it brings back is ours only if a worker once wrote it.
+    /// Adds the checkpoint that a rewind went to. A restored artifact counts as `written` only if a
+    /// worker once wrote that content.
     fn restore(&mut self, to: &Checkpoint) {
         let turns = self.attempts.iter().filter_map(|attempt| attempt.after);
-        let by_workers: HashSet<_> = (turns.flat_map(|after| &self.checkpoints[after].artifacts))
-            .map(|change| (&change.path, &change.digest))
-            .collect();
-        let ours = to
-            .artifacts
-            .iter()
-            .filter(|change| by_workers.contains(&(&change.path, &change.digest)));
-        let ours: Vec<_> =
-            ours.filter_map(|change| Some((change.path.clone(), change.digest.clone()?))).collect();
-        self.written.extend(ours);
-        self.keep(to, false);
+        let changes = turns.flat_map(|after| &self.checkpoints[after].artifacts);
+        let by_workers: HashSet<_> = changes.map(|change| (&change.path, &change.digest)).collect();
+        for change in &to.artifacts {
+            if let Some(digest) = &change.digest
+                && by_workers.contains(&(&change.path, &change.digest))
+            {
+                self.written.insert(change.path.clone(), digest.clone());
+            }
+        }
+        self.add_checkpoint(to);
     }
 }

@@ -1,4 +1,4 @@
-//! The rules of success: what a finished turn and its evidence amount to.
+//! Decides the outcome of an attempt from the evidence of its last turn, and what happens next.
 
 use super::{Attempt, Role, State, Unit, fan};
 use crate::journal::{
@@ -9,37 +9,28 @@ use crate::model::{Ending, Part};
 /// The exit status by which a command pauses the run for a person: `EX_TEMPFAIL`.
 pub const PAUSE_STATUS: i32 = 75;
 
-/// After this many limits in a row, which is about a day of backing off, a person should look.
+/// After this many usage limits, which is about a day of waiting, the run pauses for the user.
 const MAX_LIMITS: usize = 50;
 
 /// Nudges or settles an attempt whose turn has ended.
 pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Event> {
-    let (ending, evidence) = attempt.turn.end.as_ref().filter(|_| attempt.ruling.is_none())?;
+    let (None, Some((ending, evidence))) = (&attempt.ruling, &attempt.turn.end) else {
+        return None;
+    };
     let role = state.role(&attempt.unit)?;
-    let case = Case { state, attempt, evidence, role, unit: state.unit(&attempt.unit)? };
+    let turn = EndedTurn { state, attempt, evidence, role, unit: state.unit(&attempt.unit)? };
     let mut unavailable = None;
     let ruling = match ending {
-        Ending::Crashed(why) => Ruling::new(Outcome::Crashed, why),
-        Ending::Refused(why) => {
-            let ruling = Ruling::new(Outcome::Crashed, why);
-            return Some(Event::Settled {
-                attempt: attempt.id,
-                then: Then::Fail,
-                ruling,
-                unavailable,
-            });
-        }
+        Ending::Crashed(why) | Ending::Refused(why) => Ruling::new(Outcome::Crashed, why),
         Ending::Lost => Ruling::new(Outcome::Lost, "its worker died and left no result"),
         Ending::Stopped => Ruling::new(Outcome::Stopped, ""),
         Ending::TimedOut => {
-            let cap = role.step.limits.cap_ms;
-            Ruling::new(
-                Outcome::TimedOut,
-                format!("stopped at its hard cap (hardTimeoutMs: {cap})"),
-            )
+            let note =
+                format!("stopped at its hard cap (hardTimeoutMs: {})", role.step.limits.cap_ms);
+            Ruling::new(Outcome::TimedOut, note)
         }
         Ending::Limited { until, message } => {
-            let back_off = 15_000 << case.count(Outcome::Limited).min(7);
+            let back_off = 15_000 << turn.count(Outcome::Limited).min(7);
             let until = until.filter(|&until| until > state.now);
             unavailable = Some(AgentUnavailable::Limited(until.unwrap_or(state.now + back_off)));
             Ruling::new(Outcome::Limited, message)
@@ -51,25 +42,23 @@ pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Event> {
         }
         Ending::Exited(PAUSE_STATUS) => Ruling::new(Outcome::NeedsPerson, &evidence.last_line),
         Ending::Finished | Ending::Exited(_) | Ending::Reported { .. } | Ending::Idle => {
-            match case.weigh(ending) {
+            match turn.evaluate(ending) {
                 Ok(ruling) => ruling,
                 Err(_) if state.stopping.is_some() => Ruling::new(Outcome::Stopped, ""),
-                Err(nudge_reason) if case.may_nudge(nudge_reason) => {
+                Err(nudge_reason) if turn.may_nudge(nudge_reason) => {
                     return Some(Event::Nudged { attempt: attempt.id, nudge_reason });
                 }
-                Err(nudge_reason) => case.still_lacks(nudge_reason),
+                Err(nudge_reason) => turn.outcome_without_nudge(nudge_reason),
             }
         }
     };
-    Some(Event::Settled {
-        attempt: attempt.id,
-        then: case.then(ruling.outcome),
-        ruling,
-        unavailable,
-    })
+    // Another attempt would be refused for the same reason.
+    let is_refused = matches!(ending, Ending::Refused(_));
+    let then = if is_refused { Then::Fail } else { turn.then(ruling.outcome) };
+    Some(Event::Settled { attempt: attempt.id, then, ruling, unavailable })
 }
 
-struct Case<'a> {
+struct EndedTurn<'a> {
     state: &'a State,
     attempt: &'a Attempt,
     evidence: &'a Evidence,
@@ -77,28 +66,25 @@ struct Case<'a> {
     unit: &'a Unit,
 }
 
-impl Case<'_> {
-    /// The ruling on a turn that ran its course, or what it lacks for one.
-    fn weigh(&self, ending: &Ending) -> Result<Ruling, NudgeReason> {
+impl EndedTurn<'_> {
+    /// Returns the outcome of a turn that ended normally, or what is missing to decide the outcome.
+    fn evaluate(&self, ending: &Ending) -> Result<Ruling, NudgeReason> {
         let Self { evidence, role, .. } = self;
         let rejected = |note: String| Ok(Ruling::new(Outcome::Rejected, note));
-        // A snapshot may lack dependencies, and installing them rewrites a lock file anew in every
-        // attempt. It is thrown away, so no harm is done.
+        // A snapshot may lack dependencies, and installing them rewrites a lock file in every
+        // attempt. That does no harm, because the snapshot is deleted.
         let mut altered = evidence.altered.clone();
         altered.retain(|file| !(role.on_snapshot() && is_lock_file(file)));
         if !altered.is_empty() {
-            let mut note = format!("it is read-only, but changed {}", some_of(&altered));
+            let mut note = format!("it is read-only, but changed {}", short_list(&altered));
             if self.count(Outcome::Tampered) > 0 {
                 note += "; if the build or the tests write that, have git ignore it, or take readOnly off the step";
             }
             return Ok(Ruling::new(Outcome::Tampered, note));
         }
         if let Ending::Exited(status) = ending {
-            let last = Some(&evidence.last_line).filter(|line| !line.is_empty());
-            return rejected(format!(
-                "exit status {status}{}",
-                last.map_or(String::new(), |l| format!(": {l}"))
-            ));
+            let colon = if evidence.last_line.is_empty() { "" } else { ": " };
+            return rejected(format!("exit status {status}{colon}{}", evidence.last_line));
         }
         let reported = self.attempt.turn.reported;
         // A judge's failure starts a fix round, which needs the report.
@@ -116,7 +102,9 @@ impl Case<'_> {
             let eligible = fan::eligible(self.state, &self.attempt.unit.step);
             artifact.pick.filter(|pick| eligible.contains(pick)).ok_or(NudgeReason::Pick)?;
         } else if !is_command && artifact.verdict.is_none() {
-            // A reviewer who asks for changes has still succeeded at reviewing, and may tell Orca so.
+            // A reviewer that asks for changes may still report to Orca that the review succeeded.
+            // So a reported success replaces a verdict only if the artifact does not mention a
+            // verdict.
             if role.judges() && (reported.is_none() || artifact.unclear) {
                 return Err(NudgeReason::Verdict);
             }
@@ -128,26 +116,29 @@ impl Case<'_> {
             let note = "the fix round changed neither the code nor its report";
             return Ok(Ruling::new(Outcome::Unchanged, note));
         }
-        let mut notes =
-            Vec::from_iter(Some(evidence.last_line.clone()).filter(|line| !line.is_empty()));
+        let mut notes = vec![evidence.last_line.clone()];
+        notes.retain(|line| !line.is_empty());
         if self.attempt.nudges() > 0 {
             notes.push(format!("artifact recovered via nudge ({} sent)", self.attempt.nudges()));
         }
         if !evidence.added.is_empty() {
-            notes.push(format!("it is read-only, and added {}", some_of(&evidence.added)));
+            notes.push(format!("it is read-only, and added {}", short_list(&evidence.added)));
         }
         Ok(Ruling::new(Outcome::Passed, notes.join("; ")))
     }
 
+    /// Returns whether this attempt is a fix that changed nothing since the step last passed.
     fn fixed_nothing(&self, digest: &str) -> bool {
         let Some((_, step)) = self.state.step(&self.attempt.unit.step) else { return false };
-        let Some(before) = step.began.map(|began| &self.state.checkpoints[began]) else {
+        let Some(before) =
+            step.first_checkpoint.map(|first_checkpoint| &self.state.checkpoints[first_checkpoint])
+        else {
             return false;
         };
         let after = &self.evidence.after;
         let own = [Some(self.role.artifact()), self.role.progress()];
         step.feedback.is_some()
-            && step.passed_with.as_deref() == Some(digest)
+            && step.passed_digest.as_deref() == Some(digest)
             && before.tree.is_some()
             && (&before.tree, &before.head) == (&after.tree, &after.head)
             && after
@@ -157,13 +148,13 @@ impl Case<'_> {
     }
 
     fn may_nudge(&self, nudge_reason: NudgeReason) -> bool {
-        // The work is done and only a word is missing: that is always worth one nudge.
+        // When only the verdict or the pick is missing, one nudge is always worth its cost.
         let at_least = u32::from(matches!(nudge_reason, NudgeReason::Verdict | NudgeReason::Pick));
         !self.role.work().is_command()
             && self.attempt.nudges() < self.role.step.limits.nudge_retries.max(at_least)
     }
 
-    fn still_lacks(&self, nudge_reason: NudgeReason) -> Ruling {
+    fn outcome_without_nudge(&self, nudge_reason: NudgeReason) -> Ruling {
         let file = self.role.artifact();
         let (outcome, what) = match nudge_reason {
             NudgeReason::Artifact => (Outcome::NoArtifact, format!("{file} is missing")),
@@ -181,6 +172,7 @@ impl Case<'_> {
         }
     }
 
+    /// Decides what happens to the unit after an attempt with this outcome.
     fn then(&self, outcome: Outcome) -> Then {
         let step = self.role.step;
         let is_command = self.role.work().is_command();
@@ -204,7 +196,7 @@ impl Case<'_> {
             {
                 Then::Again(Cause::Retry)
             }
-            // One failed item does not waste the others: it is tried again alone.
+            // A failed item is tried again alone, so that the work on the other items is not lost.
             _ if matches!(self.role.part, Part::Item(_))
                 && failures.contains(&outcome)
                 && !(outcome == Outcome::Rejected && (self.role.judges() || is_command))
@@ -216,10 +208,13 @@ impl Case<'_> {
         }
     }
 
-    /// How many of the unit's earlier attempts ended so.
+    /// Counts the unit's earlier attempts that had this outcome.
     fn count(&self, outcome: Outcome) -> usize {
-        let rulings =
-            self.unit.tried.iter().filter_map(|&id| self.state.attempt(id).ruling.as_ref());
+        let rulings = self
+            .unit
+            .settled_attempts
+            .iter()
+            .filter_map(|&id| self.state.attempt(id).ruling.as_ref());
         rulings.filter(|ruling| ruling.outcome == outcome).count()
     }
 }
@@ -230,8 +225,8 @@ fn is_lock_file(path: &str) -> bool {
         .any(|end| path.ends_with(end))
 }
 
-/// The first few of `files`, and how many more there are.
-pub(super) fn some_of(files: &[String]) -> String {
+/// Lists the first few of `files`, and says how many more there are.
+pub(super) fn short_list(files: &[String]) -> String {
     const SHOWN: usize = 8;
     match files.len().checked_sub(SHOWN) {
         None | Some(0) => files.join(", "),

@@ -1,5 +1,9 @@
-//! The pure core: events fold into a [`State`], and a state gives the next decision and the
-//! actions that should be under way. It does no I/O, reads no clock, and knows no agent by name.
+//! The rules of a run. The engine does no I/O, reads no clock, and knows no agent by name.
+//!
+//! The runner repeats three calls. [`State::try_apply`] adds a journal record to the [`State`]
+//! (`fold*.rs`). [`decide`] returns the next event that follows from the state alone, such as
+//! starting a step. [`actions`] lists the work that needs the outside world, such as running a
+//! worker; each action ends in an event. A resume replays the journal and then does the same.
 
 mod actions;
 mod agent_choice;
@@ -13,6 +17,7 @@ mod fan;
 mod fix;
 mod fold;
 mod fold_attempt;
+mod fold_resume;
 mod fold_rewind;
 mod inputs;
 mod judge;

@@ -1,20 +1,20 @@
-//! The words that a worker gets: the step's spec, and the rules that the engine holds it to.
+//! Writes a worker's prompt: the step's spec, and the rules by which the engine judges the result.
 
 use std::fmt::Write as _;
 use std::path::Path;
 
-use super::judge::some_of;
+use super::judge::short_list;
 use super::{Attempt, Role, State, StepState, fan};
 use crate::journal::{Cause, NudgeReason};
 use crate::model::Part;
-use crate::model::plan::{FanKind, Plan, Step, StepId, Work};
+use crate::model::plan::{FanKind, Plan, Selection, Step, StepId, Work};
 
-/// All that goes into one worker's prompt.
+/// The data from which one worker's prompt is written.
 pub struct Brief<'a> {
     plan: &'a Plan,
     role: Role<'a>,
     objective: &'a str,
-    /// The artifacts folder as the worker should spell it.
+    /// The path of the artifacts folder as seen from the worker's folder.
     artifacts: String,
     run: Option<(&'a State, &'a StepState, &'a Attempt)>,
 }
@@ -34,7 +34,8 @@ impl<'a> Brief<'a> {
         Self { plan, role, objective, artifacts: plan.artifacts_dir.clone(), run: None }
     }
 
-    /// `artifacts` is absolute, for a worker that is not in the run's worktree.
+    /// Describes the worker of an attempt. `artifacts` is the absolute path of the artifacts
+    /// folder, which a worker needs in a worker worktree.
     pub fn of(run: &'a State, attempt: &'a Attempt, artifacts: &Path) -> Option<Self> {
         let (step, state) = run.step(&attempt.unit.step)?;
         Some(Self {
@@ -64,7 +65,7 @@ impl<'a> Brief<'a> {
         }
     }
 
-    fn named(&self, step: &Step) -> String {
+    fn title_and_path(&self, step: &Step) -> String {
         format!("{} ({})", step.title, self.path(&step.writes))
     }
 
@@ -72,21 +73,22 @@ impl<'a> Brief<'a> {
         let inputs = self.run.and_then(|(_, state, _)| state.inputs.as_ref());
         let is_there = |step: &&Step| match inputs {
             Some(inputs) => !inputs.absent.contains(&step.id),
-            None => step.selection != crate::model::plan::Selection::Disabled,
+            None => step.selection != Selection::Disabled,
         };
         let producers = self.role.step.reads.iter().filter_map(|id| self.producer(id));
-        producers.filter(is_there).map(|step| self.named(step)).collect()
+        producers.filter(is_there).map(|step| self.title_and_path(step)).collect()
     }
 
-    /// The checklist item that this worker has.
+    /// Returns this worker's checklist item.
     pub fn item(&self) -> Option<&'a str> {
         let Part::Item(n) = self.role.part else { return None };
         let Some((_, state, _)) = self.run else { return Some("<one checklist item>") };
         state.items().get(n as usize - 1).map(|item| item.text.as_str())
     }
 
-    /// `template` with its placeholders filled in one pass, so that no value is read as one.
-    fn fill(&self, template: &str, is_argument: bool) -> String {
+    /// Fills the placeholders of `template` in one pass, so that no value is read as a placeholder.
+    /// `{objective}` is filled only if `objective` is given.
+    fn fill(&self, template: &str, objective: Option<&str>) -> String {
         let mut pieces = template.split('{');
         let mut filled = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
@@ -99,7 +101,7 @@ impl<'a> Brief<'a> {
                 "reads" => Some(self.reads().join(", ")),
                 "item" if self.role.step.fan.is_none() => None,
                 "item" => Some(self.item().unwrap_or("the findings of this fix round").into()),
-                "objective" if is_argument => Some(self.objective.into()),
+                "objective" => objective.map(String::from),
                 _ => None,
             };
             filled.extend(value.as_deref().map_or(["{", piece], |value| [value, rest]));
@@ -107,24 +109,25 @@ impl<'a> Brief<'a> {
         filled
     }
 
-    /// A command's arguments with their placeholders filled.
+    /// Returns a command's arguments with their placeholders filled.
     pub fn arguments(&self, words: &[String]) -> Vec<String> {
-        words.iter().map(|word| self.fill(word, true)).collect()
+        words.iter().map(|word| self.fill(word, Some(self.objective))).collect()
     }
 
-    /// The whole prompt. It stands alone, whether or not a conversation is continued.
+    /// Returns the whole prompt. The prompt is complete even if the attempt continues a
+    /// conversation.
     pub fn prompt(&self) -> String {
         let step = self.role.step;
         let Work::Agent { spec, .. } = self.role.work() else { return String::new() };
         let mut sections = vec![
             format!("# {}", step.title),
             format!("OVERALL OBJECTIVE: {}", self.objective),
-            self.fill(spec.trim(), false),
+            self.fill(spec.trim(), None),
         ];
         if !spec.contains("{reads}") && !self.reads().is_empty() {
             sections.push(format!("Inputs from earlier steps: {}.", self.reads().join(", ")));
         }
-        sections.extend(self.share(spec));
+        sections.extend(self.unit_section(spec));
         if let Some((run, state, attempt)) = self.run {
             sections.extend(self.fix_round(state));
             sections.extend(self.history(run, state, attempt));
@@ -133,19 +136,19 @@ impl<'a> Brief<'a> {
         sections.join("\n\n") + "\n"
     }
 
-    /// This worker's part in a step that fans out.
-    fn share(&self, spec: &str) -> Option<String> {
+    /// Describes this worker's part in a step that has several units.
+    fn unit_section(&self, spec: &str) -> Option<String> {
         let step = self.role.step;
         let apart = "Work only in the current folder, which is a worktree of your own.";
         match self.role.part {
             Part::Whole | Part::Check(_) => None,
             Part::Item(_) => {
-                let item = self
-                    .item()
-                    .filter(|_| !spec.contains("{item}"))
-                    .map(|item| format!("{item}\n\n"));
+                let item = match self.item() {
+                    Some(item) if !spec.contains("{item}") => format!("{item}\n\n"),
+                    _ => String::new(),
+                };
                 let others = "Other workers have the other items, so do this one and no more.";
-                Some(format!("## Your item\n\n{}{others} {apart}", item.unwrap_or_default()))
+                Some(format!("## Your item\n\n{item}{others} {apart}"))
             }
             Part::Candidate(_) => Some(format!(
                 "Several workers do this task apart, and the best result is kept. {apart}"
@@ -175,7 +178,7 @@ impl<'a> Brief<'a> {
         }
         text += "\n\nThe work is already in the tree, and did not pass. Read each of these reports in full:\n";
         for report in feedback.reports.iter().filter_map(|id| self.producer(id)) {
-            let _ = write!(text, "\n- {}", self.named(report));
+            let _ = write!(text, "\n- {}", self.title_and_path(report));
         }
         text += "\n\nFix the cause of every finding that made it fail, without starting over and without \
                  weakening a test or a check. In your report, say what you did about each finding; if one \
@@ -183,7 +186,7 @@ impl<'a> Brief<'a> {
         Some(text)
     }
 
-    /// What earlier attempts and the user have left for this one.
+    /// Returns the notes about earlier attempts, and the user's note.
     fn history(&self, run: &State, state: &StepState, attempt: &Attempt) -> Vec<String> {
         let mut notes = Vec::new();
         let unit = state.unit(self.role.part);
@@ -193,30 +196,36 @@ impl<'a> Brief<'a> {
                  The current folder holds both: a text file has conflict markers, and beside any other file \
                  are its versions, as `.orca-flow-main` and `.orca-flow-side` copies. Resolve each so that \
                  both changes keep working, remove every marker and copy, and run the tests.",
-                some_of(&unit.conflicts)
+                short_list(&unit.conflicts)
             ));
         }
-        let last =
-            unit.and_then(|unit| unit.tried.last()).and_then(|&id| run.attempt(id).ruling.as_ref());
-        if let Some(last) = last.filter(|_| matches!(attempt.cause, Cause::Retry | Cause::Continue))
+        let last = unit
+            .and_then(|unit| unit.settled_attempts.last())
+            .and_then(|&id| run.attempt(id).ruling.as_ref());
+        if let Some(last) = last
+            && matches!(attempt.cause, Cause::Retry | Cause::Continue)
         {
             let why =
-                Some(&last.note).filter(|note| !note.is_empty()).map(|note| format!(" ({note})"));
+                if last.note.is_empty() { String::new() } else { format!(" ({})", last.note) };
             notes.push(format!(
-                "An earlier attempt at this step did not count{}. Look at the tree as it is now, and go on from there.",
-                why.unwrap_or_default()
+                "An earlier attempt at this step did not count{why}. Look at the tree as it is now, and go on from there."
             ));
         }
-        // An attempt that was cut short set the report aside and wrote none.
-        let tried = unit.into_iter().flat_map(|unit| &unit.tried).map(|&id| run.attempt(id));
-        let mut attempts = tried.chain([attempt]).rev().filter(|attempt| attempt.number > 1);
+        // An interrupted attempt moved the old report away and wrote no new report, so search all
+        // attempts.
+        let settled_attempts =
+            unit.into_iter().flat_map(|unit| &unit.settled_attempts).map(|&id| run.attempt(id));
+        let mut attempts =
+            settled_attempts.chain([attempt]).rev().filter(|attempt| attempt.number > 1);
         if let Some(earlier) = attempts.find_map(|attempt| attempt.earlier.as_ref()) {
             notes.push(format!(
                 "The previous version of your report was moved to {}.",
                 earlier.display()
             ));
         }
-        if let Some(note) = run.note.as_ref().filter(|_| !self.role.judges()) {
+        if let Some(note) = &run.note
+            && !self.role.judges()
+        {
             notes.push(format!("## A note from the user\n\n{note}"));
         }
         notes
@@ -264,7 +273,7 @@ impl<'a> Brief<'a> {
         )
     }
 
-    /// One line that asks for what is lacking.
+    /// Returns the line that asks the worker for what is missing.
     pub fn nudge(&self, nudge_reason: NudgeReason) -> String {
         let out = self.out();
         let ask = match nudge_reason {

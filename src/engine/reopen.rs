@@ -1,17 +1,18 @@
-//! Which steps a resume or a rewind makes run again.
+//! Decides which steps run again after a resume or a rewind.
 
 use super::{Phase, Role, State, StepState, fix};
 use crate::journal::{Finish, Jump, Resume};
 use crate::model::Part;
 use crate::model::plan::{Step, StepId};
 
-/// The steps that a resume retries and reopens. `tree` is the worktree's present git tree.
+/// Returns the steps that a resume retries and reopens. `tree` is the worktree's current git tree.
 pub fn resume(run: &State, tree: Option<&str>) -> Resume {
-    // After a crash nothing has failed for good yet: the run goes on as it would have.
+    // After a crash of the coordinator, the run continues exactly where it was.
     let Some(conclusion) = &run.conclusion else { return Resume::default() };
     let failed = matches!(conclusion.finish, Finish::Failed | Finish::Unknown);
     let retried = run.each_step().filter(|(step, state)| {
-        matches!(state.phase, Phase::Failed(_)) && (failed || fix::owed(run, step, state).is_none())
+        matches!(state.phase, Phase::Failed(_))
+            && (failed || fix::due_jump(run, step, state).is_none())
     });
     let retried: Vec<_> = retried.collect();
     let edited = run.span().is_some_and(|(_, last)| Some(last.as_str()) != tree);
@@ -22,15 +23,16 @@ pub fn resume(run: &State, tree: Option<&str>) -> Resume {
     }
 }
 
-/// The last git tree that took in finished work of a writing step, unless that was rewound.
+/// Returns the latest git tree that received finished work of a step and was not rewound.
 pub fn last_good_tree(run: &State) -> Option<&str> {
     let writers = run.each_step().filter(|(step, _)| !step.read_only);
-    let places = writers.filter_map(|(_, state)| state.delivered);
-    run.checkpoints[places.max()?].tree.as_deref()
+    let checkpoints = writers.filter_map(|(_, state)| state.delivered);
+    run.checkpoints[checkpoints.max()?].tree.as_deref()
 }
 
-/// The judges in the fix loops of the `failed` steps whose pass is of an older tree, and the
-/// unfinished steps that must now wait for them.
+/// Returns the judges whose PASS is about the tree before the user's edits, among the steps that a
+/// fix round for `failed` would reopen. Also returns the unfinished steps that wait for these
+/// judges.
 fn outdated(run: &State, failed: &[(&Step, &StepState)]) -> Vec<StepId> {
     let judges = |step| Role { step, part: Part::Whole }.judges();
     let jumps: Vec<Jump> = (failed.iter())
@@ -44,24 +46,25 @@ fn outdated(run: &State, failed: &[(&Step, &StepState)]) -> Vec<StepId> {
         affected[i]
             && judges(step)
             && !jumps.iter().any(|jump| jump.to == step.id)
-            && (state.phase == Phase::Passed || at_its_gate && run.sent_back(state).is_none())
+            && (state.phase == Phase::Passed
+                || at_its_gate && run.revision_request(state).is_none())
     };
     let waits = run.graph.downstream(is_outdated);
     (run.each_step().enumerate())
-        .filter(|&(i, (_, state))| is_outdated(i) || waits[i] && !state.is_clear())
+        .filter(|&(i, (_, state))| is_outdated(i) || waits[i] && !state.is_passed_or_skipped())
         .map(|(_, (step, _))| step.id.clone())
         .collect()
 }
 
-/// The steps whose work is lost by going back to a place in [`State::checkpoints`], and those that
-/// depend on them. A step that had passed by then loses only its later rounds.
+/// Returns the steps whose work is lost by a rewind to this index of [`State::checkpoints`], and
+/// the steps that depend on them. A step that had passed by then loses only its later fix rounds.
 pub fn undone_by(run: &State, checkpoint: usize) -> Vec<StepId> {
     let mut later = vec![false; run.steps.len()];
-    for attempt in
-        run.attempts.iter().filter(|a| a.after.or(a.before).is_some_and(|last| last >= checkpoint))
-    {
-        if let Some(position) = run.position(&attempt.unit.step) {
-            later[position] = run.steps[position].stood_at(checkpoint).is_none();
+    for attempt in &run.attempts {
+        if attempt.after.or(attempt.before).is_some_and(|last| last >= checkpoint)
+            && let Some(position) = run.position(&attempt.unit.step)
+        {
+            later[position] = run.steps[position].phase_at(checkpoint).is_none();
         }
     }
     (run.each_step().zip(run.graph.downstream(|i| later[i])))

@@ -1,4 +1,4 @@
-//! What a step asks of one of its workers.
+//! What a step requires of one of its units.
 
 use crate::model::Part;
 use crate::model::plan::{FanKind, Step, Work};
@@ -22,9 +22,9 @@ impl<'a> Role<'a> {
         !matches!(self.part, Part::Check(_) | Part::Judge)
     }
 
-    /// It gives a verdict on other steps' work.
+    /// Returns whether the unit gives a verdict on the work of other steps.
     pub fn judges(self) -> bool {
-        // Every command has a status, but one that starts no fix round may well be a deployment.
+        // Every command has an exit status, but a command without `onFailGoto` may be a deployment.
         let only_acts = self.step.work.is_command() && self.step.on_fail_goto.is_none();
         self.step.judging && self.does_the_step() && !only_acts
     }
@@ -33,33 +33,33 @@ impl<'a> Role<'a> {
         self.part == Part::Judge || self.step.read_only && self.does_the_step()
     }
 
-    /// Each attempt works on a copy of the tree that is thrown away.
+    /// Returns whether each attempt works on a copy of the tree that is deleted afterwards.
     pub fn on_snapshot(self) -> bool {
         self.read_only() && (self.step.snapshot || !self.part.is_whole())
     }
 
-    /// Its work is merged back from a worktree that all its attempts share.
+    /// Returns whether all attempts share a worker worktree, whose changes are merged afterwards.
     pub fn on_branch(self) -> bool {
         matches!(self.part, Part::Item(_) | Part::Candidate(_)) && !self.read_only()
     }
 
-    /// Its artifact, relative to the artifacts folder.
+    /// Returns the unit's artifact, relative to the artifacts folder.
     pub fn artifact(self) -> String {
         self.part_file("md").unwrap_or_else(|| self.step.writes.clone())
     }
 
-    /// Its checklist, relative to the artifacts folder.
+    /// Returns the unit's checklist, relative to the artifacts folder.
     pub fn progress(self) -> Option<String> {
         let whole = self.step.progress.as_ref()?;
         Some(self.part_file("tasks.md").unwrap_or_else(|| whole.clone()))
     }
 
-    /// The file that holds a rival's changes.
+    /// Returns the file that holds a candidate's changes.
     pub fn patch(self) -> Option<String> {
-        self.part_file("patch").filter(|_| matches!(self.part, Part::Candidate(_)))
+        if matches!(self.part, Part::Candidate(_)) { self.part_file("patch") } else { None }
     }
 
-    /// A file of this part's own, relative to the artifacts folder.
+    /// Returns a file that belongs to this unit alone, relative to the artifacts folder.
     fn part_file(self, extension: &str) -> Option<String> {
         Some(format!("parts/{}/{}.{extension}", self.step.id, self.part.name()?))
     }

@@ -1,4 +1,4 @@
-//! What the journal says of a run so far.
+//! The state of a run, its steps and its units, as derived from the journal.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
@@ -14,27 +14,27 @@ use crate::model::graph::Graph;
 use crate::model::plan::{AgentChoice, Budget, Plan, Step, StepId};
 use crate::model::{AttemptId, Part, QuestionId, UnitId, Usage};
 
-/// A run, as far as its journal goes. It starts as `State::default()` and grows by
-/// [`State::apply`].
+/// A run up to its latest record. It starts as `State::default()`, and only [`State::try_apply`]
+/// changes it.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub run: String,
     pub objective: Arc<str>,
     pub plan: Arc<Plan>,
-    /// The budget as the config had it, before any resume changed the plan's.
+    /// The config's budget, before any resume changed the budget in the plan.
     pub configured_budget: Budget,
     pub invocation: Invocation,
     pub setting: Setting,
-    /// Steps that are left out, and had passed in the run that this one inherits from.
+    /// Steps that this run leaves out, and that passed in the earlier run that it builds on.
     pub carried: Vec<StepId>,
     pub binding: Option<Binding>,
     pub started_at: i64,
-    /// The time of the latest record.
+    /// The time of the latest record, in epoch milliseconds.
     pub now: i64,
-    /// The time for which some worker was working.
+    /// The total time during which at least one worker was working.
     pub worked_ms: u64,
     pub resumes: u32,
-    /// One for each of the plan's steps, in its order.
+    /// The state of each step, in the plan's order.
     pub steps: Vec<StepState>,
     pub attempts: Vec<Attempt>,
     pub questions: Vec<Question>,
@@ -42,25 +42,26 @@ pub struct State {
     pub checkpoints: Vec<Checkpoint>,
     /// The git tree that the work began on, which under `--from` may be an earlier run's base.
     pub origin: Option<TreeId>,
-    /// The latest checkpoint that is of the run's own worktree, and not of a worker's.
+    /// The index of the latest checkpoint of the run's own worktree, not of a worker worktree.
     pub latest_checkpoint: usize,
-    /// Artifacts as workers left them, with their digests.
+    /// The digest of each artifact as a worker left it, by path.
     pub written: BTreeMap<String, String>,
-    /// All that is known to be spent.
+    /// The total of all known usage.
     pub spent: Usage,
     pub stopping: Option<Stop>,
-    /// `None` while it runs, and after its coordinator died.
+    /// `None` while the run goes on, and also if its coordinator died.
     pub conclusion: Option<Conclusion>,
-    /// A person's guidance from a resume, until a fix has taken it in.
+    /// The user's note from a resume. It is dropped when a fix round's target passes.
     pub note: Option<String>,
     /// Attempts that are not settled, or whose worker may be alive.
     pub open: BTreeSet<AttemptId>,
-    /// Worktrees of ours that nothing needs any more.
+    /// Worker worktrees that are not needed and can be removed.
     pub leftovers: Vec<WorkerWorktree>,
-    /// The ids of the Orca messages that are recorded.
+    /// The ids of the Orca messages that the journal already has.
     pub mail: HashSet<String>,
-    /// The checkpoint that the last rewind left, while it can be undone.
+    /// The checkpoint from before the last rewind, while that rewind can be undone.
     pub undo: Option<usize>,
+    /// The values of `steps`, `conclusion` and `latest_checkpoint` that undoing a rewind restores.
     pub(super) before_rewind: (Vec<StepState>, Option<Conclusion>, usize),
     pub(super) graph: Graph,
     pub(super) positions: HashMap<StepId, usize>,
@@ -69,42 +70,46 @@ pub struct State {
     pub(super) active: Vec<usize>,
     pub(super) clock: u64,
     pub(super) latest: HashMap<UnitId, AttemptId>,
-    pub(super) benched: Vec<(AgentChoice, AgentUnavailable)>,
+    pub(super) unavailable_agents: Vec<(AgentChoice, AgentUnavailable)>,
+    /// The user has agreed to one repair, so later repairs need no question.
     pub(super) may_repair: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct StepState {
     pub phase: Phase,
-    /// Why it runs, this time round.
+    /// Why the step runs this time. A fix round, a repair or a rewind reopens a step, which resets
+    /// this field and the other fields about the current pass.
     pub cause: Option<Cause>,
     pub inputs: Option<Inputs>,
-    /// Its workers this time round; none until it starts.
+    /// Empty until the step starts.
     pub units: Vec<Unit>,
-    /// What a fix round asks of it.
+    /// What the current fix round asks this step to fix.
     pub feedback: Option<Feedback>,
-    /// Its gate's question, or the one about repairing its inputs.
+    /// The question at the step's gate, or the question about repairing its inputs.
     pub question: Option<QuestionId>,
     pub winner: Option<u32>,
-    /// The checkpoint taken when its parts were joined.
+    /// The checkpoint that was taken when the reports of the units were joined.
     pub gathered: Option<usize>,
-    /// Fix rounds that it has asked for, and those that resumes have added to its budget.
+    /// How many fix rounds this step has asked for.
     pub jumps: u32,
+    /// How many fix rounds resumes have added to `max_retries`.
     pub extra_retries: u32,
-    /// Fix rounds that it was the target of.
+    /// How many fix rounds had this step as their target.
     pub rounds: u32,
     pub(super) repairs: u32,
-    /// The checkpoint before its first attempt this time round.
-    pub(super) began: Option<usize>,
-    /// The digest of the artifact that it last passed with.
-    pub(super) passed_with: Option<String>,
-    /// The latest checkpoint at which finished work of it had reached the run's worktree.
+    /// The checkpoint before the first attempt since the step was last reopened.
+    pub(super) first_checkpoint: Option<usize>,
+    /// The digest of the artifact with which the step last passed.
+    pub(super) passed_digest: Option<String>,
+    /// The latest checkpoint that brought finished work of this step into the run's worktree.
     pub(super) delivered: Option<usize>,
-    /// How many checkpoints there were when it last passed.
+    /// How many checkpoints there were when the step last passed.
     pub(super) passed_at: usize,
-    /// The checkpoints during which it was passed or skipped, before it was made to run again.
-    pub(super) stood: Vec<(Range<usize>, Phase)>,
-    /// How many attempts the run had made when a rewind last took work of this step back.
+    /// The ranges of checkpoints during which the step was passed or skipped before it was
+    /// reopened.
+    pub(super) clear_periods: Vec<(Range<usize>, Phase)>,
+    /// How many attempts the run had made when a rewind last undid work of this step.
     pub(super) rewound_at: usize,
 }
 
@@ -114,7 +119,7 @@ pub enum Phase {
     Skipped,
     #[default]
     Pending,
-    /// From its start until it has passed its gate.
+    /// The step has started and has not ended. This includes waiting at its gate.
     Running,
     Passed,
     Failed(Ruling),
@@ -125,28 +130,31 @@ pub struct Feedback {
     pub round: u32,
     /// The steps whose reports say what is wrong.
     pub reports: Vec<StepId>,
-    /// A person's words from each gate that sent the work back.
+    /// The user's text from each gate that sent the work back.
     pub words: Vec<String>,
 }
 
-/// One of a step's workers, across its attempts.
+/// A part of a step that has attempts of its own: the whole step, an item, a candidate, a
+/// candidate's check, or the agent that picks a candidate.
 #[derive(Clone, Debug)]
 pub struct Unit {
     pub part: Part,
     pub phase: UnitPhase,
     pub worker_worktree: Option<WorkerWorktree>,
     pub conflicts: Vec<String>,
-    /// Its settled attempts since it last had a fresh start.
-    pub(super) tried: Vec<AttemptId>,
+    /// The attempts that count against the retry limits. A resume clears this list for a failed
+    /// unit.
+    pub(super) settled_attempts: Vec<AttemptId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum UnitPhase {
+    /// The unit needs an attempt.
     Due(Cause),
     Working(AttemptId),
-    /// For a limit to reset at this time, in epoch milliseconds.
+    /// An agent's usage limit resets at this time, in epoch milliseconds.
     Waiting(i64),
-    /// A command of unknown outcome, and the question about running it again.
+    /// A command was cut off, so its outcome is unknown. The user is asked whether to run it again.
     Doubtful(Option<QuestionId>),
     Merging,
     Done,
@@ -162,9 +170,9 @@ pub struct Question {
     pub options: Vec<String>,
     pub asked_at: i64,
     pub answer: Option<Answer>,
-    /// Nobody was there to answer it.
+    /// Nobody was there to answer the question.
     pub unattended: bool,
-    /// What it was about is over.
+    /// The question needs no answer any more, because its step or attempt has moved on.
     pub withdrawn: bool,
     pub(super) replied: bool,
 }
@@ -174,12 +182,12 @@ impl Question {
         self.answer.is_none() && !self.withdrawn
     }
 
-    /// It takes words, where the others take a yes or a no.
+    /// Returns whether a worker asked this question. The answer is then text, not yes or no.
     pub fn is_mail(&self) -> bool {
         matches!(self.subject, Subject::Mail { .. })
     }
 
-    /// Something waits for its answer.
+    /// Returns whether some work waits for the answer.
     pub fn blocks(&self) -> bool {
         self.is_open() && !matches!(self.subject, Subject::Mail { kind: MailKind::MergeReady, .. })
     }
@@ -188,7 +196,13 @@ impl Question {
 impl Unit {
     pub(super) fn due(part: Part, cause: Cause) -> Self {
         let phase = UnitPhase::Due(cause);
-        Self { part, phase, worker_worktree: None, conflicts: Vec::new(), tried: Vec::new() }
+        Self {
+            part,
+            phase,
+            worker_worktree: None,
+            conflicts: Vec::new(),
+            settled_attempts: Vec::new(),
+        }
     }
 }
 
@@ -197,7 +211,7 @@ impl StepState {
         self.units.iter().find(|unit| unit.part == part)
     }
 
-    /// The checklist that it fans out over.
+    /// Returns the items of a `forEach` step.
     pub fn items(&self) -> &[Item] {
         match &self.inputs {
             Some(Inputs { items: Some(Ok(items)), .. }) => items,
@@ -205,7 +219,7 @@ impl StepState {
         }
     }
 
-    /// All that is left of it is its gate.
+    /// Returns whether the step has nothing left but its gate.
     pub fn has_done_its_work(&self) -> bool {
         match self.unit(Part::Whole) {
             Some(unit) => unit.phase == UnitPhase::Done,
@@ -213,13 +227,17 @@ impl StepState {
         }
     }
 
-    pub(super) fn is_clear(&self) -> bool {
+    pub(super) fn is_passed_or_skipped(&self) -> bool {
         matches!(self.phase, Phase::Passed | Phase::Skipped)
     }
 
-    /// What it was at this checkpoint, if it was passed or skipped then and has been reopened since.
-    pub(super) fn stood_at(&self, checkpoint: usize) -> Option<&Phase> {
-        self.stood.iter().find(|(during, _)| during.contains(&checkpoint)).map(|(_, phase)| phase)
+    /// Returns the phase at a checkpoint, if the step was passed or skipped then and was reopened
+    /// later.
+    pub(super) fn phase_at(&self, checkpoint: usize) -> Option<&Phase> {
+        self.clear_periods
+            .iter()
+            .find(|(during, _)| during.contains(&checkpoint))
+            .map(|(_, phase)| phase)
     }
 
     pub(super) fn is_rejected(&self) -> bool {
@@ -228,7 +246,7 @@ impl StepState {
 }
 
 impl State {
-    /// Every configured step with its state, in the config's order.
+    /// Returns every step with its state, in the plan's order.
     pub fn each_step(&self) -> impl Iterator<Item = (&Step, &StepState)> {
         self.plan.steps.iter().zip(&self.steps)
     }
@@ -239,7 +257,8 @@ impl State {
 
     /// Computes the value of `active`.
     pub(super) fn find_active(&self) -> Vec<usize> {
-        let unblocked = self.graph.unblocked(|position| self.steps[position].is_clear());
+        let unblocked =
+            self.graph.unblocked(|position| self.steps[position].is_passed_or_skipped());
         let is_active = |&position: &usize| match self.steps[position].phase {
             Phase::Pending => unblocked[position],
             Phase::Running | Phase::Failed(_) => true,
@@ -248,7 +267,7 @@ impl State {
         (0..self.steps.len()).filter(is_active).collect()
     }
 
-    /// A step's place in the plan.
+    /// Returns the step's index in the plan.
     pub fn position(&self, id: &StepId) -> Option<usize> {
         self.positions.get(id).copied()
     }
@@ -281,13 +300,13 @@ impl State {
         self.latest.get(unit).map(|&id| self.attempt(id))
     }
 
-    /// The git trees that the work began on and has come to; `None` outside git.
+    /// Returns the git tree that the work began on and the latest tree, or `None` outside git.
     pub fn span(&self) -> Option<(TreeId, TreeId)> {
-        self.origin.clone().zip(self.checkpoints.get(self.latest_checkpoint)?.tree.clone())
+        Some((self.origin.clone()?, self.checkpoints.get(self.latest_checkpoint)?.tree.clone()?))
     }
 
-    /// The words with which a person has sent this step back from its gate.
-    pub(super) fn sent_back(&self, step: &StepState) -> Option<&str> {
+    /// Returns the text with which the user sent this step back from its gate.
+    pub(super) fn revision_request(&self, step: &StepState) -> Option<&str> {
         let answer = self.question(step.question?).answer.as_ref()?;
         (step.phase == Phase::Running && !answer.yes && !answer.text.is_empty())
             .then_some(&answer.text)
@@ -301,10 +320,10 @@ impl State {
         self.questions.iter().filter(|question| question.is_open())
     }
 
-    /// The steps that are free to start once those now running have passed.
+    /// Returns the steps that can start when the running steps have passed.
     pub fn upcoming(&self) -> impl Iterator<Item = &Step> {
         let free = self.graph.unblocked(|i| {
-            matches!(self.steps[i].phase, Phase::Running) || self.steps[i].is_clear()
+            matches!(self.steps[i].phase, Phase::Running) || self.steps[i].is_passed_or_skipped()
         });
         (self.each_step().zip(free))
             .filter(|((_, state), free)| *free && state.phase == Phase::Pending)

@@ -1,4 +1,4 @@
-//! Where a run stands: the facts that several views derive from its state.
+//! The status of a run and of its steps, which several views derive from the state.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,7 @@ use crate::engine::{Attempt, Phase, State};
 use crate::journal::{Finish, Outcome};
 use crate::model::Usage;
 
-/// How a run is doing, under the names that scripts see.
+/// The status of a run. Scripts see the serialized names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RunStatus {
@@ -18,14 +18,14 @@ pub enum RunStatus {
     Paused,
     OverBudget,
     Interrupted,
-    /// It has no ending and no coordinator.
+    /// The run has not ended, and has no coordinator.
     Abandoned,
-    /// It was taken back to before a step, and has not gone on since.
+    /// The run was rewound, and has not been resumed since.
     Rewound,
 }
 
 impl RunStatus {
-    /// `attended` says whether a coordinator is going on with it.
+    /// Returns the status. `attended` says whether the run has a live coordinator.
     pub fn of(state: &State, attended: bool) -> Self {
         match state.conclusion.as_ref().map(|conclusion| conclusion.finish) {
             _ if state.undo.is_some() => Self::Rewound,
@@ -41,7 +41,7 @@ impl RunStatus {
         }
     }
 
-    /// The nearest of the kit's five verdicts.
+    /// Returns the nearest of the five statuses that the Node kit has.
     pub fn overall(self) -> Self {
         match self {
             Self::Paused
@@ -69,7 +69,7 @@ impl RunStatus {
     }
 }
 
-/// How a step or an attempt is doing, in the kit's terms.
+/// The status of a step or an attempt, with the names that the Node kit uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StepStatus {
@@ -107,9 +107,9 @@ impl From<Outcome> for StepStatus {
     }
 }
 
-/// The step and the reason that a run's ending names.
+/// Describes at which step the run ended, and why.
 pub fn reason(state: &State) -> String {
-    let Some(conclusion) = state.conclusion.as_ref().filter(|_| state.undo.is_none()) else {
+    let (Some(conclusion), None) = (&state.conclusion, state.undo) else {
         return String::new();
     };
     let is_answered =
@@ -123,23 +123,23 @@ pub fn reason(state: &State) -> String {
     }
 }
 
-/// The steps that have passed, and those that are part of the run.
+/// Returns how many steps have passed, and how many steps are part of the run.
 pub fn progress(state: &State) -> (usize, usize) {
     let with = |phase: Phase| state.steps.iter().filter(|step| step.phase == phase).count();
     (with(Phase::Passed), state.steps.len() - with(Phase::Skipped))
 }
 
-/// How long an attempt took, or has taken by `now`.
+/// Returns how many milliseconds an attempt took, or has taken by `now`.
 pub fn took(attempt: &Attempt, now: i64) -> i64 {
     (attempt.ended_at.unwrap_or(now) - attempt.started_at).max(0)
 }
 
-/// How many of the attempts are an agent's whose spending is unknown.
+/// Counts the attempts by agents whose usage is unknown.
 pub fn unmetered<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> usize {
     attempts.into_iter().filter(|a| a.agent.is_some() && a.usage().is_none()).count()
 }
 
-/// What the run is known to have spent, if anything is known.
+/// Returns the run's known usage, or `None` if no attempt has reported any usage.
 pub fn spent(state: &State) -> Option<Usage> {
     state.attempts.iter().any(|attempt| attempt.usage().is_some()).then_some(state.spent)
 }

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-/// How a turn ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
@@ -10,14 +9,14 @@ pub enum Ending {
     Finished,
     /// A command ended with this status, which is not 0.
     Exited(i32),
-    /// An interactive agent reported to Orca, and still lives.
+    /// An interactive agent reported to Orca, and is still alive.
     Reported {
         succeeded: bool,
     },
-    /// An interactive agent's screen stands still, and it still lives.
+    /// An interactive agent's screen has stopped changing, and the agent is still alive.
     Idle,
     Crashed(String),
-    /// It was not started, for a reason that only a person can mend.
+    /// The worker was not started, for a reason that only a person can fix.
     Refused(String),
     /// A rate or usage limit. `until` is in epoch milliseconds.
     Limited {
@@ -31,8 +30,8 @@ pub enum Ending {
     },
     /// A headless worker was stopped at its hard cap.
     TimedOut,
-    /// The coordinator stopped it.
+    /// The coordinator stopped the worker.
     Stopped,
-    /// Its launcher is dead and left no result.
+    /// The launcher died and left no result.
     Lost,
 }

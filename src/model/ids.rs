@@ -1,4 +1,4 @@
-//! Names for the pieces of work in a run.
+//! The ids of units, attempts and questions.
 
 use std::fmt;
 
@@ -6,21 +6,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::plan::StepId;
 
-/// Which worker of a step is meant. Numbers start at 1.
+/// Which unit of a step is meant. Numbers start at 1.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
-    /// The only worker of a step that does not fan out.
+    /// The only unit of a step without `forEach` or `candidates`.
     #[default]
     Whole,
     Item(u32),
     #[serde(rename = "rival")]
     Candidate(u32),
-    /// The command that checks this rival.
+    /// The command that checks this candidate.
     Check(u32),
-    /// The agent that picks a rival.
+    /// The agent that picks a candidate.
     Judge,
 }
 
@@ -29,7 +29,7 @@ impl Part {
         *self == Self::Whole
     }
 
-    /// The part whose folder it works in.
+    /// Returns the part in whose folder this part works.
     pub fn folder(self) -> Self {
         match self {
             Self::Check(n) => Self::Candidate(n),
@@ -37,7 +37,7 @@ impl Part {
         }
     }
 
-    /// Its name in messages and file names; the whole has none.
+    /// Returns the name for messages and file names. `Whole` has no name.
     pub fn name(self) -> Option<String> {
         match self {
             Self::Whole => None,
@@ -49,7 +49,7 @@ impl Part {
     }
 }
 
-/// Work that has at most one live worker.
+/// Names a unit. A unit has at most one live worker.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct UnitId {
     pub step: StepId,
@@ -62,7 +62,7 @@ impl UnitId {
         Self { step, part: Part::Whole }
     }
 
-    /// Another part of the same step.
+    /// Returns another unit of the same step.
     pub fn sibling(&self, part: Part) -> Self {
         Self { step: self.step.clone(), part }
     }
@@ -77,10 +77,10 @@ impl fmt::Display for UnitId {
     }
 }
 
-/// An attempt's place among all the attempts of a run, from 1.
+/// An attempt's number among all the attempts of a run, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AttemptId(pub u32);
 
-/// A question's place among all the questions of a run, from 1.
+/// A question's number among all the questions of a run, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct QuestionId(pub u32);

@@ -26,19 +26,18 @@ pub struct Plan {
     pub prices: BTreeMap<String, Price>,
     pub skills: BTreeMap<String, Skill>,
     pub mcp_servers: BTreeMap<String, McpServer>,
-    /// The config's worktree pin.
+    /// The config's `defaults.worktree`: where every run takes place.
     pub worktree: Option<String>,
     pub auto_create_worktree: bool,
     pub open_status: bool,
 }
 
 impl Plan {
-    /// The step with this id, if there is one.
     pub fn step(&self, id: &str) -> Option<&Step> {
         self.steps.iter().find(|step| step.id.as_str() == id)
     }
 
-    /// The config's price for this agent's tokens, if it has one.
+    /// Returns the config's price for this agent's tokens.
     pub fn price(&self, agent: &AgentChoice) -> Option<&Price> {
         let by_model = agent.model.as_ref().and_then(|model| self.prices.get(model));
         by_model.or_else(|| self.prices.get(Path::new(agent.program()).file_stem()?.to_str()?))
@@ -52,7 +51,7 @@ pub struct Source {
     pub name: String,
     /// Absolute; `None` for a built-in pipeline.
     pub path: Option<PathBuf>,
-    /// Of the config's text, to notice a change on resume.
+    /// The digest of the config's text, by which a resume notices a change.
     pub digest: String,
 }
 
@@ -78,7 +77,7 @@ impl fmt::Display for StepId {
     }
 }
 
-/// One node of the pipeline.
+/// One step of the pipeline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Step {
@@ -90,25 +89,26 @@ pub struct Step {
     pub writes: String,
     /// The display-only checklist, relative to `artifacts_dir`.
     pub progress: Option<String>,
-    /// Producers of its inputs; each is an ancestor through `after`.
+    /// The steps whose artifacts this step reads. Each is an ancestor through `after`.
     pub reads: Vec<StepId>,
-    /// The steps that it directly waits for, from `after` or from its place in the list. A step
-    /// that is left out still passes on the wait for its own `after`. There is no cycle.
+    /// The steps that this step waits for directly, from `after` or from its position in the list.
+    /// To wait for a skipped step is to wait for that step's own `after`. There is no cycle.
     pub after: Vec<StepId>,
-    /// The step that leads its parallel group.
+    /// The first step of this step's parallel group.
     pub parallel_with: Option<StepId>,
     /// An ancestor that a FAIL verdict sends the run back to.
     pub on_fail_goto: Option<StepId>,
     /// How many fix rounds this step may ask for.
     pub max_retries: u32,
-    /// It needs an explicit pass.
+    /// The step passes only with an explicit PASS, or with exit status 0 if it is a command.
     pub judging: bool,
     pub read_only: bool,
-    /// It is read-only and may overlap a writer, so it works on a copy of the tree.
+    /// The step is read-only and may run beside a step that writes, so it works on a copy of the
+    /// tree.
     pub snapshot: bool,
-    /// Counts in manual mode only.
+    /// A gate has an effect only in manual mode.
     pub gate: bool,
-    /// It talks with the user in this run.
+    /// The step's agent interviews the user in this run.
     pub interview: bool,
     /// `None`: interactive on Orca when a person is there, otherwise headless.
     pub headless: Option<bool>,
@@ -121,7 +121,6 @@ pub struct Step {
 }
 
 impl Step {
-    /// How it fans out, if it does.
     pub fn fan_kind(&self) -> Option<&FanKind> {
         self.fan.as_ref().map(|fan| &fan.kind)
     }
@@ -133,9 +132,9 @@ impl Step {
 pub enum Selection {
     #[default]
     Selected,
-    /// Before `--from`: a fix loop or a repair brings it back.
+    /// The step is before `--from`, or on standby. A fix round or a repair adds it to the run.
     Earlier,
-    /// Left out by `--only`: only a repair brings it back.
+    /// `--only` leaves the step out. Only a repair adds it to the run.
     Excluded,
     Disabled,
 }
@@ -148,7 +147,7 @@ pub enum Work {
     Agent { agents: Vec<AgentChoice>, spec: String },
     /// An argument list, with placeholders.
     Argv(Vec<String>),
-    /// A line for the shell, with nothing spliced in.
+    /// A line for the shell. Placeholders are not filled.
     Shell(String),
 }
 
@@ -159,7 +158,7 @@ impl Default for Work {
 }
 
 impl Work {
-    /// The agents that may do it; none for a command.
+    /// Returns the agents that may do the work. A command has no agents.
     pub fn agents(&self) -> &[AgentChoice] {
         match self {
             Self::Agent { agents, .. } => agents,
@@ -183,7 +182,7 @@ pub struct AgentChoice {
 }
 
 impl AgentChoice {
-    /// The program as the config names it.
+    /// Returns the program as the config names it.
     pub fn program(&self) -> &str {
         self.command.first().map_or("", String::as_str)
     }
@@ -202,15 +201,15 @@ pub enum Permissions {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Limits {
-    /// Silence before one warning.
+    /// How long a worker may be silent before the user is warned.
     pub silence_ms: u64,
     /// The longest that an attempt may work.
     pub cap_ms: u64,
     pub gate_ms: u64,
-    /// More tries after a crash.
+    /// How many more attempts an agent gets after a crash.
     pub start_retries: u32,
     pub nudge_retries: u32,
-    /// How long an interactive agent's screen stands still before it counts as idle.
+    /// How long an interactive agent's screen must be unchanged before the agent counts as idle.
     pub nudge_ms: u64,
     /// The smallest usable artifact.
     pub min_bytes: u64,
@@ -233,7 +232,7 @@ impl Default for Limits {
     }
 }
 
-/// A step that runs as several workers, each in a worktree of its own.
+/// The settings of a step that has several units, each with a worker worktree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fan {
     pub kind: FanKind,
@@ -245,12 +244,14 @@ pub struct Fan {
 pub enum FanKind {
     /// One worker for each checklist item in this step's artifact, which is also in `reads`.
     ForEach(StepId),
-    /// Rivals on one task. Rival n starts with the nth agent of the list, round and round.
+    /// Several candidates do the same task. Candidate n starts with agent n of the list, and the
+    /// list repeats if it is too short.
     Candidates {
         count: u32,
-        /// A command, run in each rival's worktree; only rivals that pass it can win.
+        /// A command that runs in each candidate's worktree. Only candidates that pass it can win.
         check: Option<Work>,
-        /// An agent that names the winner. Without one, the first rival that passed wins.
+        /// An agent that names the winner. Without this agent, the first candidate that passed
+        /// wins.
         judge: Option<Work>,
     },
 }
@@ -289,7 +290,7 @@ pub enum Skill {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct McpServer {
     pub transport: Transport,
-    /// Keys that we do not know, passed on as they are.
+    /// Unknown keys, which are passed to the agent unchanged.
     #[serde(default)]
     pub extra: serde_json::Map<String, serde_json::Value>,
 }

@@ -1,37 +1,39 @@
-//! A person's answers on stdin. Without a terminal, piped answers work and nothing blocks.
+//! Reads the user's answers from stdin. Answers can also be piped in, and a silent pipe never
+//! blocks.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::error::OkOrLog;
 use crate::platform;
 
-/// How long a pipe that is open gets to come up with an answer.
-const PIPE_PATIENCE: Duration = Duration::from_millis(1500);
-/// How soon a wait at a terminal notices that its question has gone.
-const SLICE: Duration = Duration::from_millis(250);
+/// How long to wait for an answer from an open pipe.
+const PIPE_TIMEOUT: Duration = Duration::from_millis(1500);
+/// How often a wait at a terminal checks that the answer is still wanted.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// What has been read and not yet given out.
+/// Input that was read from stdin but not yet returned to a caller.
 static UNREAD: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
-/// Whether a person can be asked.
+/// Returns whether the user can be asked.
 pub fn is_terminal() -> bool {
     io::stdin().is_terminal()
 }
 
-/// Shows `prompt` and gives the trimmed answer; `None` if there is nobody to give one.
+/// Shows `prompt` and returns the trimmed answer, or `None` if nobody can answer.
 pub fn ask(prompt: &str) -> Option<String> {
     ask_while(prompt, || true)
 }
 
-/// Like [`ask`], but gives up once the answer is no longer `wanted`.
+/// Like [`ask`], but gives up when `wanted` returns false.
 pub fn ask_while(prompt: &str, wanted: impl Fn() -> bool) -> Option<String> {
     if !is_terminal() {
-        return piped(PIPE_PATIENCE, |_| true);
+        return piped(PIPE_TIMEOUT, |_| true);
     }
     let _ = write!(io::stderr(), "{prompt} ");
     let mut unread = unread();
-    while wanted() && !platform::read_line_within(&mut unread, SLICE).ok()? {}
+    while wanted() && !platform::read_line_within(&mut unread, POLL_INTERVAL).ok_or_log()? {}
     if !unread.ends_with(b"\n") {
         errln!();
         return None;
@@ -39,28 +41,30 @@ pub fn ask_while(prompt: &str, wanted: impl Fn() -> bool) -> Option<String> {
     Some(text(&std::mem::take(&mut *unread)))
 }
 
-/// The next piped line, if it comes in time and `is_for_us`. Otherwise it waits for the next question.
-pub fn piped(patience: Duration, is_for_us: impl Fn(&str) -> bool) -> Option<String> {
+/// Returns the next piped line if it arrives within `timeout` and `accepts` returns true for it. A
+/// line that is not accepted stays for the next question.
+pub fn piped(timeout: Duration, accepts: impl Fn(&str) -> bool) -> Option<String> {
     let mut unread = unread();
-    let whole = platform::read_line_within(&mut unread, patience).ok()?;
-    let line = Some(text(&unread)).filter(|line| whole && !unread.is_empty() && is_for_us(line))?;
+    let whole = platform::read_line_within(&mut unread, timeout).ok_or_log()?;
+    let line = text(&unread);
+    if !whole || unread.is_empty() || !accepts(&line) {
+        return None;
+    }
     unread.clear();
     Some(line)
 }
 
-/// Whether `answer` is an explicit yes.
+/// Returns whether `answer` is an explicit yes.
 pub fn is_yes(answer: &str) -> bool {
     ["y", "yes"].iter().any(|yes| answer.eq_ignore_ascii_case(yes))
 }
 
-/// If `answer` is a no: the words after it.
+/// Returns the words after the "no", if `answer` starts with a no.
 pub fn no_with(answer: &str) -> Option<&str> {
     let is_break = |c: char| c.is_whitespace() || ",:;.".contains(c);
     let (word, rest) = answer.split_once(is_break).unwrap_or((answer, ""));
-    ["n", "no"]
-        .iter()
-        .any(|no| word.eq_ignore_ascii_case(no))
-        .then(|| rest.trim_start_matches(is_break))
+    let is_no = word.eq_ignore_ascii_case("n") || word.eq_ignore_ascii_case("no");
+    is_no.then(|| rest.trim_start_matches(is_break))
 }
 
 fn unread() -> MutexGuard<'static, Vec<u8>> {

@@ -1,4 +1,4 @@
-//! Printing that survives a closed stream, and text made safe for a terminal.
+//! Prints without failing on a closed stream, and makes text safe for a terminal.
 
 /// Prints a line on stdout. A closed stdout is not an error.
 #[macro_export]
@@ -18,7 +18,7 @@ macro_rules! errln {
     }};
 }
 
-/// `text` without escape sequences or control characters, other than newlines and tabs.
+/// Returns `text` without escape sequences and control characters, except newlines and tabs.
 pub fn plain(text: &str) -> String {
     console::strip_ansi_codes(text)
         .chars()
@@ -26,7 +26,7 @@ pub fn plain(text: &str) -> String {
         .collect()
 }
 
-/// `text` as one plain line of at most `max` characters.
+/// Returns `text` as one plain line of at most `max` characters.
 pub fn one_line(text: &str, max: usize) -> String {
     let plain = plain(text);
     let mut chars =

@@ -83,7 +83,7 @@ pub struct Defaults {
     pub tuning: Tuning,
 }
 
-/// The JSON Schema of a config file.
+/// Returns the JSON Schema of a config file.
 pub fn schema() -> &'static Value {
     static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
         let settings = SchemaSettings::draft07()
@@ -98,7 +98,7 @@ pub fn schema() -> &'static Value {
     &SCHEMA
 }
 
-/// Lets every object hold comment keys, and has editors mark the keys that we would warn of.
+/// Allows comment keys in every object, and makes editors mark the keys that orca-flow warns about.
 fn allow_comments(schema: &mut Schema) {
     schema.remove("default");
     if schema.get("properties").is_some() && schema.get("additionalProperties").is_none() {

@@ -70,7 +70,7 @@ pub struct Tuning {
     _sleeps: Sleeps,
 }
 
-// These tuned the Node kit's sleeps. Nothing sleeps here, so they are only accepted.
+// These fields set the Node kit's sleeps. orca-flow accepts them and ignores them.
 #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct Sleeps {

@@ -1,40 +1,42 @@
-//! Agent lists: their command lines, whose model is whose, and `--agent`.
+//! Resolves lists of agents: their command lines, their models, and `--agent`.
 
-use super::roster::Roster;
+use super::step::Context;
+use super::step_list::StepList;
 use crate::config::diagnostic::{JsonPath, Problems, Severity, quoted};
 use crate::config::format::{AgentEntry, Agents, Tuning};
 use crate::model::plan::{AgentChoice, Fan, FanKind, Step, Work};
 use crate::platform;
 
-/// Each step holds a copy of the default list, so its size is bounded.
+/// Each step holds a copy of the default list, so the size of a list must be limited.
 const MAX_AGENTS: usize = 64;
 const MAX_LINE_BYTES: usize = 16 * 1024;
 
-/// Where in the file a list stands, and how much a fault in it weighs.
-pub struct Place<'a> {
+/// The JSON path of the object that holds a list, and the severity of a fault in the list.
+pub struct Location<'a> {
     pub parent: &'a JsonPath,
     pub severity: Severity,
 }
 
-/// The list in `defaults`, with the default model on its first entry.
+/// Returns the list in `defaults`, with the default model on its first entry.
 pub fn defaults(tuning: &Tuning, problems: &mut Problems) -> Option<Vec<AgentChoice>> {
-    let place = Place { parent: &JsonPath::of("defaults"), severity: Severity::Error };
-    check_settings(tuning, &place, problems);
-    let mut agents = list(tuning.agent.as_ref()?, &place, problems);
+    let location = Location { parent: &JsonPath::of("defaults"), severity: Severity::Error };
+    check_settings(tuning, &location, problems);
+    let mut agents = parse_list(tuning.agent.as_ref()?, &location, problems);
     fill(&mut agents, tuning);
     Some(agents)
 }
 
-/// The agents of a step, if it or `defaults` names any.
+/// Returns the agents of a step, if the step or `defaults` names any.
 pub fn of_step(
     own: &Tuning,
-    (defaults, default_agents): (&Tuning, Option<&[AgentChoice]>),
-    place: &Place,
+    context: &Context,
+    location: &Location,
     problems: &mut Problems,
 ) -> Option<Vec<AgentChoice>> {
-    check_settings(own, place, problems);
+    let default_agents = context.default_agents.as_deref();
+    check_settings(own, location, problems);
     let mut agents = match &own.agent {
-        Some(written) => list(written, place, problems),
+        Some(written) => parse_list(written, location, problems),
         None => {
             let mut agents = default_agents?.to_vec();
             agents[0].model.take_if(|_| own.model.is_some());
@@ -45,19 +47,29 @@ pub fn of_step(
     fill(&mut agents, own);
     // A default model that was written for one agent would be unknown to another.
     if default_agents.is_none_or(|usual| usual[0].program() == agents[0].program()) {
-        fill(&mut agents, defaults);
+        fill(&mut agents, &context.file.defaults.tuning);
     }
-    Some(settled(agents))
+    Some(without_unset_values(agents))
 }
 
-/// A list as written. It is never empty: a faulty entry is reported and stands as `?`.
-pub fn list(written: &Agents, place: &Place, problems: &mut Problems) -> Vec<AgentChoice> {
-    let path = place.parent.join("agent");
+/// Returns a list as written. The result is never empty: a faulty entry is reported and becomes
+/// `?`.
+pub fn parse_list(
+    written: &Agents,
+    location: &Location,
+    problems: &mut Problems,
+) -> Vec<AgentChoice> {
+    let path = location.parent.join("agent");
     let entries: Vec<(JsonPath, &AgentEntry)> = match written {
         Agents::One(entry) => vec![(path, entry)],
         Agents::List(all) if all.is_empty() || all.len() > MAX_AGENTS => {
             let message = format!("`agent` must list from 1 to {MAX_AGENTS} agents");
-            problems.report(place.severity, path, message, r#"write it like ["claude", "codex"]"#);
+            problems.report(
+                location.severity,
+                path,
+                message,
+                r#"write it like ["claude", "codex"]"#,
+            );
             return vec![unknown()];
         }
         Agents::List(all) => {
@@ -71,11 +83,11 @@ pub fn list(written: &Agents, place: &Place, problems: &mut Problems) -> Vec<Age
                 (agent.as_deref().unwrap_or_default(), model.clone(), effort.clone())
             }
         };
-        let place = Place { parent: &path, severity: place.severity };
-        check_setting("model", &model, &place, problems);
-        check_setting("effort", &effort, &place, problems);
+        let location = Location { parent: &path, severity: location.severity };
+        check_setting("model", &model, &location, problems);
+        check_setting("effort", &effort, &location, problems);
         let command = words(line).unwrap_or_else(|(why, fix)| {
-            problems.report(place.severity, path.clone(), format!("`agent` {why}"), fix);
+            problems.report(location.severity, path.clone(), format!("`agent` {why}"), fix);
             unknown().command
         });
         AgentChoice { command, model, effort }
@@ -87,8 +99,8 @@ pub fn unknown() -> AgentChoice {
     AgentChoice { command: vec!["?".into()], ..AgentChoice::default() }
 }
 
-/// Removes the words that only stood for "no model".
-pub fn settled(mut agents: Vec<AgentChoice>) -> Vec<AgentChoice> {
+/// Removes the values "" and "default", which mean that no model or effort is set.
+pub fn without_unset_values(mut agents: Vec<AgentChoice>) -> Vec<AgentChoice> {
     for setting in agents.iter_mut().flat_map(|agent| [&mut agent.model, &mut agent.effort]) {
         setting.take_if(|text| matches!(text.trim(), "" | "default"));
     }
@@ -114,24 +126,24 @@ fn words(line: &str) -> Result<Vec<String>, (&'static str, &'static str)> {
     }
 }
 
-fn check_settings(tuning: &Tuning, place: &Place, problems: &mut Problems) {
-    check_setting("model", &tuning.model, place, problems);
-    check_setting("effort", &tuning.effort, place, problems);
+fn check_settings(tuning: &Tuning, location: &Location, problems: &mut Problems) {
+    check_setting("model", &tuning.model, location, problems);
+    check_setting("effort", &tuning.effort, location, problems);
 }
 
-/// A setting becomes one argument of the agent, and must not pass for a flag there.
-fn check_setting(field: &str, text: &Option<String>, place: &Place, problems: &mut Problems) {
+/// A model or an effort becomes one argument of the agent, so it must not look like a flag.
+fn check_setting(field: &str, text: &Option<String>, location: &Location, problems: &mut Problems) {
     let is_odd =
         |text: &&str| text.starts_with('-') || text.contains(char::is_control) || text.len() > 500;
     if let Some(text) = text.as_deref().filter(is_odd) {
         let message = format!("`{field}` cannot be {}", quoted(text));
         let fix = "write only the name; flags go into `agent`";
-        problems.report(place.severity, place.parent.join(field), message, fix);
+        problems.report(location.severity, location.parent.join(field), message, fix);
     }
 }
 
-/// Applies each `--agent ID=AGENT`. One that names a step wins over `*`.
-pub fn swap(steps: &mut [Step], roster: &Roster, typed: &[String], problems: &mut Problems) {
+/// Applies each `--agent ID=AGENT`. A flag that names a step takes priority over `*`.
+pub fn swap(steps: &mut [Step], list: &StepList, typed: &[String], problems: &mut Problems) {
     let mut every = None;
     let mut own = vec![None; steps.len()];
     for flag in typed {
@@ -145,11 +157,11 @@ pub fn swap(steps: &mut [Step], roster: &Roster, typed: &[String], problems: &mu
         match words(line) {
             Err((why, fix)) => refuse(why, fix),
             Ok(command) if id.trim() == "*" => every = Some(command),
-            Ok(_) if roster.position(id.trim()).is_some_and(|at| steps[at].work.is_command()) => {
+            Ok(_) if list.position(id.trim()).is_some_and(|at| steps[at].work.is_command()) => {
                 refuse("names a step that runs a command", "name a step that has an agent");
             }
             Ok(command) => {
-                if let Some(index) = roster.for_flag("--agent", id, problems) {
+                if let Some(index) = list.for_flag("--agent", id, problems) {
                     own[index] = Some(command);
                 }
             }
@@ -165,7 +177,7 @@ pub fn swap(steps: &mut [Step], roster: &Roster, typed: &[String], problems: &mu
     }
 }
 
-/// A model survives only if it was written for the same program.
+/// Replaces the agents of `work`. A model is kept only if it was written for the same program.
 fn replace(work: &mut Work, command: Option<&Vec<String>>) {
     if let (Work::Agent { agents, .. }, Some(command)) = (work, command) {
         let same = agents.iter().find(|agent| agent.program() == command[0]).cloned();

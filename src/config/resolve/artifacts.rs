@@ -1,9 +1,10 @@
-//! The names of the files that steps write: inside their folder, not ours, and not each other's.
+//! Checks the files that steps write: each is inside the artifacts folder, is not a file of
+//! orca-flow itself, and belongs to one step.
 
 use std::collections::{HashMap, HashSet};
 
 use super::filled;
-use super::roster::{Entry, Roster};
+use super::step_list::{ListedStep, StepList};
 use crate::config::ORCA_DIR;
 use crate::config::diagnostic::{JsonPath, Problems, quoted};
 use crate::model::plan::{Step, StepId, Work};
@@ -26,7 +27,8 @@ const RESERVED: [&str; 11] = [
     ".checkpointed",
 ];
 
-/// The artifacts folder. A new run moves its content away, so it must hold nothing else.
+/// Returns the artifacts folder. A new run moves the folder's content away, so it must hold nothing
+/// else.
 pub fn folder(typed: Option<&str>, problems: &mut Problems) -> String {
     let Some(typed) = typed.filter(|typed| !typed.is_empty()) else { return DEFAULT_FOLDER.into() };
     let checked = paths::inside(typed).and_then(|path| match paths::folded(&path).as_str() {
@@ -42,10 +44,10 @@ pub fn folder(typed: Option<&str>, problems: &mut Problems) -> String {
     })
 }
 
-pub fn resolve(steps: &mut [Step], roster: &Roster, problems: &mut Problems) {
-    let readers = steps.iter().zip(&roster.entries).filter(|(_, entry)| entry.enabled);
+pub fn resolve(steps: &mut [Step], list: &StepList, problems: &mut Problems) {
+    let readers = steps.iter().zip(&list.entries).filter(|(_, entry)| entry.enabled);
     let read: HashSet<StepId> = readers.flat_map(|(step, _)| step.reads.clone()).collect();
-    for (step, entry) in steps.iter_mut().zip(&roster.entries) {
+    for (step, entry) in steps.iter_mut().zip(&list.entries) {
         let writes = match filled(&entry.file.writes) {
             Some(typed) => typed.to_owned(),
             None => unnamed(step, entry, read.contains(&step.id), problems),
@@ -54,11 +56,12 @@ pub fn resolve(steps: &mut [Step], roster: &Roster, problems: &mut Problems) {
         step.writes = checked("writes", &writes).unwrap_or_default();
         step.progress = filled(&entry.file.progress).and_then(|typed| checked("progress", typed));
     }
-    clashes(steps, roster, problems);
+    clashes(steps, list, problems);
 }
 
-/// The artifact of a step without `writes`, which is a fault where the config relies on it.
-fn unnamed(step: &Step, entry: &Entry, is_read: bool, problems: &mut Problems) -> String {
+/// Returns the artifact of a step without `writes`. Reports a fault if the config relies on the
+/// name.
+fn unnamed(step: &Step, entry: &ListedStep, is_read: bool, problems: &mut Problems) -> String {
     if paths::flaw(entry.id).is_some() {
         problems.reject(entry.path.join("writes"));
     }
@@ -74,7 +77,12 @@ fn unnamed(step: &Step, entry: &Entry, is_read: bool, problems: &mut Problems) -
     name
 }
 
-fn file_name(entry: &Entry, field: &str, typed: &str, problems: &mut Problems) -> Option<String> {
+fn file_name(
+    entry: &ListedStep,
+    field: &str,
+    typed: &str,
+    problems: &mut Problems,
+) -> Option<String> {
     let checked = paths::inside(typed).and_then(|path| {
         let top = path.split('/').next().unwrap_or_default();
         let is_ours = RESERVED.iter().any(|name| name.eq_ignore_ascii_case(top));
@@ -82,21 +90,18 @@ fn file_name(entry: &Entry, field: &str, typed: &str, problems: &mut Problems) -
     });
     let refuse = |why: &&str| {
         let what = format!("cannot have {} as `{field}`: {why}", quoted(typed));
-        entry.fault(
-            problems,
-            field,
-            &what,
-            "name a file inside the artifacts folder, such as PLAN.md",
-        );
+        let fix = "name a file inside the artifacts folder, such as PLAN.md";
+        entry.fault(problems, field, &what, fix);
     };
     checked.inspect_err(refuse).ok()
 }
 
-/// Disabled steps may share a name with others: they are often alternatives.
-fn clashes(steps: &[Step], roster: &Roster, problems: &mut Problems) {
+/// Reports steps that write the same file. Disabled steps are ignored, because they are often
+/// alternatives.
+fn clashes(steps: &[Step], list: &StepList, problems: &mut Problems) {
     let live =
-        || steps.iter().zip(&roster.entries).filter(|(s, e)| e.enabled && !s.writes.is_empty());
-    let mut owners: HashMap<String, &Entry> = HashMap::new();
+        || steps.iter().zip(&list.entries).filter(|(s, e)| e.enabled && !s.writes.is_empty());
+    let mut owners: HashMap<String, &ListedStep> = HashMap::new();
     for (step, entry) in live() {
         owners.entry(paths::folded(&step.writes)).or_insert(entry);
     }
@@ -105,11 +110,8 @@ fn clashes(steps: &[Step], roster: &Roster, problems: &mut Problems) {
         let folders = name.match_indices('/').map(|(end, _)| &name[..end]);
         let mut holders = folders.chain([name.as_str()]).filter_map(|path| owners.get(path));
         if let Some(other) = holders.find(|other| other.id != entry.id) {
-            let what = format!(
-                "writes {}, which clashes with the artifact of {}",
-                quoted(&step.writes),
-                other.name()
-            );
+            let (file, other) = (quoted(&step.writes), other.name());
+            let what = format!("writes {file}, which clashes with the artifact of {other}");
             entry.fault(problems, "writes", &what, "give each step a file of its own");
         }
         let fix = "give the checklist a file of its own";
@@ -119,7 +121,7 @@ fn clashes(steps: &[Step], roster: &Roster, problems: &mut Problems) {
             }
             Some(owner) => {
                 let what = format!("will edit the artifact of {} as its `progress`", owner.name());
-                entry.doubt(problems, "progress", &what, fix);
+                entry.warn(problems, "progress", &what, fix);
             }
             None => {}
         }

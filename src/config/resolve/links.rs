@@ -1,40 +1,42 @@
-//! What each step needs of the others: its waits, inputs, checklist and fix loop.
+//! Resolves the references between steps: `after`, `reads`, `forEach` and `onFailGoto`.
 
 use std::collections::HashSet;
 
 use super::filled;
 use super::order::Order;
-use super::roster::Roster;
+use super::step_list::{Reference, StepList};
 use crate::config::diagnostic::{Problems, Severity, quoted};
 use crate::model::plan::{Permissions, Selection, Step, StepId};
 
-pub fn resolve(steps: &mut [Step], roster: &Roster, order: &Order, problems: &mut Problems) {
+pub fn resolve(steps: &mut [Step], list: &StepList, order: &Order, problems: &mut Problems) {
     let ids: Vec<StepId> = steps.iter().map(|step| step.id.clone()).collect();
     let id = |index: usize| ids[index].clone();
     let writers: Vec<usize> = (0..steps.len()).filter(|&index| may_write(&steps[index])).collect();
 
-    for (index, (step, entry)) in steps.iter_mut().zip(&roster.entries).enumerate() {
-        let mut earlier = |field, id| ancestor(roster, order, index, field, id, problems);
+    for (index, (step, entry)) in steps.iter_mut().zip(&list.entries).enumerate() {
+        let mut earlier = |field, item, id| {
+            ancestor(list, order, index, Reference { field, index: item, id }, problems)
+        };
         let file = entry.file;
         let mut inputs: Vec<usize> = (file.reads.iter().enumerate())
-            .filter_map(|(item, id)| earlier(("reads", Some(item)), id))
+            .filter_map(|(item, id)| earlier("reads", Some(item), id))
             .collect();
-        let checklist = filled(&file.for_each).and_then(|id| earlier(("forEach", None), id));
-        let target = filled(&file.on_fail_goto).and_then(|id| earlier(("onFailGoto", None), id));
+        let checklist = filled(&file.for_each).and_then(|id| earlier("forEach", None, id));
+        let target = filled(&file.on_fail_goto).and_then(|id| earlier("onFailGoto", None, id));
         inputs.extend(checklist);
         let mut seen = HashSet::new();
         inputs.retain(|input| seen.insert(*input));
 
-        let is_off = |other: &usize| entry.enabled && !roster.entries[*other].enabled;
-        if checklist.filter(is_off).is_some() {
+        let is_off = |other: usize| entry.enabled && !list.entries[other].enabled;
+        if checklist.is_some_and(is_off) {
             let what = "takes its checklist from a disabled step";
             entry.fault(problems, "forEach", what, "enable that step, or disable this one");
         }
-        if target.filter(is_off).is_some() {
+        if target.is_some_and(is_off) {
             let what = "goes back to a disabled step, so a failure ends the run";
-            entry.doubt(problems, "onFailGoto", what, "enable that step, or name another");
+            entry.warn(problems, "onFailGoto", what, "enable that step, or name another");
         }
-        if inputs.iter().any(|&input| roster.entries[input].file.standby == Some(true)) {
+        if inputs.iter().any(|&input| list.entries[input].file.standby == Some(true)) {
             let what = "reads a step on standby, which may never run";
             entry.fault(problems, "reads", what, "leave that step out of `reads`");
         }
@@ -63,17 +65,17 @@ fn may_write(step: &Step) -> bool {
         && step.permissions != Some(Permissions::ReadOnly)
 }
 
-/// The step that a field names, if it is sure to have ended before the one at `index` starts.
+/// Returns the step that a field names, if that step always ends before the step at `index` starts.
 fn ancestor(
-    roster: &Roster,
+    list: &StepList,
     order: &Order,
     index: usize,
-    (field, item): (&str, Option<usize>),
-    id: &str,
+    reference: Reference,
     problems: &mut Problems,
 ) -> Option<usize> {
-    let entry = &roster.entries[index];
-    let other = roster.refer(entry, (field, item), id, problems)?;
+    let entry = &list.entries[index];
+    let Reference { field, id, .. } = reference;
+    let other = list.find_reference(entry, reference, problems)?;
     if order.ancestors.precedes(other, index) {
         return Some(other);
     }
@@ -87,12 +89,10 @@ fn ancestor(
     } else {
         ("runs in parallel with it", "remove `parallelWith`, or name an earlier step".into())
     };
-    // A disabled step writes nothing, so that reading it is harmless wherever it stands.
-    let harmless = field == "reads" && !roster.entries[other].enabled;
+    // A disabled step writes nothing, so reading it is harmless at any position.
+    let harmless = field == "reads" && !list.entries[other].enabled;
     let severity = if harmless { Severity::Warning } else { entry.severity() };
-    let mut path = entry.path.join(field);
-    path.0.extend(item.map(Into::into));
     let message = format!("`{field}` of {} names {name}, which {why}", entry.name());
-    problems.report(severity, path, message, fix);
+    problems.report(severity, reference.path(entry), message, fix);
     None
 }

@@ -1,13 +1,14 @@
-//! From a well-shaped file to a plan: defaults filled in, names resolved, rules checked.
+//! Turns a file that fits the schema into a plan: fills in defaults, resolves names and checks
+//! rules.
 
 mod agents;
 mod artifacts;
 mod links;
 mod order;
 mod registry;
-mod roster;
 mod selection;
 mod step;
+mod step_list;
 mod work;
 
 use std::path::Path;
@@ -15,7 +16,7 @@ use std::path::Path;
 use super::diagnostic::{JsonPath, Problems};
 use super::format::ConfigFile;
 use crate::model::plan::{Budget, Overrides, Plan};
-use roster::Roster;
+use step_list::StepList;
 
 pub fn plan(
     file: &ConfigFile,
@@ -24,18 +25,18 @@ pub fn plan(
     problems: &mut Problems,
 ) -> Plan {
     let manual = overrides.manual || file.auto_run == Some(false);
-    let mut roster = Roster::new(&file.pipeline, problems);
-    selection::switch(&mut roster, overrides, problems);
-    let order = order::resolve(&roster, problems);
+    let mut list = StepList::new(&file.pipeline, problems);
+    selection::switch(&mut list, overrides, problems);
+    let order = order::resolve(&list, problems);
 
     let default_agents = agents::defaults(&file.defaults.tuning, problems);
     let context = step::Context { file, default_agents, manual };
     let mut steps: Vec<_> =
-        roster.entries.iter().map(|entry| step::resolve(entry, &context, problems)).collect();
-    links::resolve(&mut steps, &roster, &order, problems);
-    artifacts::resolve(&mut steps, &roster, problems);
-    agents::swap(&mut steps, &roster, &overrides.agents, problems);
-    selection::narrow(&mut steps, &roster, &order, overrides, problems);
+        list.entries.iter().map(|entry| step::resolve(entry, &context, problems)).collect();
+    links::resolve(&mut steps, &list, &order, problems);
+    artifacts::resolve(&mut steps, &list, problems);
+    agents::swap(&mut steps, &list, &overrides.agents, problems);
+    selection::narrow(&mut steps, &list, &order, overrides, problems);
     if steps.is_empty() {
         let fix = r#"add one, such as { "id": "code", "agent": "claude", "spec": "Build it." }"#;
         problems.error(JsonPath::of("pipeline"), "`pipeline` has no steps", fix);

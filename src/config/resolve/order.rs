@@ -1,9 +1,9 @@
-//! The graph that the list's order, `parallelWith` and `after` make together.
+//! Builds the graph of steps from the order of the list, `parallelWith` and `after`.
 
 use std::collections::BTreeSet;
 
 use super::filled;
-use super::roster::Roster;
+use super::step_list::{Reference, StepList};
 use crate::config::diagnostic::{Problems, quoted};
 use crate::model::graph::{Ancestors, Graph};
 
@@ -15,20 +15,22 @@ pub struct Order {
     pub leaders: Vec<Option<usize>>,
 }
 
-pub fn resolve(roster: &Roster, problems: &mut Problems) -> Order {
-    let count = roster.entries.len();
+pub fn resolve(list: &StepList, problems: &mut Problems) -> Order {
+    let count = list.entries.len();
     let mut after: Vec<Vec<usize>> = Vec::with_capacity(count);
     let mut leaders = Vec::with_capacity(count);
-    // The steps so far that nothing waits for: to wait for them is to wait for all.
+    // The earlier steps that no step waits for. To wait for these steps is to wait for all earlier
+    // steps.
     let mut sinks = BTreeSet::new();
     let mut awaited = vec![false; count];
-    for (index, entry) in roster.entries.iter().enumerate() {
-        let leader = leader(roster, index, &leaders, problems);
+    for (index, entry) in list.entries.iter().enumerate() {
+        let leader = leader(list, index, &leaders, problems);
         let waits: Vec<usize> = match (leader, &entry.file.after) {
             (Some(leader), _) => after[leader].clone(),
             (None, Some(ids)) => {
                 let named = ids.iter().enumerate().filter_map(|(item, id)| {
-                    roster.refer(entry, ("after", Some(item)), id, problems)
+                    let reference = Reference { field: "after", index: Some(item), id };
+                    list.find_reference(entry, reference, problems)
                 });
                 named.collect::<BTreeSet<_>>().into_iter().collect()
             }
@@ -46,31 +48,33 @@ pub fn resolve(roster: &Roster, problems: &mut Problems) -> Order {
     }
     let (graph, cycles) = Graph::new(after);
     for cycle in cycles {
-        report_cycle(roster, &cycle, problems);
+        report_cycle(list, &cycle, problems);
     }
     Order { ancestors: graph.ancestors(), graph, leaders }
 }
 
-/// The step that the one at `index` runs beside. `leaders` holds the answers for those before it.
+/// Returns the step that the step at `index` runs beside. `leaders` has the results for earlier
+/// steps.
 fn leader(
-    roster: &Roster,
+    list: &StepList,
     index: usize,
     leaders: &[Option<usize>],
     problems: &mut Problems,
 ) -> Option<usize> {
-    let entry = &roster.entries[index];
+    let entry = &list.entries[index];
     let id = filled(&entry.file.parallel_with)?;
-    let target = roster.refer(entry, ("parallelWith", None), id, problems)?;
+    let reference = Reference { field: "parallelWith", index: None, id };
+    let target = list.find_reference(entry, reference, problems)?;
     let name = quoted(id);
     let is_between =
-        |other: &usize| roster.entries[*other].enabled && leaders[*other] != Some(target);
+        |other: &usize| list.entries[*other].enabled && leaders[*other] != Some(target);
     let (what, fix) = if target >= index {
         ("which does not come before it".into(), "name the step just above it".into())
     } else if let Some(first) = leaders[target] {
-        let first = quoted(roster.entries[first].id);
+        let first = quoted(list.entries[first].id);
         (format!("which is itself parallel with {first}"), format!("name {first} here too"))
     } else if let Some(between) = (target + 1..index).find(is_between) {
-        let between = quoted(roster.entries[between].id);
+        let between = quoted(list.entries[between].id);
         (format!("but {between} stands between them"), format!("move it directly after {name}"))
     } else if entry.file.after.is_some() {
         ("and also an `after` of its own".into(), "keep one of the two".into())
@@ -81,8 +85,8 @@ fn leader(
     None
 }
 
-fn report_cycle(roster: &Roster, cycle: &[usize], problems: &mut Problems) {
-    let entries = || cycle.iter().map(|&step| &roster.entries[step]);
+fn report_cycle(list: &StepList, cycle: &[usize], problems: &mut Problems) {
+    let entries = || cycle.iter().map(|&step| &list.entries[step]);
     let ids: Vec<&str> = entries().chain(entries().take(1)).map(|entry| entry.id).collect();
     let message = format!("`after` makes a cycle: {}", ids.join(" waits for "));
     let fix = "remove one of these waits; a step without `after` waits for all above it";

@@ -1,4 +1,4 @@
-//! The named things that steps share: skills, MCP servers and prices.
+//! Resolves the named settings that steps share: skills, MCP servers and prices.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,7 +9,7 @@ use crate::config::format::{ConfigFile, PriceFile, ServerFile, SkillFile, Text};
 use crate::model::plan::{McpServer, Price, Skill, Transport};
 use crate::util::paths;
 
-/// What is wrong with an entry, in words that go on from its name.
+/// A fault in a named setting. `what` continues a sentence that starts with the name.
 struct Fault {
     field: Option<&'static str>,
     what: String,
@@ -25,7 +25,7 @@ pub fn skills(
     base: Option<&Path>,
     problems: &mut Problems,
 ) -> BTreeMap<String, Skill> {
-    each(("skills", "skill"), &file.skills, problems, |name, written| {
+    each("skills", "skill", &file.skills, problems, |name, written| {
         if let Some(why) = paths::flaw(name) {
             let what = format!("has a name that is not safe for a folder: {why}");
             return Err(Fault { field: None, what, fix: "use letters, digits and dashes" });
@@ -35,15 +35,16 @@ pub fn skills(
 }
 
 pub fn servers(file: &ConfigFile, problems: &mut Problems) -> BTreeMap<String, McpServer> {
-    each(("mcpServers", "MCP server"), &file.mcp_servers, problems, |_, written| server(written))
+    each("mcpServers", "MCP server", &file.mcp_servers, problems, |_, written| server(written))
 }
 
 pub fn prices(file: &ConfigFile, problems: &mut Problems) -> BTreeMap<String, Price> {
-    each(("prices", "the price of"), &file.prices, problems, |_, written| price(written))
+    each("prices", "the price of", &file.prices, problems, |_, written| price(written))
 }
 
 fn each<W, T>(
-    (section, noun): (&str, &str),
+    section: &str,
+    noun: &str,
     entries: &BTreeMap<String, W>,
     problems: &mut Problems,
     resolve: impl Fn(&str, &W) -> Result<T, Fault>,
@@ -69,11 +70,10 @@ fn skill(written: &SkillFile, base: &Path) -> Result<Skill, Fault> {
             fault("prompt", "has both `path` and `prompt`", "keep one of the two")
         }
         (None, None, _) => fault("path", "has neither `path` nor `prompt`", "add one of the two"),
-        (None, Some(_), None) => fault(
-            "description",
-            "has a `prompt` but no `description`",
-            "say when the agent should use it",
-        ),
+        (None, Some(_), None) => {
+            let fix = "say when the agent should use it";
+            fault("description", "has a `prompt` but no `description`", fix)
+        }
         (None, Some(prompt), Some(description)) => {
             Ok(Skill::Inline { description: description.into(), prompt })
         }
@@ -83,11 +83,8 @@ fn skill(written: &SkillFile, base: &Path) -> Result<Skill, Fault> {
                 fault("path", "is a folder without SKILL.md", "add that file, or name one file")
             }
             Err(_) => {
-                let what = format!(
-                    "has the `path` {}, which does not exist in {}",
-                    quoted(typed),
-                    base.display()
-                );
+                let (path, base) = (quoted(typed), base.display());
+                let what = format!("has the `path` {path}, which does not exist in {base}");
                 fault("path", what, "write the path as seen from that folder")
             }
         },

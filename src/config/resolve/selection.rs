@@ -1,24 +1,23 @@
-//! Which steps this run takes: `--grill-me`, `--enable`, `--only` and `--from`, in that order.
-
-use std::collections::HashSet;
+//! Selects the steps of this run. `--enable` and `--grill-me` apply first, then `--only`, then
+//! `--from`.
 
 use super::order::Order;
-use super::roster::Roster;
 use super::step::GRILL;
+use super::step_list::StepList;
 use crate::config::diagnostic::Severity::{Error, Warning};
 use crate::config::diagnostic::{Problems, quoted};
 use crate::model::plan::{Overrides, Selection, Step};
 use crate::platform;
 
 /// Turns steps on and off.
-pub fn switch(roster: &mut Roster, overrides: &Overrides, problems: &mut Problems) {
+pub fn switch(list: &mut StepList, overrides: &Overrides, problems: &mut Problems) {
     for id in &overrides.enable {
-        if let Some(index) = roster.for_flag("--enable", id, problems) {
-            roster.entries[index].enabled = true;
+        if let Some(index) = list.for_flag("--enable", id, problems) {
+            list.entries[index].enabled = true;
         }
     }
-    match (overrides.grill, roster.position(GRILL)) {
-        (Some(on), Some(index)) => roster.entries[index].enabled = on,
+    match (overrides.grill, list.position(GRILL)) {
+        (Some(on), Some(index)) => list.entries[index].enabled = on,
         (Some(on), None) => {
             let flag = if on { "--grill-me" } else { "--no-grill-me" };
             let message = format!("{flag} needs a step with the id `{GRILL}`, and there is none");
@@ -28,10 +27,10 @@ pub fn switch(roster: &mut Roster, overrides: &Overrides, problems: &mut Problem
     }
 }
 
-/// Leaves out the enabled steps that `--only` and `--from` do not take.
+/// Leaves out the enabled steps that `--only` and `--from` do not select.
 pub fn narrow(
     steps: &mut [Step],
-    roster: &Roster,
+    list: &StepList,
     order: &Order,
     overrides: &Overrides,
     problems: &mut Problems,
@@ -39,37 +38,24 @@ pub fn narrow(
     let any_selected = |steps: &[Step]| steps.iter().any(|s| s.selection == Selection::Selected);
     if !overrides.only.is_empty() {
         let typed = overrides.only.iter().filter(|id| !id.trim().is_empty());
-        let mut kept = HashSet::new();
-        for index in
-            typed.filter_map(|id| roster.for_flag("--only", id, problems)).collect::<Vec<_>>()
-        {
-            kept.insert(index);
-            if steps[index].selection == Selection::Disabled {
-                let message =
-                    format!("--only names {}, which is disabled", roster.entries[index].name());
-                problems.flag(Warning, message, enable(&steps[index]));
-            }
+        let kept: Vec<_> = typed.filter_map(|id| list.for_flag("--only", id, problems)).collect();
+        for &index in kept.iter().filter(|&&index| steps[index].selection == Selection::Disabled) {
+            let message = format!("--only names {}, which is disabled", list.entries[index].name());
+            problems.flag(Warning, message, enable(&steps[index]));
         }
         leave_out(steps, Selection::Excluded, |index| !kept.contains(&index));
     }
-    if let Some(from) =
-        overrides.from.as_ref().and_then(|id| roster.for_flag("--from", id, problems))
+    if let Some(from) = overrides.from.as_ref().and_then(|id| list.for_flag("--from", id, problems))
     {
-        let name = roster.entries[from].name();
+        let name = list.entries[from].name();
         match steps[from].selection {
             Selection::Disabled => {
-                problems.flag(
-                    Error,
-                    format!("--from names {name}, which is disabled"),
-                    enable(&steps[from]),
-                );
+                let message = format!("--from names {name}, which is disabled");
+                problems.flag(Error, message, enable(&steps[from]));
             }
             Selection::Excluded => {
-                problems.flag(
-                    Error,
-                    format!("--from names {name}, which --only leaves out"),
-                    "add it to --only",
-                );
+                let message = format!("--from names {name}, which --only leaves out");
+                problems.flag(Error, message, "add it to --only");
             }
             Selection::Selected | Selection::Earlier => {
                 leave_out(steps, Selection::Earlier, |index| {
@@ -82,7 +68,7 @@ pub fn narrow(
     // A step on standby runs at once only if the command line asks for it by name.
     let named = || overrides.only.iter().chain(&overrides.from);
     leave_out(steps, Selection::Earlier, |index| {
-        let entry = &roster.entries[index];
+        let entry = &list.entries[index];
         entry.file.standby == Some(true) && !named().any(|id| id.trim() == entry.id)
     });
     if !steps.is_empty() && !any_selected(steps) {

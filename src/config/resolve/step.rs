@@ -1,8 +1,9 @@
-//! One step with its defaults filled in. Its links and files are settled afterwards.
+//! Fills in the defaults of one step. `links` and `artifacts` resolve its references and files
+//! afterwards.
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::roster::Entry;
+use super::step_list::ListedStep;
 use super::{filled, work};
 use crate::config::diagnostic::{Problems, quoted};
 use crate::config::format::{ConfigFile, Tuning};
@@ -22,7 +23,7 @@ pub struct Context<'a> {
     pub manual: bool,
 }
 
-pub fn resolve(entry: &Entry, context: &Context, problems: &mut Problems) -> Step {
+pub fn resolve(entry: &ListedStep, context: &Context, problems: &mut Problems) -> Step {
     let (file, config) = (entry.file, context.file);
     let defaults = &config.defaults.tuning;
     let work = work::work(entry, context, problems);
@@ -32,17 +33,13 @@ pub fn resolve(entry: &Entry, context: &Context, problems: &mut Problems) -> Ste
         is_agent && (entry.id == GRILL || context.manual && file.interactive == Some(true));
     if interview && fan.is_some() {
         let fix = "hold the interview in a step of its own";
-        entry.fault(
-            problems,
-            "interactive",
-            "is an interview, so it cannot have several workers",
-            fix,
-        );
+        let what = "is an interview, so it cannot have several workers";
+        entry.fault(problems, "interactive", what, fix);
     }
     let goes_back = filled(&file.on_fail_goto).is_some();
     if goes_back && file.verdict == Some(false) {
         let what = "has `onFailGoto`, so it needs a verdict all the same";
-        entry.doubt(problems, "verdict", what, "remove `verdict`");
+        entry.warn(problems, "verdict", what, "remove `verdict`");
     }
     let mut limits = limits(&file.tuning, defaults);
     if interview {
@@ -52,10 +49,9 @@ pub fn resolve(entry: &Entry, context: &Context, problems: &mut Problems) -> Ste
     if !is_agent {
         limits.min_bytes = 0;
     }
-    let skills =
-        known(entry, ("skills", "skill", "skills"), &file.skills, &config.skills, problems);
-    let mcp =
-        known(entry, ("mcp", "MCP server", "mcpServers"), &file.mcp, &config.mcp_servers, problems);
+    let skills = known(entry, "skills", &file.skills, &config.skills, problems);
+    let mcp = known(entry, "mcp", &file.mcp, &config.mcp_servers, problems);
+    let headless = file.tuning.headless.or(defaults.headless);
     Step {
         id: entry.id.into(),
         title: filled(&file.title).unwrap_or(entry.id).to_owned(),
@@ -64,8 +60,8 @@ pub fn resolve(entry: &Entry, context: &Context, problems: &mut Problems) -> Ste
         judging: !is_agent || goes_back || file.verdict == Some(true),
         read_only: file.read_only == Some(true),
         gate: file.gate == Some(true),
-        headless: file.tuning.headless.or(defaults.headless).filter(|_| is_agent && !interview),
-        permissions: file.tuning.permissions.or(defaults.permissions).filter(|_| is_agent),
+        headless: if is_agent && !interview { headless } else { None },
+        permissions: if is_agent { file.tuning.permissions.or(defaults.permissions) } else { None },
         skills: if is_agent { skills } else { Vec::new() },
         mcp: if is_agent { mcp } else { Vec::new() },
         interview,
@@ -84,6 +80,7 @@ fn limits(own: &Tuning, defaults: &Tuning) -> Limits {
     let count = |field: fn(&Tuning) -> Option<u32>| field(own).or(field(defaults));
     let usual = Limits::default();
     let silence_ms = time(|t| t.timeout_ms).unwrap_or(usual.silence_ms);
+    let min_bytes = own.readiness_min_bytes.or(defaults.readiness_min_bytes);
     Limits {
         silence_ms,
         cap_ms: time(|t| t.hard_timeout_ms).unwrap_or(4 * silence_ms),
@@ -92,21 +89,20 @@ fn limits(own: &Tuning, defaults: &Tuning) -> Limits {
         start_retries: count(|t| t.start_retries).unwrap_or(usual.start_retries),
         nudge_retries: count(|t| t.nudge_retries).unwrap_or(usual.nudge_retries),
         repair_attempts: count(|t| t.readiness_retries).unwrap_or(usual.repair_attempts),
-        min_bytes: own
-            .readiness_min_bytes
-            .or(defaults.readiness_min_bytes)
-            .unwrap_or(usual.min_bytes),
+        min_bytes: min_bytes.unwrap_or(usual.min_bytes),
     }
 }
 
-/// The names in a step's `field` that the top-level `section` defines, each once.
+/// Returns the names in a step's field that a top-level section defines, without repeats.
 fn known<T>(
-    entry: &Entry,
-    (field, noun, section): (&str, &str, &str),
+    entry: &ListedStep,
+    field: &str,
     names: &[String],
     defined: &BTreeMap<String, T>,
     problems: &mut Problems,
 ) -> Vec<String> {
+    let (noun, section) =
+        if field == "mcp" { ("MCP server", "mcpServers") } else { ("skill", "skills") };
     let mut seen = HashSet::new();
     let mut found = Vec::new();
     for (item, name) in names.iter().enumerate().filter(|(_, name)| seen.insert(*name)) {

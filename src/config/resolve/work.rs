@@ -1,9 +1,10 @@
-//! What a step's workers run: an agent with its instructions or a command, once or fanned out.
+//! Resolves what a step's workers run: an agent with its spec, or a command, in one unit or
+//! several.
 
-use super::agents::{self, Place};
+use super::agents::{self, Location};
 use super::filled;
-use super::roster::Entry;
 use super::step::Context;
+use super::step_list::ListedStep;
 use crate::config::diagnostic::Problems;
 use crate::config::format::{Pick, Run, Text};
 use crate::model::plan::{AgentChoice, Fan, FanKind, Work};
@@ -14,7 +15,7 @@ const DEFAULT_JUDGE: &str = "Choose the candidate that meets the objective best.
     changes themselves, not by what their authors say of them: correctness first, then tests, \
     then the smaller and plainer change.";
 
-pub fn work(entry: &Entry, context: &Context, problems: &mut Problems) -> Work {
+pub fn work(entry: &ListedStep, context: &Context, problems: &mut Problems) -> Work {
     let file = entry.file;
     if let Some(run) = &file.run {
         return command_step(entry, run, problems);
@@ -22,9 +23,8 @@ pub fn work(entry: &Entry, context: &Context, problems: &mut Problems) -> Work {
     if problems.is_rejected(&entry.path.join("run").0) {
         return Work::default();
     }
-    let place = Place { parent: &entry.path, severity: entry.severity() };
-    let defaults = (&context.file.defaults.tuning, context.default_agents.as_deref());
-    let agents = agents::of_step(&file.tuning, defaults, &place, problems);
+    let location = Location { parent: &entry.path, severity: entry.severity() };
+    let agents = agents::of_step(&file.tuning, context, &location, problems);
     let spec = file.spec.as_ref().map(Text::joined).unwrap_or_default();
     match (&agents, spec.trim().is_empty()) {
         (None, true) if file.spec.is_none() => {
@@ -40,13 +40,13 @@ pub fn work(entry: &Entry, context: &Context, problems: &mut Problems) -> Work {
     }
     if spec.contains("{objective}") {
         let what = "has {objective} in its `spec`, where it is not replaced";
-        entry.doubt(problems, "spec", what, "remove it: every prompt begins with the objective");
+        entry.warn(problems, "spec", what, "remove it: every prompt begins with the objective");
     }
     unfilled_placeholders(entry, "spec", &spec, problems);
     Work::Agent { agents: agents.unwrap_or_else(|| vec![agents::unknown()]), spec }
 }
 
-fn command_step(entry: &Entry, run: &Run, problems: &mut Problems) -> Work {
+fn command_step(entry: &ListedStep, run: &Run, problems: &mut Problems) -> Work {
     let file = entry.file;
     for (field, is_set) in [("agent", file.tuning.agent.is_some()), ("spec", file.spec.is_some())] {
         if is_set {
@@ -64,23 +64,19 @@ fn command_step(entry: &Entry, run: &Run, problems: &mut Problems) -> Work {
     ];
     for (field, _) in for_agents.into_iter().filter(|(_, is_set)| *is_set) {
         let what = format!("runs a command, on which `{field}` has no effect");
-        entry.doubt(problems, field, &what, "remove it");
+        entry.warn(problems, field, &what, "remove it");
     }
     command(entry, "run", run, problems)
 }
 
-fn command(entry: &Entry, field: &str, run: &Run, problems: &mut Problems) -> Work {
+fn command(entry: &ListedStep, field: &str, run: &Run, problems: &mut Problems) -> Work {
     let (work, first) = match run {
         Run::Shell(line) => (Work::Shell(line.clone()), Some(line)),
         Run::Argv(words) => (Work::Argv(words.clone()), words.first()),
     };
     if first.is_none_or(|first| first.trim().is_empty()) {
-        entry.fault(
-            problems,
-            field,
-            "has an empty `run`",
-            r#"write a command, such as "npm test""#,
-        );
+        let fix = r#"write a command, such as "npm test""#;
+        entry.fault(problems, field, "has an empty `run`", fix);
     }
     match run {
         Run::Argv(words) => unfilled_placeholders(entry, field, &words.join(" "), problems),
@@ -91,14 +87,14 @@ fn command(entry: &Entry, field: &str, run: &Run, problems: &mut Problems) -> Wo
                 let what = format!("has {name} in a shell line, where it is not replaced");
                 let fix =
                     "write `run` as a list of arguments, or use a variable such as $ORCA_FLOW_OUT";
-                entry.doubt(problems, field, &what, fix);
+                entry.warn(problems, field, &what, fix);
             }
         }
     }
     work
 }
 
-fn unfilled_placeholders(entry: &Entry, field: &str, text: &str, problems: &mut Problems) {
+fn unfilled_placeholders(entry: &ListedStep, field: &str, text: &str, problems: &mut Problems) {
     let needs = [
         ("{tasks}", "progress", &entry.file.progress),
         ("{item}", "forEach", &entry.file.for_each),
@@ -106,17 +102,18 @@ fn unfilled_placeholders(entry: &Entry, field: &str, text: &str, problems: &mut 
     for (placeholder, source, value) in needs {
         if text.contains(placeholder) && filled(value).is_none() {
             let what = format!("uses {placeholder}, but has no `{source}`");
-            entry.doubt(
-                problems,
-                field,
-                &what,
-                format!("add `{source}`, or remove the placeholder"),
-            );
+            let fix = format!("add `{source}`, or remove the placeholder");
+            entry.warn(problems, field, &what, fix);
         }
     }
 }
 
-pub fn fan(entry: &Entry, work: &Work, context: &Context, problems: &mut Problems) -> Option<Fan> {
+pub fn fan(
+    entry: &ListedStep,
+    work: &Work,
+    context: &Context,
+    problems: &mut Problems,
+) -> Option<Fan> {
     let file = entry.file;
     let pick = file.pick.as_ref().filter(|pick| **pick != Pick::default());
     if pick.is_some() && file.candidates.is_none() {
@@ -125,13 +122,12 @@ pub fn fan(entry: &Entry, work: &Work, context: &Context, problems: &mut Problem
     let kind = match (filled(&file.for_each), file.candidates) {
         (None, None) => return None,
         (Some(source), None) => FanKind::ForEach(source.into()),
-        (None, Some(count)) => FanKind::Candidates {
-            count,
-            check: pick
-                .and_then(|pick| pick.run.as_ref())
-                .map(|run| command(entry, "pick", run, problems)),
-            judge: pick.and_then(|pick| judge(entry, pick, work.agents(), context, problems)),
-        },
+        (None, Some(count)) => {
+            let run = pick.and_then(|pick| pick.run.as_ref());
+            let check = run.map(|run| command(entry, "pick", run, problems));
+            let judge = pick.and_then(|pick| judge(entry, pick, work.agents(), context, problems));
+            FanKind::Candidates { count, check, judge }
+        }
         (Some(_), Some(_)) => {
             entry.fault(problems, "candidates", "has both `forEach` and `candidates`", "keep one");
             return None;
@@ -142,28 +138,24 @@ pub fn fan(entry: &Entry, work: &Work, context: &Context, problems: &mut Problem
 }
 
 fn judge(
-    entry: &Entry,
+    entry: &ListedStep,
     pick: &Pick,
     own: &[AgentChoice],
     context: &Context,
     problems: &mut Problems,
 ) -> Option<Work> {
-    let place = Place { parent: &entry.path.join("pick"), severity: entry.severity() };
+    let location = Location { parent: &entry.path.join("pick"), severity: entry.severity() };
     let agents = match (&pick.agent, &pick.spec, &context.default_agents) {
-        (Some(written), ..) => agents::list(written, &place, problems),
+        (Some(written), ..) => agents::parse_list(written, &location, problems),
         (None, None, _) => return None,
         _ if !own.is_empty() => own.to_vec(),
         (.., Some(defaults)) => defaults.clone(),
         (.., None) => {
-            entry.fault(
-                problems,
-                "pick",
-                "has no agent to judge by `pick.spec`",
-                "add `pick.agent`",
-            );
+            let what = "has no agent to judge by `pick.spec`";
+            entry.fault(problems, "pick", what, "add `pick.agent`");
             return None;
         }
     };
     let spec = pick.spec.as_ref().map_or(DEFAULT_JUDGE.into(), Text::joined);
-    Some(Work::Agent { agents: agents::settled(agents), spec })
+    Some(Work::Agent { agents: agents::without_unset_values(agents), spec })
 }

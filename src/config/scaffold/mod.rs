@@ -10,7 +10,7 @@ use crate::platform;
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::files;
 use writer::Writer;
-pub use writer::{Action, Change};
+pub use writer::{Action, FileChange};
 
 const SCHEMA_FILE: &str = "flow.schema.json";
 const NOTIFY: &str = ".orca/notify.json";
@@ -27,7 +27,7 @@ pub struct Request<'a> {
 
 #[derive(serde::Serialize)]
 pub struct Done {
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileChange>,
     /// The command that runs the pipeline. It asks for the objective.
     pub command: String,
     pub warning: Option<String>,

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::util::files;
 
 #[derive(Debug, Serialize)]
-pub struct Change {
+pub struct FileChange {
     /// Relative to the root folder of the project.
     pub path: String,
     pub action: Action,
@@ -30,7 +30,7 @@ pub enum Action {
 
 pub struct Writer<'a> {
     root: &'a Path,
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileChange>,
 }
 
 impl<'a> Writer<'a> {
@@ -55,7 +55,7 @@ impl<'a> Writer<'a> {
         let suffix = free_suffix(&path);
         fs::copy(&path, path.with_added_extension(&suffix))?;
         self.refresh(name, text)?;
-        self.changes.push(Change { path: format!("{name}.{suffix}"), action: Action::Saved });
+        self.changes.push(FileChange { path: format!("{name}.{suffix}"), action: Action::Saved });
         Ok(())
     }
 
@@ -109,7 +109,7 @@ impl<'a> Writer<'a> {
         fs::create_dir_all(path.parent().unwrap_or(self.root))?;
         let old = if path.symlink_metadata().is_ok() { Some(fs::read(&path)?) } else { None };
         let action = write(&path, old.as_deref())?;
-        self.changes.push(Change { path: name.into(), action });
+        self.changes.push(FileChange { path: name.into(), action });
         Ok(())
     }
 }

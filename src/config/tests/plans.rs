@@ -98,7 +98,7 @@ fn only_applies_before_from_and_neither_revives_a_step() {
 }
 
 #[test]
-fn a_step_on_standby_waits_for_a_fix_loop_unless_it_is_named() {
+fn a_step_on_standby_waits_for_a_fix_round_unless_it_is_named() {
     let text = pipeline("{id:'fix',spec:'x',standby:true}, {id:'ci',run:'x',onFailGoto:'fix'}");
     assert_eq!(plan(&text).steps[0].selection, Selection::Earlier);
     let from = Overrides { from: Some("fix".into()), ..Overrides::default() };

@@ -1,4 +1,4 @@
-//! The engine's promises, over random pipelines in a world that does as it pleases.
+//! Checks the engine's guarantees on random pipelines, with random results for all actions.
 
 mod plans;
 mod world;
@@ -7,14 +7,14 @@ use std::collections::HashSet;
 
 use proptest::prelude::*;
 
-use self::world::{Dice, World};
+use self::world::{Rng, World};
 use super::{Phase, State, decide};
 use crate::journal::{Event, Finish, Outcome, Record, Verdict};
 use crate::model::plan::{Selection, Step};
-use crate::model::{Ending, Part};
+use crate::model::{Ending, Part, UnitId};
 
 /// Far more events than any of these pipelines can need.
-const ENOUGH: usize = 20_000;
+const MAX_EVENTS: usize = 20_000;
 
 /// Checks a decision against the state that it was made in, and against the world.
 fn check(run: &State, world: &World, decision: &Event) {
@@ -25,21 +25,24 @@ fn check(run: &State, world: &World, decision: &Event) {
                 "two live workers for {unit}"
             );
             assert!(run.stopping.is_none(), "{unit} started in a run that is stopping");
-            // Only a repair makes a step run again behind the back of one that has started.
+            // Only a repair can reopen a step after a step that waits for it has started.
             for earlier in ancestors(run, run.step(&unit.step).unwrap().0) {
                 let state = run.step(&earlier.id).unwrap().1;
-                assert!(state.is_clear() || run.may_repair, "{unit} overtook {}", earlier.id);
+                assert!(
+                    state.is_passed_or_skipped() || run.may_repair,
+                    "{unit} overtook {}",
+                    earlier.id
+                );
             }
         }
         Event::StepStarted { step } => {
             let (step, _) = run.step(step).unwrap();
-            for earlier in ancestors(run, step) {
-                let phase = &run.step(&earlier.id).unwrap().1.phase;
+            for Step { id, .. } in ancestors(run, step) {
+                let phase = &run.step(id).unwrap().1.phase;
                 assert!(
                     matches!(phase, Phase::Passed | Phase::Skipped),
-                    "{} started before {}",
-                    step.id,
-                    earlier.id
+                    "{} overtook {id}",
+                    step.id
                 );
             }
             for (producer, _) in step.reads.iter().filter_map(|id| run.step(id)) {
@@ -88,7 +91,7 @@ fn ancestors<'a>(run: &'a State, step: &'a Step) -> Vec<&'a Step> {
     found.split_off(1)
 }
 
-/// The rules of success, stated a second time.
+/// Checks the rules for passing a step, without using the code in `judge.rs`.
 fn has_evidence(run: &State, step: &Step) {
     let state = run.step(&step.id).unwrap().1;
     let counts = |part| {
@@ -98,11 +101,8 @@ fn has_evidence(run: &State, step: &Step) {
     let units: Vec<_> = state.units.iter().filter(|unit| counts(unit.part)).collect();
     assert!(!units.is_empty());
     for unit in units {
-        let attempt = run
-            .attempts
-            .iter()
-            .rfind(|a| a.unit.step == step.id && a.unit.part == unit.part)
-            .unwrap();
+        let id = UnitId { step: step.id.clone(), part: unit.part };
+        let attempt = run.attempts.iter().rfind(|attempt| attempt.unit == id).unwrap();
         let (ending, evidence) = attempt.turn.end.as_ref().unwrap();
         let artifact = evidence.artifact.as_ref().expect("a pass without an artifact");
         assert!(matches!(
@@ -130,10 +130,10 @@ fn has_evidence(run: &State, step: &Step) {
     }
 }
 
-/// Runs a random pipeline, with a few resumes, and gives its journal and how it ended.
+/// Runs a random pipeline with a few resumes, and returns its journal and its final state.
 fn simulate(seed: u64) -> (Vec<Record>, State) {
-    let mut dice = Dice(seed);
-    let mut world = World::new(plans::random(&mut dice), dice);
+    let mut rng = Rng(seed);
+    let mut world = World::new(plans::random(&mut rng), rng);
     let (mut run, mut journal) = (State::default(), Vec::new());
     let mut next = Some(world.start());
     while let Some(event) = next {
@@ -141,7 +141,7 @@ fn simulate(seed: u64) -> (Vec<Record>, State) {
         run.try_apply(&record).unwrap();
         assert_eq!(run.active, run.find_active(), "after {:?}", record.event);
         journal.push(record);
-        assert!(journal.len() < ENOUGH, "the run does not end");
+        assert!(journal.len() < MAX_EVENTS, "the run does not end");
         next = decide(&run)
             .inspect(|decision| check(&run, &world, decision))
             .or_else(|| world.act(&run));
@@ -154,7 +154,7 @@ proptest! {
     #![proptest_config(crate::seeded(3000))]
 
     #[test]
-    fn every_run_keeps_the_promises_and_ends(seed: u64) {
+    fn every_run_keeps_the_guarantees_and_ends(seed: u64) {
         simulate(seed);
     }
 }

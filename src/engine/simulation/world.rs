@@ -1,8 +1,10 @@
-//! A world that answers the engine's actions in any order, and mostly but not always well.
+//! Stands in for the runner: ends the engine's actions in a random order, and sometimes with a
+//! failure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::{self, Action, Attempt, State, actions};
+use crate::git::TreeId;
 use crate::journal::{
     Answer, Artifact, Checkpoint, Event, Evidence, Gap, Inputs, Item, MailKind, Record, Resume,
     Start, Stop, Subject, Verdict, WorkerWorktree,
@@ -10,10 +12,10 @@ use crate::journal::{
 use crate::model::plan::{FanKind, Plan, Selection, StepId};
 use crate::model::{AttemptId, Ending, Part, UnitId, Usage};
 
-/// SplitMix64: a whole run follows from one number.
-pub struct Dice(pub u64);
+/// A SplitMix64 generator, so that one seed determines a whole run.
+pub struct Rng(pub u64);
 
-impl Dice {
+impl Rng {
     pub fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -27,7 +29,7 @@ impl Dice {
 
 pub struct World {
     plan: Plan,
-    dice: Dice,
+    rng: Rng,
     now: i64,
     resumes_left: usize,
     /// Workers whose process exists.
@@ -37,10 +39,10 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(plan: Plan, mut dice: Dice) -> Self {
+    pub fn new(plan: Plan, mut rng: Rng) -> Self {
         let files =
-            plan.steps.iter().filter(|_| dice.one_in(2)).map(|step| step.id.clone()).collect();
-        Self { plan, resumes_left: dice.below(5), dice, now: 0, alive: BTreeMap::new(), files }
+            plan.steps.iter().filter(|_| rng.one_in(2)).map(|step| step.id.clone()).collect();
+        Self { plan, resumes_left: rng.below(5), rng, now: 0, alive: BTreeMap::new(), files }
     }
 
     pub fn start(&self) -> Event {
@@ -52,26 +54,26 @@ impl World {
         Record { at: self.now, clock: self.now as u64, event }
     }
 
-    /// The next fact; `None` if nothing more will happen.
+    /// Returns the next event, or `None` if nothing more will happen.
     pub fn act(&mut self, run: &State) -> Option<Event> {
-        if run.conclusion.is_some() || self.resumes_left > 0 && self.dice.one_in(60) {
+        if run.conclusion.is_some() || self.resumes_left > 0 && self.rng.one_in(60) {
             self.resumes_left = self.resumes_left.checked_sub(1)?;
-            let resume = engine::resume(run, Some(["0", "edited"][self.dice.below(2)]));
+            let resume = engine::resume(run, Some(["0", "edited"][self.rng.below(2)]));
             return Some(Event::Resumed(Box::new(Resume {
-                retries: self.dice.below(2) as u32,
+                retries: self.rng.below(2) as u32,
                 ..resume
             })));
         }
         let mut wanted = actions(run);
-        if !wanted.is_empty() && run.stopping.is_none() && self.dice.one_in(150) {
+        if !wanted.is_empty() && run.stopping.is_none() && self.rng.one_in(150) {
             return Some(Event::Stopping(Stop::Interrupted));
         }
-        let action =
-            wanted.swap_remove(Some(wanted.len()).filter(|&n| n > 0).map(|n| self.dice.below(n))?);
-        let worker_worktree = || WorkerWorktree {
-            path: format!("side-{}", self.now).into(),
-            base: crate::git::TreeId::new(""),
-        };
+        if wanted.is_empty() {
+            return None;
+        }
+        let action = wanted.swap_remove(self.rng.below(wanted.len()));
+        let worker_worktree =
+            || WorkerWorktree { path: format!("side-{}", self.now).into(), base: TreeId::new("") };
         Some(match action {
             Action::Inspect(step) => Event::Inspected { inputs: self.inputs(run, &step), step },
             Action::Prepare(attempt) => {
@@ -83,7 +85,7 @@ impl World {
                 self.alive.insert(attempt, unit.clone());
                 let worker_worktree =
                     (role.on_branch() || role.on_snapshot()).then(worker_worktree);
-                let interactive = !role.work().is_command() && self.dice.one_in(3);
+                let interactive = !role.work().is_command() && self.rng.one_in(3);
                 Event::Prepared {
                     attempt,
                     interactive,
@@ -97,27 +99,24 @@ impl World {
                 self.alive.remove(&attempt);
                 Event::Released { attempt, session: None }
             }
-            Action::Merge(unit) => {
-                let worker_worktree = worker_worktree();
-                match self.dice.one_in(4) {
-                    true => Event::Conflicted { unit, files: vec!["file".into()], worker_worktree },
-                    false => Event::Merged { unit, after: Some(self.checkpoint()) },
-                }
-            }
+            Action::Merge(unit) if self.rng.one_in(4) => Event::Conflicted {
+                unit,
+                files: vec!["file".into()],
+                worker_worktree: worker_worktree(),
+            },
+            Action::Merge(unit) => Event::Merged { unit, after: Some(self.checkpoint()) },
             Action::Gather(step) => {
                 self.files.insert(step.clone());
                 Event::Gathered { step, after: self.checkpoint() }
             }
             Action::Tidy(path) => Event::Tidied { path },
-            Action::Ask(question) if self.dice.one_in(6) => Event::Unanswered { question },
+            Action::Ask(question) if self.rng.one_in(6) => Event::Unanswered { question },
             Action::Ask(question) => {
-                let (yes, text) = [(false, ""), (false, "again")]
-                    .get(self.dice.below(8))
-                    .copied()
-                    .unwrap_or((true, ""));
+                let roll = self.rng.below(8);
+                let text = if roll == 1 { "again" } else { "" }.into();
                 Event::Answered {
                     question,
-                    answer: Answer { yes, text: text.into(), automatic: false },
+                    answer: Answer { yes: roll > 1, text, automatic: false },
                 }
             }
             Action::Reply(question) => Event::Replied { question },
@@ -131,7 +130,7 @@ impl World {
 
     fn checkpoint(&mut self) -> Checkpoint {
         Checkpoint {
-            tree: Some(crate::git::TreeId::new(self.dice.below(2).to_string())),
+            tree: Some(TreeId::new(self.rng.below(2).to_string())),
             ..Checkpoint::default()
         }
     }
@@ -149,10 +148,10 @@ impl World {
             .collect();
         let items =
             step.fan.as_ref().filter(|fan| matches!(fan.kind, FanKind::ForEach(_))).map(|_| {
-                let count = self.dice.below(5) as u32;
+                let count = self.rng.below(5) as u32;
                 let item = |n| Item {
                     text: String::new(),
-                    needs: (1..n).filter(|_| self.dice.one_in(3)).collect(),
+                    needs: (1..n).filter(|_| self.rng.one_in(3)).collect(),
                 };
                 if count == 0 { Err("empty".into()) } else { Ok((1..=count).map(item).collect()) }
             });
@@ -160,9 +159,9 @@ impl World {
     }
 
     fn work(&mut self, run: &State, attempt: &Attempt) -> Event {
-        let (id, dice) = (attempt.id, &mut self.dice);
+        let (id, rng) = (attempt.id, &mut self.rng);
         let message = self.now.to_string();
-        let ending = match (dice.below(40), attempt.agent.is_some(), attempt.interactive) {
+        let ending = match (rng.below(40), attempt.agent.is_some(), attempt.interactive) {
             _ if run.stopping.is_some() => Ending::Stopped,
             _ if attempt.turn.reported_now => {
                 Ending::Reported { succeeded: attempt.turn.reported == Some(true) }
@@ -172,9 +171,9 @@ impl World {
             (2, _, false) => Ending::TimedOut,
             (2, _, true) => return Event::Capped { attempt: id },
             (3, true, _) => {
-                Ending::Limited { until: dice.one_in(2).then_some(self.now + 30), message }
+                Ending::Limited { until: rng.one_in(2).then_some(self.now + 30), message }
             }
-            (4, true, _) if dice.one_in(3) => Ending::LoggedOut { message, fix: String::new() },
+            (4, true, _) if rng.one_in(3) => Ending::LoggedOut { message, fix: String::new() },
             (5..=9, true, _) => {
                 let usage = Usage { input: 200, ..Usage::default() };
                 return Event::Spent { attempt: id, launch: attempt.launch, usage };
@@ -188,23 +187,24 @@ impl World {
             }
             (13..=18, _, true) => Ending::Idle,
             (19..=36, _, true) => {
-                return Event::Reported { attempt: id, message, succeeded: !dice.one_in(8) };
+                return Event::Reported { attempt: id, message, succeeded: !rng.one_in(8) };
             }
             _ => Ending::Finished,
         };
-        let verdict = [None, None, Some(Verdict::Fail)]
-            .get(dice.below(10))
-            .copied()
-            .unwrap_or(Some(Verdict::Pass));
-        let artifact = (attempt.agent.is_none() || !dice.one_in(8)).then(|| Artifact {
-            bytes: if dice.one_in(6) { 5 } else { 500 },
-            digest: dice.below(3).to_string(),
-            verdict: verdict.filter(|_| attempt.agent.is_some()),
+        let verdict = match rng.below(10) {
+            0 | 1 => None,
+            2 => Some(Verdict::Fail),
+            _ => Some(Verdict::Pass),
+        };
+        let artifact = (attempt.agent.is_none() || !rng.one_in(8)).then(|| Artifact {
+            bytes: if rng.one_in(6) { 5 } else { 500 },
+            digest: rng.below(3).to_string(),
+            verdict: if attempt.agent.is_some() { verdict } else { None },
             ends_in_fail: verdict == Some(Verdict::Fail) && attempt.agent.is_some(),
             unclear: false,
-            pick: Some(dice.below(4) as u32),
+            pick: Some(rng.below(4) as u32),
         });
-        let edits = run.role(&attempt.unit).unwrap().read_only() && dice.one_in(8);
+        let edits = run.role(&attempt.unit).unwrap().read_only() && rng.one_in(8);
         if artifact.is_some() && attempt.unit.part == Part::Whole {
             self.files.insert(attempt.unit.step.clone());
         }

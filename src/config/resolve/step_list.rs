@@ -1,4 +1,4 @@
-//! The steps of a file by id, each with its place for diagnostics.
+//! The steps of a file, with lookup by id and the JSON path of each step for diagnostics.
 
 use std::collections::HashMap;
 
@@ -7,45 +7,62 @@ use crate::config::format::StepFile;
 use crate::config::spelling;
 use crate::util::paths;
 
-pub struct Entry<'a> {
+pub struct ListedStep<'a> {
     pub id: &'a str,
     pub file: &'a StepFile,
     pub path: JsonPath,
     pub enabled: bool,
 }
 
-impl Entry<'_> {
-    /// A fault in a step that is switched off does not stop a run.
+impl ListedStep<'_> {
+    /// Returns the severity of a fault in this step. A fault in a disabled step does not stop a
+    /// run.
     pub fn severity(&self) -> Severity {
         if self.enabled { Severity::Error } else { Severity::Warning }
     }
 
-    /// How a message names it.
+    /// Returns the step's name for a message.
     pub fn name(&self) -> String {
         format!("step {}", quoted(self.id))
     }
 
-    /// Reports a fault in one field. `what` goes on from the step's name.
+    /// Reports a fault in one field. `what` continues a sentence that starts with the step's name.
     pub fn fault(&self, problems: &mut Problems, field: &str, what: &str, fix: impl Into<String>) {
         let message = format!("{} {what}", self.name());
         problems.report(self.severity(), self.path.join(field), message, fix);
     }
 
-    /// Like [`Self::fault`], for what is allowed but probably not meant.
-    pub fn doubt(&self, problems: &mut Problems, field: &str, what: &str, fix: impl Into<String>) {
+    /// Like [`Self::fault`], for a value that is allowed but probably not meant.
+    pub fn warn(&self, problems: &mut Problems, field: &str, what: &str, fix: impl Into<String>) {
         problems.warn(self.path.join(field), format!("{} {what}", self.name()), fix);
     }
 }
 
-pub struct Roster<'a> {
-    pub entries: Vec<Entry<'a>>,
+/// A step id in a field of another step.
+#[derive(Clone, Copy)]
+pub struct Reference<'a> {
+    pub field: &'a str,
+    /// The index of the id, if the field is a list.
+    pub index: Option<usize>,
+    pub id: &'a str,
+}
+
+impl Reference<'_> {
+    pub fn path(self, entry: &ListedStep) -> JsonPath {
+        let field = entry.path.join(self.field);
+        self.index.map_or(field.clone(), |index| field.join(index))
+    }
+}
+
+pub struct StepList<'a> {
+    pub entries: Vec<ListedStep<'a>>,
     by_id: HashMap<&'a str, usize>,
 }
 
-impl<'a> Roster<'a> {
+impl<'a> StepList<'a> {
     /// Entries that hold nothing but comments are left out.
     pub fn new(pipeline: &'a [StepFile], problems: &mut Problems) -> Self {
-        let mut roster = Self { entries: Vec::new(), by_id: HashMap::new() };
+        let mut list = Self { entries: Vec::new(), by_id: HashMap::new() };
         let mut taken = HashMap::new();
         let blank = StepFile::default();
         for (index, file) in pipeline.iter().enumerate().filter(|(_, file)| **file != blank) {
@@ -62,42 +79,36 @@ impl<'a> Roster<'a> {
                 let message = format!("duplicate step id {}{like}", quoted(id));
                 problems.error(path.join("id"), message, "give each step an id of its own");
             }
-            roster.by_id.entry(id).or_insert(roster.entries.len());
-            roster.entries.push(Entry { id, file, path, enabled: file.enabled != Some(false) });
+            list.by_id.entry(id).or_insert(list.entries.len());
+            list.entries.push(ListedStep { id, file, path, enabled: file.enabled != Some(false) });
         }
-        roster
+        list
     }
 
     pub fn position(&self, id: &str) -> Option<usize> {
         self.by_id.get(id).copied()
     }
 
-    /// The step that `id` names in `field` of `entry`; `item` is its place if the field is a list.
-    pub fn refer(
+    /// Returns the position of the step that `entry` refers to, or reports an unknown step.
+    pub fn find_reference(
         &self,
-        entry: &Entry,
-        (field, item): (&str, Option<usize>),
-        id: &str,
+        entry: &ListedStep,
+        reference: Reference,
         problems: &mut Problems,
     ) -> Option<usize> {
+        let Reference { field, id, .. } = reference;
         let found = self.position(id);
         if found.is_none() && problems.has_room(entry.severity()) {
-            let mut path = entry.path.join(field);
-            path.0.extend(item.map(Into::into));
             let message =
                 format!("`{field}` of {} names an unknown step {}", entry.name(), quoted(id));
             let others = self.ids().filter(|other| *other != entry.id);
-            problems.report(
-                entry.severity(),
-                path,
-                message,
-                spelling::choose(id, others, "remove it"),
-            );
+            let fix = spelling::choose(id, others, "remove it");
+            problems.report(entry.severity(), reference.path(entry), message, fix);
         }
         found
     }
 
-    /// The step that `id` names after a command-line flag.
+    /// Returns the position of the step that a command-line flag names, or reports an unknown step.
     pub fn for_flag(&self, flag: &str, id: &str, problems: &mut Problems) -> Option<usize> {
         let found = self.position(id.trim());
         if found.is_none() && !self.entries.is_empty() {
