@@ -149,10 +149,8 @@ impl Git {
         pairs: impl IntoIterator<Item = (&'a TreeId, &'a TreeId)>,
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<()>,
     ) -> io::Result<()> {
-        let args = ["diff-tree", "--stdin", "-r", "-M", "--patch"];
-        let mut git = self.clone();
-        git.is_bookkeeping = true;
-        let mut command = git.command(&args).map_err(io::Error::other)?;
+        let args = ["-c", "core.quotePath=false", "diff-tree", "--stdin", "-r", "-M", "--patch"];
+        let mut command = self.command(&args).map_err(io::Error::other)?;
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let request: String =
