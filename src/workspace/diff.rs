@@ -31,41 +31,23 @@ impl Checkpoints {
         Some((self.git.tree_of("refs/stash^").ok()?, self.git.tree_of("refs/stash").ok()?))
     }
 
-    pub fn diffstat(
-        &self,
-        before: &(impl ToString + ?Sized),
-        after: &(impl ToString + ?Sized),
-    ) -> Result<DiffStat> {
-        // REMOVE: take `&TreeId`, and delete these conversions
-        let before = &TreeId::new(before.to_string());
-        let after = &TreeId::new(after.to_string());
+    pub fn diffstat(&self, before: &TreeId, after: &TreeId) -> Result<DiffStat> {
         Ok(self.git.diffstat(before, after)?)
     }
 
     /// Streams the difference into `out`. It is no error if `out` is a pipe that has been closed.
     pub fn diff(
         &self,
-        before: &(impl ToString + ?Sized),
-        after: &(impl ToString + ?Sized),
+        before: &TreeId,
+        after: &TreeId,
         style: DiffStyle,
         out: &mut impl Write,
     ) -> Result<()> {
-        // REMOVE: take `&TreeId`, and delete these conversions
-        let before = &TreeId::new(before.to_string());
-        let after = &TreeId::new(after.to_string());
         Ok(self.git.diff(before, after, style, out)?)
     }
 
     /// Replaces the file `to` with a patch for `git apply`.
-    pub fn write_patch(
-        &self,
-        before: &(impl ToString + ?Sized),
-        after: &(impl ToString + ?Sized),
-        to: &Path,
-    ) -> Result<()> {
-        // REMOVE: take `&TreeId`, and delete these conversions
-        let before = &TreeId::new(before.to_string());
-        let after = &TreeId::new(after.to_string());
+    pub fn write_patch(&self, before: &TreeId, after: &TreeId, to: &Path) -> Result<()> {
         disk::replace(to, |temporary| {
             self.diff(before, after, DiffStyle::Patch, &mut File::create(temporary)?)
         })

@@ -16,9 +16,7 @@ pub enum Applied {
 
 impl Checkpoints {
     /// Returns the present tree, with any ignored file that restoring `tree` would overwrite.
-    pub fn tree_before_restoring(&self, tree: &(impl ToString + ?Sized)) -> Result<TreeId> {
-        // REMOVE: take `&TreeId`, and delete these conversions
-        let tree = &TreeId::new(tree.to_string());
+    pub fn tree_before_restoring(&self, tree: &TreeId) -> Result<TreeId> {
         let _main = self.lock_main()?;
         self.keep(self.new_snapshots(self.workspace.root())?.take_before_switch_to(tree)?)
     }
@@ -44,15 +42,7 @@ impl Checkpoints {
     }
 
     /// Merges the change from `base` to `result` into the files of `checkout`.
-    pub fn apply(
-        &self,
-        checkout: &Workspace,
-        base: &(impl ToString + ?Sized),
-        result: &(impl ToString + ?Sized),
-    ) -> Result<Applied> {
-        // REMOVE: take `&TreeId`, and delete these conversions
-        let base = &TreeId::new(base.to_string());
-        let result = &TreeId::new(result.to_string());
+    pub fn apply(&self, checkout: &Workspace, base: &TreeId, result: &TreeId) -> Result<Applied> {
         let intent_file = self.run.path.join("apply.json");
         self.undo_unfinished_switch(&intent_file)?;
         let mut snapshots = self.new_snapshots(checkout.root())?;
