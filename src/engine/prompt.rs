@@ -19,9 +19,6 @@ pub struct Brief<'a> {
     run: Option<(&'a State, &'a StepState, &'a Attempt)>,
 }
 
-// REMOVE: use `config::preview`
-pub use crate::config::preview;
-
 impl<'a> Brief<'a> {
     /// Describes a step's first worker, for a preview outside any run.
     pub fn before_run(plan: &'a Plan, step: &'a Step, objective: &'a str) -> Self {

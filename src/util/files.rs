@@ -98,18 +98,6 @@ pub fn digest(mut source: impl Read) -> io::Result<String> {
     Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-// REMOVE: use `UserError::from(io::Error)`
-pub fn remedy(error: &io::Error) -> &'static str {
-    use io::ErrorKind as Kind;
-    match error.kind() {
-        Kind::StorageFull | Kind::QuotaExceeded => "; free some space",
-        Kind::PermissionDenied | Kind::ReadOnlyFilesystem => {
-            "; make it and its folder readable and writable for you"
-        }
-        _ => "",
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
