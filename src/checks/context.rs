@@ -164,11 +164,6 @@ pub(super) fn read_optional_document(path: &Path) -> Result<String> {
     if path.exists() { read_document(path) } else { Ok(String::new()) }
 }
 
-// REMOVE: use `files::write_atomic`
-pub(super) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    Ok(files::write_atomic(path, content)?)
-}
-
 pub(super) fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|metadata| metadata.modified()).ok()
 }

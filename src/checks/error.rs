@@ -69,21 +69,13 @@ impl From<crate::workspace::Error> for CheckError {
     }
 }
 
-// REMOVE: use `failed`, `needs_person`, `cannot_run` and `?` on an error of `fs_err`
+// REMOVE: use `checks::failed`
 pub struct Stop;
 
 #[allow(non_snake_case)]
 impl Stop {
     pub fn Failed(message: String) -> CheckError {
         failed(message)
-    }
-
-    pub fn Refused(message: String) -> CheckError {
-        cannot_run(message)
-    }
-
-    pub fn at<E: Display>(path: &std::path::Path) -> impl FnOnce(E) -> CheckError {
-        move |error| cannot_run(format!("{}: {error}", path.display()))
     }
 }
 

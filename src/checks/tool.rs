@@ -90,3 +90,14 @@ pub fn tail(log: &str, lines: usize) -> String {
     last.reverse();
     last.join("\n")
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_that_passes_its_time_limit_gives_no_output() {
+        let output = output_within(Command::new("sleep").arg("60"), Duration::from_millis(10));
+        assert!(output.unwrap().is_none());
+    }
+}

@@ -7,8 +7,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::json_result::{Response, print_json};
-use super::past::{self, RunHistory};
-use crate::handover::closeout::{self, ClosedRun, Closeout, CloseoutOptions, Notes};
+use crate::handover::closeout::{self, Closeout, CloseoutOptions, Notes};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,18 +65,9 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 async fn close_out(args: Args) -> Result<Response> {
-    let workspace = past::here()?;
-    let found = match workspace.find_run(args.run.as_deref()) {
-        Err(_) if args.run.is_none() => None,
-        found => Some(RunHistory::read(found?)?),
-    };
-    let run = found.map(|past| ClosedRun {
-        status: past.verdict(&workspace),
-        dir: past.run,
-        state: past.state,
-    });
     let options = CloseoutOptions {
         name: args.name,
+        run: args.run,
         allow_long: args.allow_long,
         label: args.label,
         notes: Notes { done: args.done, open: args.open, next: args.next, ..Notes::default() },
@@ -86,7 +76,7 @@ async fn close_out(args: Args) -> Result<Response> {
         min_wait: args.min_wait,
         timeout: args.settle_timeout,
     };
-    let closeout = Closeout::check(workspace, run, options).await?;
+    let closeout = Closeout::check(options).await?;
     errln!("{}", closeout.summary());
     Ok(Response::of(args.dry_run, closeout.describe(), closeout.perform()).await)
 }

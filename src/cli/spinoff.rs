@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::json_result::{Response, print_json};
-use super::{Exit, errand, past};
+use super::{Exit, batch};
 use crate::handover::spinoff::{
     self, Brief, Creation, CreationOptions, Removal, RemovalOptions, Repository, TerminalPrompt,
 };
@@ -156,11 +156,11 @@ async fn remove(Remove { name, force, delete_remote_branch, common }: Remove) ->
 impl Common {
     async fn orca(&self) -> Result<Client> {
         let named = self.environment.as_deref().filter(|name| !name.is_empty());
-        Ok(spinoff::connect(named.map(errand::machine).transpose()?).await?)
+        Ok(spinoff::connect(named.map(batch::machine).transpose()?).await?)
     }
 
     async fn repository(&self, orca: Client) -> Result<Repository> {
         let (remote, repo_id) = (self.remote.as_deref(), self.repo_id.as_deref());
-        Ok(Repository::find(orca, past::here()?, remote, repo_id).await?)
+        Ok(Repository::find(orca, remote, repo_id).await?)
     }
 }

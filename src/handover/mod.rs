@@ -7,16 +7,15 @@ pub mod closeout;
 pub mod spinoff;
 
 use crate::git::UncommittedChange;
-use crate::report::words;
 use crate::util::error::UserError;
-use crate::util::term;
+use crate::util::{term, words};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("interrupted")]
     Interrupted,
     #[error(transparent)]
-    User(UserError),
+    User(#[from] UserError),
     #[error(transparent)]
     Git(#[from] crate::git::Error),
     #[error(transparent)]
@@ -34,11 +33,11 @@ impl From<std::io::Error> for Error {
 }
 
 fn fail<T>(message: impl Into<String>) -> Result<T> {
-    Err(Error::User(UserError::new(message)))
+    Err(UserError::new(message).into())
 }
 
 fn fail_with_hint<T>(message: impl Into<String>, hint: impl Into<String>) -> Result<T> {
-    Err(Error::User(UserError::new(message).hint(hint)))
+    Err(UserError::new(message).hint(hint).into())
 }
 
 /// Returns the paths of `changes` as one short line.

@@ -15,19 +15,22 @@ use fs_err as fs;
 use serde_json::{Value, json};
 
 use self::conversation::Conversation;
-pub use self::notes::{ClosedRun, Notes};
+pub use self::notes::Notes;
 use self::processes::ProcessAncestry;
 use self::watch::Watcher;
 pub use self::watch::watch;
 use self::work::WorkSources;
 use super::{Result, fail, fail_with_hint};
 use crate::orca::{self, Client, Selector, TerminalHandle};
+use crate::runs::{self, RunHistory};
 use crate::util::error::OkOrLog;
 use crate::util::{files, term};
 use crate::workspace::{Workspace, run_name};
 
 pub struct CloseoutOptions {
     pub name: Option<String>,
+    /// The run to describe, if it is not the latest run of this worktree.
+    pub run: Option<String>,
     pub allow_long: bool,
     pub label: Option<String>,
     /// What the caller adds to the handoff.
@@ -69,11 +72,12 @@ impl CloseoutOptions {
 }
 
 impl Closeout {
-    pub async fn check(
-        workspace: Workspace,
-        run: Option<ClosedRun>,
-        mut options: CloseoutOptions,
-    ) -> Result<Self> {
+    pub async fn check(mut options: CloseoutOptions) -> Result<Self> {
+        let workspace = runs::current_workspace()?;
+        let run = match workspace.find_run(options.run.as_deref()) {
+            Err(_) if options.run.is_none() => None,
+            found => Some(RunHistory::read(found?)?),
+        };
         let objective = run.as_ref().map(|run| &*run.state.objective);
         let name = name::choose(options.name.as_deref(), objective)?;
         if !options.allow_long {

@@ -5,23 +5,18 @@ use std::path::Path;
 
 use super::conversation::Conversation;
 use crate::agents::Agent;
-use crate::engine::{Phase, State};
+use crate::engine::Phase;
+use crate::engine::status::RunStatus;
 use crate::handover::{Result, list_changes, unsaved_commits};
 use crate::platform::{command_line, in_folder};
 use crate::report::Hints;
-use crate::report::words::{noted, outcome};
+use crate::report::words::outcome;
+use crate::runs::RunHistory;
 use crate::util::term::one_line;
-use crate::workspace::{RunDir, Workspace};
+use crate::util::words::noted;
+use crate::workspace::Workspace;
 
 const MAX_NOTE_LENGTH: usize = 2000;
-
-/// The run that is closed out.
-pub struct ClosedRun {
-    pub dir: RunDir,
-    pub state: State,
-    /// The status of the run, as the word that scripts see.
-    pub status: String,
-}
 
 #[derive(Default)]
 pub struct Notes {
@@ -37,13 +32,14 @@ impl Notes {
     pub(super) fn add(
         &mut self,
         workspace: &Workspace,
-        run: Option<&ClosedRun>,
+        run: Option<&RunHistory>,
         conversation: Option<&Conversation>,
         running: &[String],
     ) -> Result<()> {
         if let Some(run) = run {
-            self.add_steps(run);
-            self.add_commands(run);
+            let status = run.status(workspace);
+            self.add_steps(run, status);
+            self.add_commands(run, status);
         }
         if let Some(Conversation { id, dir, .. }) = conversation {
             let dir = dir.as_deref().unwrap_or(workspace.root());
@@ -59,10 +55,11 @@ impl Notes {
         Ok(())
     }
 
-    fn add_steps(&mut self, ClosedRun { dir, state, status }: &ClosedRun) {
+    fn add_steps(&mut self, RunHistory { run, state, .. }: &RunHistory, status: RunStatus) {
         let Self { done, open, .. } = self;
-        let section = if status == "succeeded" { &mut *done } else { &mut *open };
-        section.push(format!("Run {} ({}): {status}", dir.id, one_line(&state.objective, 200)));
+        let objective = one_line(&state.objective, 200);
+        let section = if status == RunStatus::Succeeded { &mut *done } else { &mut *open };
+        section.push(format!("Run {} ({objective}): {}", run.id, status.name()));
         for (step, progress) in state.each_step() {
             let (id, artifacts) = (&step.id, &state.plan.artifacts_dir);
             match &progress.phase {
@@ -78,11 +75,11 @@ impl Notes {
         open.extend(state.open_questions().map(|asked| format!("Unanswered: {}", asked.text)));
     }
 
-    fn add_commands(&mut self, ClosedRun { dir, state, status }: &ClosedRun) {
-        let (hints, root) = (Hints::named(state, dir), &state.invocation.worktree);
-        let next = if status == "running" { Vec::new() } else { hints.next() };
+    fn add_commands(&mut self, RunHistory { run, state, .. }: &RunHistory, status: RunStatus) {
+        let (hints, root) = (Hints::named(state, run), &state.invocation.worktree);
+        let next = if status == RunStatus::Running { Vec::new() } else { hints.next() };
         self.next.extend(next.iter().map(|hint| format!("{}: {}", hint.label, hint.command)));
-        if status != "succeeded" {
+        if status != RunStatus::Succeeded {
             self.resume.insert("the run".into(), in_folder(root, &hints.resume().command));
         }
         // A later attempt of a unit replaces an earlier attempt.

@@ -10,7 +10,7 @@ use super::Repository;
 use crate::handover::{Result, fail, fail_with_hint, list_changes, unsaved_commits};
 use crate::orca::Worktree;
 use crate::platform;
-use crate::report::words::list;
+use crate::util::words::list;
 use crate::workspace::Workspace;
 
 /// Orca may still be deleting the folder when it answers.

@@ -34,12 +34,8 @@ pub async fn connect(machine: Option<Machine>) -> Result<Client> {
 }
 
 impl Repository {
-    pub async fn find(
-        orca: Client,
-        workspace: Workspace,
-        remote: Option<&str>,
-        repo_id: Option<&str>,
-    ) -> Result<Self> {
+    pub async fn find(orca: Client, remote: Option<&str>, repo_id: Option<&str>) -> Result<Self> {
+        let workspace = crate::runs::current_workspace()?;
         let main = workspace.main_checkout().to_owned();
         if !workspace.is_git() {
             let problem = format!("{} is not in a git repository", main.display());

@@ -4,6 +4,8 @@ mod ci;
 mod contract;
 mod delivery;
 mod deployment;
+mod exit_statuses;
+mod interrupts;
 mod issues;
 mod proofs;
 mod reviews;
