@@ -1,6 +1,5 @@
 //! The journal on disk: one line that names the format, then one record on each line.
 
-use std::convert::Infallible;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -121,11 +120,6 @@ impl Journal {
         Ok(Self { writer: Arc::new(writer), opened: Instant::now(), clock_at_open })
     }
 
-    // REMOVE: use append_if
-    pub fn append(&mut self, event: Event) -> Result<Record, Error> {
-        self.append_if(event, |_| Ok::<_, Infallible>(()))
-    }
-
     /// Adds the time to an event and queues the record, if `apply` accepts the record. A record
     /// that cannot be replayed would make the whole journal unreadable.
     ///
@@ -192,6 +186,8 @@ impl JournalWriter {
 
 #[cfg(test)]
 mod tests {
+    use std::convert::Infallible;
+
     use super::*;
 
     #[test]
