@@ -134,7 +134,7 @@ fn event_of(run: &State, message: Message) -> Option<Event> {
             return Some(report.event(sender));
         }
         // The launcher also reports that its worker has exited, and knows more about it.
-        MessageKind::Escalation { exited: true, .. } | MessageKind::Heartbeat { .. } => {
+        MessageKind::Escalation { exited: true, .. } | MessageKind::Heartbeat => {
             return None;
         }
         MessageKind::Escalation { stop_reason: Some(_), .. } | MessageKind::Other(_) => {
