@@ -3,7 +3,7 @@
 use crate::support::Project;
 
 /// Reports and changes the code, so that each checkpoint after it has something to record.
-const INSTANT: &str = r#"echo "$STEP $TRY $$" > work.txt; pass"#;
+const INSTANT: &str = r#"echo "$STEP $ATTEMPT $$" > work.txt; pass"#;
 
 impl Project {
     /// A repository of one file whose pipeline is a chain of instant steps.

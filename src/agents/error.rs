@@ -15,6 +15,12 @@ pub enum Error {
     Rejected(#[from] UserError),
 }
 
+impl From<Error> for UserError {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::Failed(error.into())

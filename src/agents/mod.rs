@@ -26,7 +26,7 @@ mod skills;
 mod stream_state;
 mod turn;
 
-pub use additions::{added_files, heal};
+pub use additions::{added_files, remove_leftovers};
 pub use agent::Agent;
 pub use error::{Error, Result};
 pub use mcp::redactor;

@@ -38,7 +38,7 @@ pub struct Request {
     pub scratch: PathBuf,
     /// The worktree's private folder for the log of the MCP servers that were added to its files.
     #[serde(rename = "ledger")]
-    pub ledger: PathBuf,
+    pub edit_log_dir: PathBuf,
     /// The conversation to continue.
     pub resume: Option<String>,
     pub skills: BTreeMap<String, Skill>,

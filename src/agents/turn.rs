@@ -104,7 +104,7 @@ impl Turn {
 
     /// Returns a login failure or a limit that the CLI would retry or wait on for minutes. The
     /// answer can change without any output, so call this every few seconds.
-    pub fn trouble(&self) -> Option<Ending> {
+    pub fn lasting_failure(&self) -> Option<Ending> {
         self.state.lasting_failure().cloned().map(|failure| self.ending(failure))
     }
 

@@ -2,22 +2,24 @@
 
 use std::collections::HashMap;
 
-use super::{Key, Record};
-use crate::batch::job::{JobId, JobRequest, Progress, Revive, RunSummary, Start, Trouble};
+use super::{EntryKey, EntryRecord};
+use crate::batch::job::{
+    JobId, JobProblem, JobProgress, JobRequest, JobStart, ResumePolicy, RunSummary,
+};
 use crate::batch::remote::Machine;
 use crate::engine::status::RunStatus;
 
 /// What is needed to run an entry.
-pub struct Job {
-    pub key: Key,
+pub struct BoardEntry {
+    pub key: EntryKey,
     /// One line that says what the entry does.
     pub title: String,
     pub after: Vec<usize>,
-    pub campaign: usize,
+    pub group: usize,
     pub machine: Option<Machine>,
     /// Includes the config if the entry may run on a remote machine. `None` if the run already
     /// exists.
-    pub start: Option<Start>,
+    pub start: Option<JobStart>,
 }
 
 #[derive(Clone)]
@@ -32,8 +34,9 @@ pub struct Policy {
 impl Policy {
     /// Returns whether the entry is to be started or resumed.
     pub fn runs(&self, slot: &Slot) -> bool {
-        let revive = if self.retry_failed { Revive::Failed } else { Revive::Unfinished };
-        slot.run().is_none_or(|run| revive.covers(run.status))
+        let resume_policy =
+            if self.retry_failed { ResumePolicy::Failed } else { ResumePolicy::Unfinished };
+        slot.run().is_none_or(|run| resume_policy.covers(run.status))
     }
 }
 
@@ -45,10 +48,10 @@ pub(super) enum Phase {
 }
 
 pub struct Slot {
-    pub job: Job,
-    pub record: Option<Record>,
+    pub job: BoardEntry,
+    pub record: Option<EntryRecord>,
     pub(super) phase: Phase,
-    pub(super) trouble: Option<Trouble>,
+    pub(super) problem: Option<JobProblem>,
 }
 
 impl Slot {
@@ -75,12 +78,15 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn new(jobs: impl Iterator<Item = (Job, Option<Record>)>, policy: Policy) -> Self {
-        let slot = |(job, record): (Job, Option<Record>)| {
-            let mut slot = Slot { phase: Phase::Over, job, record, trouble: None };
+    pub fn new(
+        jobs: impl Iterator<Item = (BoardEntry, Option<EntryRecord>)>,
+        policy: Policy,
+    ) -> Self {
+        let slot = |(job, record): (BoardEntry, Option<EntryRecord>)| {
+            let mut slot = Slot { phase: Phase::Over, job, record, problem: None };
             // A remote run may have been resumed on its machine, and its terminal may still be
             // open.
-            let needs_remote_check = |record: &Record| {
+            let needs_remote_check = |record: &EntryRecord| {
                 (!record.machine.is_here() && !slot.has_succeeded()) || record.terminal.is_some()
             };
             if policy.runs(&slot) || slot.record.as_ref().is_some_and(needs_remote_check) {
@@ -90,15 +96,14 @@ impl Board {
         };
         let slots: Vec<Slot> = jobs.map(slot).collect();
         let group_machine =
-            |slot: &Slot| Some((slot.job.campaign, slot.record.as_ref()?.machine.clone()));
+            |slot: &Slot| Some((slot.job.group, slot.record.as_ref()?.machine.clone()));
         Self { group_machines: slots.iter().filter_map(group_machine).collect(), slots, policy }
     }
 
     /// Returns the machines that an entry may run on.
     pub fn machines_for<'a>(&'a self, slot: &'a Slot) -> &'a [Machine] {
         let own = slot.record.as_ref().map(|record| &record.machine);
-        let fixed =
-            own.or(self.group_machines.get(&slot.job.campaign)).or(slot.job.machine.as_ref());
+        let fixed = own.or(self.group_machines.get(&slot.job.group)).or(slot.job.machine.as_ref());
         fixed.map_or(&self.policy.machines, std::slice::from_ref)
     }
 
@@ -131,36 +136,36 @@ impl Board {
 
     /// Marks the entry as active, and gives it a job if it has none. The caller must save the
     /// record before it sends the request.
-    pub(super) fn begin(&mut self, index: usize, machine: Machine) -> (Record, JobRequest) {
+    pub(super) fn begin(&mut self, index: usize, machine: Machine) -> (EntryRecord, JobRequest) {
         let earlier =
             self.slots[index].job.after.iter().flat_map(|index| &self.slots[*index].record);
-        let after = earlier.map(|record| record.errand.clone()).collect();
+        let after = earlier.map(|record| record.job.clone()).collect();
         let slot = &mut self.slots[index];
         // Only a failure that the user has already seen is retried.
         let retries = self.policy.retry_failed && slot.run().is_some_and(RunSummary::has_failed);
-        let mut start = slot.job.start.clone().map(|start| Start { after, ..start });
+        let mut start = slot.job.start.clone().map(|start| JobStart { after, ..start });
         if machine.is_here()
             && let Some(start) = &mut start
         {
-            start.pipeline.carried = None;
+            start.pipeline.packed_config = None;
         }
-        self.group_machines.entry(slot.job.campaign).or_insert_with(|| machine.clone());
+        self.group_machines.entry(slot.job.group).or_insert_with(|| machine.clone());
         slot.phase = Phase::Active;
-        slot.trouble = None;
-        let record = slot.record.get_or_insert_with(|| Record {
+        slot.problem = None;
+        let record = slot.record.get_or_insert_with(|| EntryRecord {
             key: slot.job.key.clone(),
-            errand: JobId::new(slot.job.key.name.as_ref().unwrap_or(&slot.job.title)),
+            job: JobId::new(slot.job.key.name.as_ref().unwrap_or(&slot.job.title)),
             machine,
             terminal: None,
             run: None,
         });
-        let revive = if retries { Revive::Failed } else { Revive::Unfinished };
-        (record.clone(), JobRequest { id: record.errand.clone(), revive, start })
+        let resume_policy = if retries { ResumePolicy::Failed } else { ResumePolicy::Unfinished };
+        (record.clone(), JobRequest { id: record.job.clone(), resume_policy, start })
     }
 
-    pub(super) fn note(&mut self, index: usize, progress: Progress) {
+    pub(super) fn note(&mut self, index: usize, progress: JobProgress) {
         let slot = &mut self.slots[index];
-        slot.trouble = progress.trouble;
+        slot.problem = progress.problem;
         if let Some(record) = &mut slot.record
             && progress.run.is_some()
         {

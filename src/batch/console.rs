@@ -3,7 +3,7 @@
 use console::style;
 use serde_json::{Value, json};
 
-use super::row::{Row, Status, Verdict};
+use super::row::{EntryOutcome, EntryStatus, Row};
 use crate::batch::job::RunSummary;
 use crate::engine::status::StepStatus;
 use crate::report::{events, words};
@@ -41,9 +41,9 @@ impl Console {
     pub fn update(&mut self, rows: Vec<Row>) {
         for (old, new) in self.shown.iter().zip(&rows).filter(|(old, new)| old != new) {
             self.event("entry-changed", || json!(new));
-            let is_between_steps = new.verdict == Verdict::Running && new.note.is_empty();
+            let is_between_steps = new.verdict == EntryOutcome::Running && new.note.is_empty();
             let has_new_note =
-                old.note != new.note && !is_between_steps && new.status != Status::Waiting;
+                old.note != new.note && !is_between_steps && new.status != EntryStatus::Waiting;
             if old.status != new.status || has_new_note {
                 let status = noted(new.status.words(), &term::one_line(&new.note, 200));
                 self.line(&format!("{}: {status}", new.label()));
@@ -73,7 +73,7 @@ impl Console {
                 self.print(&format!("  On {machine}:"));
             }
             // The paths in a reason are relative to this folder.
-            if all_details || row.environment.is_some() || row.verdict != Verdict::Succeeded {
+            if all_details || row.environment.is_some() || row.verdict != EntryOutcome::Succeeded {
                 self.detail("Folder", &run.worktree);
             }
             // These commands resume the run, or else review and apply its result.
@@ -92,14 +92,9 @@ impl Console {
         self.print(&format!("    {:<9} {text}", term::plain(label)));
     }
 
-    // REMOVE: use totals
-    pub fn tally(&self) -> String {
-        self.totals()
-    }
-
     /// Returns a text such as `2 succeeded, 1 failed; 1,200 tokens`.
     pub fn totals(&self) -> String {
-        let mut counts: Vec<(Status, usize)> = Vec::new();
+        let mut counts: Vec<(EntryStatus, usize)> = Vec::new();
         for row in &self.shown {
             match counts.iter_mut().find(|(status, _)| *status == row.status) {
                 Some((_, count)) => *count += 1,
@@ -114,10 +109,10 @@ impl Console {
 
 fn headline(row: &Row) -> String {
     let sign = match row.verdict {
-        Verdict::Succeeded => style("✓").green(),
-        Verdict::Failed => style("✗").red(),
-        Verdict::Paused => style("!").yellow(),
-        Verdict::Waiting | Verdict::Running => style("·").dim(),
+        EntryOutcome::Succeeded => style("✓").green(),
+        EntryOutcome::Failed => style("✗").red(),
+        EntryOutcome::Paused => style("!").yellow(),
+        EntryOutcome::Waiting | EntryOutcome::Running => style("·").dim(),
     };
     let facts = row.run.as_ref().map(|run| {
         let (passed, steps) = (run.steps_at(StepStatus::Succeeded).len(), run.steps.len());

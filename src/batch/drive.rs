@@ -10,9 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::board::{Board, Phase};
 use super::interrupts::Interrupts;
-use super::job::{self, JobRequest, JobWatcher, Progress};
-use super::remote::{self, News};
-use super::{BatchStore, Record, Result};
+use super::job::{self, JobProgress, JobRequest, JobWatcher};
+use super::remote::{self, JobUpdate};
+use super::{BatchStore, EntryRecord, Result};
 use crate::engine::status::RunStatus;
 use crate::util::blocking::{block_on, unblock};
 use crate::workspace::Workspace;
@@ -79,7 +79,7 @@ impl BatchRun {
             }
             if let Some((index, progress)) = ended {
                 board.slots[index].phase = Phase::Over;
-                record_news(board, store, index, News::Progress(progress.into())).await?;
+                record_news(board, store, index, JobUpdate::JobProgress(progress.into())).await?;
                 rejoin_resumed_runs(here, board, &mut watchers).await;
             }
         }
@@ -89,22 +89,30 @@ impl BatchRun {
 /// Starts or rejoins a job on its machine, and follows it to its end.
 async fn follow(
     here: &Workspace,
-    record: Record,
+    record: EntryRecord,
     request: JobRequest,
     stop: &CancellationToken,
-    report: impl Fn(News),
-) -> Progress {
+    report: impl Fn(JobUpdate),
+) -> JobProgress {
     if record.machine.is_here() {
-        job::follow(here, &request, stop, |progress| report(News::Progress(progress.into()))).await
+        job::follow(here, &request, stop, |progress| {
+            report(JobUpdate::JobProgress(progress.into()))
+        })
+        .await
     } else {
-        remote::follow(&record.machine, here, (request, record.terminal), stop, report).await
+        remote::follow(&record.machine, here, request, record.terminal, stop, report).await
     }
 }
 
-async fn record_news(board: &mut Board, store: &BatchStore, index: usize, news: News) -> Result {
+async fn record_news(
+    board: &mut Board,
+    store: &BatchStore,
+    index: usize,
+    news: JobUpdate,
+) -> Result {
     match news {
-        News::Progress(progress) => board.note(index, *progress),
-        News::Terminal(terminal) => {
+        JobUpdate::JobProgress(progress) => board.note(index, *progress),
+        JobUpdate::Terminal(terminal) => {
             if let Some(record) = &mut board.slots[index].record {
                 record.terminal = terminal;
             }
@@ -116,7 +124,7 @@ async fn record_news(board: &mut Board, store: &BatchStore, index: usize, news: 
     }
 }
 
-async fn save(store: &BatchStore, record: Record) -> Result {
+async fn save(store: &BatchStore, record: EntryRecord) -> Result {
     let store = store.clone();
     unblock(move || store.save(&record)).await
 }
@@ -133,12 +141,11 @@ async fn rejoin_resumed_runs(
         if !is_stopped || !record.machine.is_here() {
             continue;
         }
-        let watcher =
-            watchers.entry(index).or_insert_with(|| JobWatcher::new(here, &record.errand));
+        let watcher = watchers.entry(index).or_insert_with(|| JobWatcher::new(here, &record.job));
         if let Some(run) = watcher.poll().await
             && matches!(run.status, RunStatus::Running | RunStatus::Succeeded)
         {
-            (record.run, slot.phase, slot.trouble) = (Some(run), Phase::Due, None);
+            (record.run, slot.phase, slot.problem) = (Some(run), Phase::Due, None);
         }
     }
 }

@@ -16,12 +16,12 @@ pub mod remote;
 mod row;
 mod store;
 
-pub use board::{Board, Job, Policy};
+pub use board::{Board, BoardEntry, Policy};
 pub use console::Console;
 pub use drive::BatchRun;
 pub use page::Page;
 pub use plan::{BatchPlan, PlannedEntry};
-pub use row::{Row, Status, Verdict};
-pub use store::{BatchStore, Key, Record};
+pub use row::{EntryOutcome, EntryStatus, Row};
+pub use store::{BatchStore, EntryKey, EntryRecord};
 
 type Result<T = (), E = crate::util::error::UserError> = std::result::Result<T, E>;

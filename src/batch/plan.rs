@@ -9,15 +9,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::file::{Entry, Subject};
 use super::interrupts::Interrupts;
-use super::job::{JobDir, JobWatcher, Pipeline, Start};
+use super::job::{JobDir, JobPipeline, JobStart, JobWatcher};
 use super::remote::{self, Machine};
-use super::{BatchRun, BatchStore, Board, Job, Key, Policy, Record, Result, readiness};
+use super::{
+    BatchRun, BatchStore, Board, BoardEntry, EntryKey, EntryRecord, Policy, Result, readiness,
+};
 use crate::checks::issue;
 use crate::config;
 use crate::git::CommitId;
 use crate::journal::RuntimeKind;
 use crate::model::plan::{Overrides, Plan};
-use crate::runs::{self, objective, preflight, worktree};
+use crate::runs::{objective, preflight, worktree};
 use crate::util::blocking::{block_on, unblock};
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::term::one_line;
@@ -47,7 +49,7 @@ pub struct BatchPlan {
 /// A pipeline that one or more entries will start with.
 struct UsedPipeline {
     first_entry: usize,
-    pipeline: Pipeline,
+    pipeline: JobPipeline,
     plan: Result<Plan>,
     machines: BTreeSet<Machine>,
 }
@@ -62,7 +64,7 @@ impl BatchPlan {
     }
 
     /// Locks the batch and runs all checks. Returns `None` after Ctrl-C.
-    pub fn open(self) -> Result<Option<BatchRun>, runs::Error> {
+    pub fn open(self) -> Result<Option<BatchRun>> {
         let commit = self.here.git().head().map_err(|_| {
             UserError::new(
                 "each run gets a new worktree, which needs a git repository with a commit",
@@ -87,7 +89,7 @@ impl BatchPlan {
         }
         preflight::refuse_if_any(&problems)?;
         if self.starts_over {
-            self.store.clear().map_err(runs::Error::Incomplete)?;
+            self.store.clear().map_err(UserError::after_changes)?;
         }
         if !used.is_empty() {
             worktree::warn_of_uncommitted_changes(&self.here);
@@ -100,7 +102,7 @@ impl BatchPlan {
 
     fn refuse_live_runs(&self) -> Result {
         for record in self.store.records().ok_or_log().unwrap_or_default() {
-            let (job, machine) = (&record.errand, &record.machine);
+            let (job, machine) = (&record.job, &record.machine);
             if machine.is_here() && JobDir::of(&self.here, job).is_locked() {
                 return Err(UserError::new(format!("{job} is still at work"))
                     .hint("run without --new to rejoin it, and end it with Ctrl-C"));
@@ -116,21 +118,22 @@ impl BatchPlan {
 
     /// Returns a board with each entry's stored record. Runs on this machine are read again.
     fn board(&self) -> Result<Board> {
-        let jobs = self.entries.iter().map(|PlannedEntry { entry, .. }| Job {
-            key: Key { name: entry.name.clone(), subject: entry.subject.digest() },
+        let jobs = self.entries.iter().map(|PlannedEntry { entry, .. }| BoardEntry {
+            key: EntryKey { name: entry.name.clone(), subject: entry.subject.digest() },
             title: one_line(&entry.subject.text(), 200),
             after: entry.after.clone(),
-            campaign: entry.campaign,
+            group: entry.group,
             machine: entry.machine.clone(),
             start: None,
         });
-        let jobs: Vec<Job> = jobs.collect();
+        let jobs: Vec<BoardEntry> = jobs.collect();
         let stored = if self.starts_over { Vec::new() } else { self.store.records()? };
-        let mut records = Record::deal(&Vec::from_iter(jobs.iter().map(|job| &job.key)), stored);
+        let mut records =
+            EntryRecord::match_keys(&Vec::from_iter(jobs.iter().map(|job| &job.key)), stored);
         for (index, record) in records.iter_mut().enumerate() {
             let Some(record) = record else { continue };
             if record.machine.is_here()
-                && let Some(run) = JobWatcher::new(&self.here, &record.errand).news()
+                && let Some(run) = JobWatcher::new(&self.here, &record.job).news()
             {
                 record.run = Some(run);
             }
@@ -159,13 +162,14 @@ impl BatchPlan {
         {
             let PlannedEntry { config, overrides, .. } = &self.entries[index];
             let (config, overrides) = (config.clone(), overrides.clone());
-            let pipeline = Pipeline { config, overrides, carried: None, runtime: self.runtime };
+            let pipeline =
+                JobPipeline { config, overrides, packed_config: None, runtime: self.runtime };
             let known = used.iter().position(|used| used.pipeline == pipeline);
             let position = known.unwrap_or(used.len());
             if known.is_none() {
                 let loaded = config::load(pipeline.config.as_deref(), &cwd, &pipeline.overrides);
                 warnings.extend(loaded.iter().flat_map(|loaded| loaded.warnings.clone()));
-                let plan = loaded.map(|loaded| loaded.plan).map_err(UserError::from);
+                let plan = loaded.map(|loaded| loaded.plan);
                 let machines = BTreeSet::new();
                 used.push(UsedPipeline { first_entry: index, pipeline, plan, machines });
             }
@@ -180,14 +184,14 @@ impl BatchPlan {
                 Err(error) => problems.push(self.about(*first_entry, error)),
                 Ok(_) if machines.iter().all(Machine::is_here) => {}
                 Ok(plan) => match readiness::pack_config(&self.here, &cwd, plan) {
-                    Ok(config) => pipeline.carried = Some(config),
+                    Ok(config) => pipeline.packed_config = Some(config),
                     Err(error) => problems.push(self.about(*first_entry, error)),
                 },
             }
         }
         for (index, position) in pipeline_of_entry {
             let (commit, pipeline) = (commit.clone(), used[position].pipeline.clone());
-            let start = Start { objective: String::new(), after: Vec::new(), commit, pipeline };
+            let start = JobStart { objective: String::new(), after: Vec::new(), commit, pipeline };
             board.slots[index].job.start = Some(start);
         }
         Ok(used)
@@ -200,8 +204,7 @@ impl BatchPlan {
                 Subject::Objective(text) => Ok(text.clone()),
                 Subject::Issue(number) => {
                     let number = number.to_string();
-                    let fetched = unblock(move || issue::objective(Path::new("."), &number, None));
-                    fetched.await.map_err(|error| UserError::new(error.to_string()))
+                    unblock(move || issue::objective(Path::new("."), &number, None)).await
                 }
             };
             match text.and_then(|text| objective::checked(&text)) {
@@ -236,15 +239,14 @@ impl BatchPlan {
         used: &[UsedPipeline],
         stop: &CancellationToken,
     ) -> Vec<String> {
-        let mut pipelines: BTreeMap<&Machine, Vec<Pipeline>> = BTreeMap::new();
-        for used in used.iter().filter(|used| used.pipeline.carried.is_some()) {
+        let mut pipelines: BTreeMap<&Machine, Vec<JobPipeline>> = BTreeMap::new();
+        for used in used.iter().filter(|used| used.pipeline.packed_config.is_some()) {
             for machine in used.machines.iter().filter(|machine| !machine.is_here()) {
                 pipelines.entry(machine).or_default().push(used.pipeline.clone());
             }
         }
         let checks = pipelines.into_iter().map(async |(machine, pipelines)| {
-            let checked =
-                remote::check(machine, &self.here, (commit.to_string(), pipelines), stop).await;
+            let checked = remote::check(machine, &self.here, commit.clone(), pipelines, stop).await;
             let problems = checked.unwrap_or_else(|error| vec![error.to_string()]);
             Vec::from_iter(problems.iter().map(|problem| format!("on {machine}: {problem}")))
         });

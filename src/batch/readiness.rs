@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Result;
-use super::job::{Carried, Pipeline};
+use super::job::{JobPipeline, PackedConfig};
 use crate::config;
 use crate::git::CommitId;
 use crate::journal::RuntimeKind;
@@ -40,11 +40,11 @@ pub fn check_agents(here: &Workspace, plan: &Plan, runtime: Option<RuntimeKind>)
 pub fn problems_for_remote_batch(
     here: &Workspace,
     commit: &CommitId,
-    pipelines: &[Pipeline],
+    pipelines: &[JobPipeline],
 ) -> Vec<String> {
     let mut problems = Vec::from_iter(fetch_if_missing(here, commit));
-    for Pipeline { carried, overrides, runtime, .. } in pipelines {
-        let Some(config) = carried else { continue };
+    for JobPipeline { packed_config, overrides, runtime, .. } in pipelines {
+        let Some(config) = packed_config else { continue };
         // The other machine has checked the config. Only its agents can be missing here.
         let orca_dir = config::orca_dir(&here.root().join(PathBuf::from_iter(&config.folder)));
         let plan = config::check(&config.text, &config.name, orca_dir.as_deref(), overrides).draft;
@@ -72,7 +72,7 @@ fn fetch_if_missing(here: &Workspace, commit: &CommitId) -> Option<String> {
 }
 
 /// Packs the plan's config for another machine. Refuses a skill that this machine alone has.
-pub fn pack_config(here: &Workspace, cwd: &Path, plan: &Plan) -> Result<Carried> {
+pub fn pack_config(here: &Workspace, cwd: &Path, plan: &Plan) -> Result<PackedConfig> {
     let name = plan.source.name.clone();
     let text = match &plan.source.path {
         Some(path) => files::read_text_file(path, config::MAX_BYTES)?,
@@ -94,5 +94,5 @@ pub fn pack_config(here: &Workspace, cwd: &Path, plan: &Plan) -> Result<Carried>
     let cwd = dunce::canonicalize(cwd)?;
     let folder = cwd.strip_prefix(here.root()).unwrap_or(Path::new(""));
     let folder = folder.iter().map(|part| part.to_string_lossy().into_owned()).collect();
-    Ok(Carried { name, text, folder })
+    Ok(PackedConfig { name, text, folder })
 }

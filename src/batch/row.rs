@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::board::{Board, Phase, Slot};
-use crate::batch::job::{RunSummary, Trouble};
+use crate::batch::job::{JobProblem, RunSummary};
 use crate::batch::remote::Machine;
 use crate::engine::status::{RunStatus, StepStatus};
 use crate::util::term::one_line;
@@ -12,7 +12,7 @@ use crate::util::words;
 /// What an entry's status means for the batch, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Verdict {
+pub enum EntryOutcome {
     Succeeded,
     Waiting,
     Running,
@@ -23,7 +23,7 @@ pub enum Verdict {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Status {
+pub enum EntryStatus {
     Waiting,
     /// An entry that this entry waits for has ended without success.
     Blocked,
@@ -34,7 +34,7 @@ pub enum Status {
     Run(RunStatus),
 }
 
-impl Status {
+impl EntryStatus {
     pub fn words(self) -> &'static str {
         match self {
             Self::Waiting => "waiting",
@@ -46,13 +46,15 @@ impl Status {
         }
     }
 
-    fn verdict(self) -> Verdict {
+    fn verdict(self) -> EntryOutcome {
         match self {
-            Self::Waiting | Self::Blocked => Verdict::Waiting,
-            Self::Starting | Self::Run(RunStatus::Running) => Verdict::Running,
-            Self::Run(RunStatus::Succeeded) => Verdict::Succeeded,
-            Self::Refused | Self::Run(RunStatus::Failed | RunStatus::Unknown) => Verdict::Failed,
-            Self::Unreachable | Self::Run(_) => Verdict::Paused,
+            Self::Waiting | Self::Blocked => EntryOutcome::Waiting,
+            Self::Starting | Self::Run(RunStatus::Running) => EntryOutcome::Running,
+            Self::Run(RunStatus::Succeeded) => EntryOutcome::Succeeded,
+            Self::Refused | Self::Run(RunStatus::Failed | RunStatus::Unknown) => {
+                EntryOutcome::Failed
+            }
+            Self::Unreachable | Self::Run(_) => EntryOutcome::Paused,
         }
     }
 }
@@ -66,8 +68,8 @@ pub struct Row {
     pub title: String,
     /// `None` for this machine, and while the machine is not chosen yet.
     pub environment: Option<Machine>,
-    pub status: Status,
-    pub verdict: Verdict,
+    pub status: EntryStatus,
+    pub verdict: EntryOutcome,
     /// The running steps, the awaited entries, or the reason why the entry stopped.
     pub note: String,
     pub run: Option<RunSummary>,
@@ -107,21 +109,21 @@ impl Board {
         self.slots.iter().enumerate().map(row).collect()
     }
 
-    fn status_and_note(&self, slot: &Slot, is_blocked: bool) -> (Status, String) {
-        match (&slot.trouble, slot.phase, slot.run()) {
-            (Some(Trouble::Refused(why)), ..) => (Status::Refused, why.clone()),
-            (Some(Trouble::Unreachable(why)), ..) => (Status::Unreachable, why.clone()),
+    fn status_and_note(&self, slot: &Slot, is_blocked: bool) -> (EntryStatus, String) {
+        match (&slot.problem, slot.phase, slot.run()) {
+            (Some(JobProblem::Refused(why)), ..) => (EntryStatus::Refused, why.clone()),
+            (Some(JobProblem::Unreachable(why)), ..) => (EntryStatus::Unreachable, why.clone()),
             (_, _, Some(run)) if run.status == RunStatus::Running => {
-                (Status::Run(run.status), words::list(run.steps_at(StepStatus::Running)))
+                (EntryStatus::Run(run.status), words::list(run.steps_at(StepStatus::Running)))
             }
-            (_, Phase::Active, None) => (Status::Starting, String::new()),
-            (.., Some(run)) => (Status::Run(run.status), run.reason.clone()),
+            (_, Phase::Active, None) => (EntryStatus::Starting, String::new()),
+            (.., Some(run)) => (EntryStatus::Run(run.status), run.reason.clone()),
             (.., None) => {
                 let names = words::list(
                     self.unmet_dependencies(slot).flat_map(|earlier| &earlier.job.key.name),
                 );
                 let note = if names.is_empty() { names } else { format!("after {names}") };
-                (if is_blocked { Status::Blocked } else { Status::Waiting }, note)
+                (if is_blocked { EntryStatus::Blocked } else { EntryStatus::Waiting }, note)
             }
         }
     }

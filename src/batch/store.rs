@@ -18,17 +18,17 @@ use crate::workspace::Workspace;
 
 /// What identifies an entry from one start of the batch to the next.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Key {
+pub struct EntryKey {
     pub name: Option<String>,
     /// The digest of the entry's objective or issue number.
     pub subject: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
-    pub key: Key,
+pub struct EntryRecord {
+    pub key: EntryKey,
     #[serde(rename = "errand")]
-    pub errand: JobId,
+    pub job: JobId,
     pub machine: Machine,
     /// The remote terminal through which the job was last followed, while that terminal is open.
     pub terminal: Option<TerminalHandle>,
@@ -67,7 +67,7 @@ impl BatchStore {
         Ok(file)
     }
 
-    pub fn records(&self) -> Result<Vec<Record>> {
+    pub fn records(&self) -> Result<Vec<EntryRecord>> {
         if !self.entries().exists() {
             return Ok(Vec::new());
         }
@@ -80,8 +80,8 @@ impl BatchStore {
         paths.iter().map(|path| read(path)).collect()
     }
 
-    pub fn save(&self, record: &Record) -> Result {
-        let file = self.entries().join(format!("{}.json", record.errand));
+    pub fn save(&self, record: &EntryRecord) -> Result {
+        let file = self.entries().join(format!("{}.json", record.job));
         Ok(files::write_durable(&file, serde_json::json!(record).to_string())?)
     }
 
@@ -101,18 +101,18 @@ impl BatchStore {
     }
 }
 
-fn read(path: &Path) -> Result<Record> {
+fn read(path: &Path) -> Result<EntryRecord> {
     serde_json::from_slice(&fs::read(path)?).map_err(|cause| {
         UserError::new(format!("{} is damaged ({cause})", path.display()))
             .hint("delete it to run that entry anew")
     })
 }
 
-impl Record {
+impl EntryRecord {
     /// Returns the record of each key. Records are matched by name first and then by subject, so
     /// that an entry keeps its run when it gets a name or is renamed.
-    pub fn deal(keys: &[&Key], mut records: Vec<Self>) -> Vec<Option<Self>> {
-        let rules: [fn(&Key, &Key) -> bool; 3] = [
+    pub fn match_keys(keys: &[&EntryKey], mut records: Vec<Self>) -> Vec<Option<Self>> {
+        let rules: [fn(&EntryKey, &EntryKey) -> bool; 3] = [
             |a, b| a == b,
             |a, b| a.name.is_some() && a.name == b.name,
             |a, b| a.subject == b.subject,

@@ -51,6 +51,12 @@ pub(super) fn cannot_run(message: impl Display) -> CheckError {
     CheckError::new(CheckErrorKind::CannotRun, message)
 }
 
+impl From<CheckError> for UserError {
+    fn from(check: CheckError) -> Self {
+        check.error
+    }
+}
+
 impl From<std::io::Error> for CheckError {
     fn from(error: std::io::Error) -> Self {
         Self { kind: CheckErrorKind::CannotRun, error: error.into() }
@@ -66,16 +72,6 @@ impl From<crate::git::Error> for CheckError {
 impl From<crate::workspace::Error> for CheckError {
     fn from(error: crate::workspace::Error) -> Self {
         cannot_run(error)
-    }
-}
-
-// REMOVE: use `checks::failed`
-pub struct Stop;
-
-#[allow(non_snake_case)]
-impl Stop {
-    pub fn Failed(message: String) -> CheckError {
-        failed(message)
     }
 }
 

@@ -21,5 +21,5 @@ mod shell;
 mod tool;
 
 pub use context::{CheckSettings, Context};
-pub use error::{CheckError, CheckErrorKind, Result, Stop};
+pub use error::{CheckError, CheckErrorKind, Result};
 use error::{Faults, cannot_run, failed, needs_person};

@@ -14,6 +14,7 @@ pub fn command(line: &str, folder: &Path) -> Command {
     let mut command = Command::new(&words[0]);
     platform::shell_arguments(&mut command, &words[1..]);
     command.current_dir(folder).env_remove("ORCA_FLOW_RUN_DIR").env_remove("ORCA_FLOW_OUT");
+    crate::git::remove_inherited_variables(&mut command);
     command
 }
 

@@ -1,7 +1,6 @@
 //! Calls a command-line tool that the user has installed, without ever waiting for a login.
 
 use std::io;
-use std::panic::resume_unwind;
 use std::path::Path;
 use std::process::Output;
 use std::time::Duration;
@@ -10,8 +9,9 @@ use serde::de::DeserializeOwned;
 use tokio::process::Command;
 
 use super::{Result, cannot_run, needs_person};
-use crate::platform;
+use crate::util::blocking::block_on;
 use crate::util::term;
+use crate::{git, platform};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -38,6 +38,7 @@ impl Tool {
         // Unless CI is set, vercel starts a login when it notices that an agent runs it.
         command.envs([("CI", "1"), ("NO_COLOR", "1"), ("GH_PROMPT_DISABLED", "1")]);
         command.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
+        git::remove_inherited_variables(command.as_std_mut());
         let line = self.command_line(args);
         let output = output_within(&mut command, TIME_LIMIT)
             .map_err(|error| cannot_run(format!("{}: {error}", program.display())))?
@@ -74,13 +75,8 @@ impl Tool {
 /// Runs `command` in a process group of its own. The group is killed when orca-flow ends, or when
 /// `limit` passes, in which case the result is `None`.
 fn output_within(command: &mut Command, limit: Duration) -> io::Result<Option<Output>> {
-    let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let output = platform::output_in_own_group(command);
-        runtime.block_on(async { tokio::time::timeout(limit, output).await.ok().transpose() })
-    };
-    // Tokio refuses to start a runtime on a thread that already drives one, as the caller's may.
-    std::thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|it| resume_unwind(it))
+    let output = platform::output_in_own_group(command);
+    block_on(async { tokio::time::timeout(limit, output).await.ok().transpose() })
 }
 
 /// Returns the last lines of a log as plain text, with long lines cut.

@@ -10,14 +10,14 @@ use super::run::{OutputArgs, RuntimeChoice};
 use crate::batch::file::{self, Options};
 use crate::batch::remote::Machine;
 use crate::batch::{
-    BatchPlan, BatchRun, BatchStore, Board, Console, Page, PlannedEntry, Policy, Verdict,
+    BatchPlan, BatchRun, BatchStore, Board, Console, EntryOutcome, Page, PlannedEntry, Policy,
 };
 use crate::model::plan::Overrides;
 use crate::platform;
-use crate::report::words;
 use crate::runs::{self, Output};
-use crate::util::error::OkOrLog;
+use crate::util::error::{OkOrLog, UserError};
 use crate::util::term;
+use crate::util::words;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -115,12 +115,12 @@ fn command_to_continue() -> String {
 fn drive_and_show(mut batch: BatchRun, name: &str, output: Output) -> Result<Exit> {
     let again = command_to_continue();
     let page = Page::create(&batch.store.folder, name.into(), again.clone());
-    let page = page.map_err(runs::Error::incomplete)?;
+    let page = page.map_err(UserError::after_changes)?;
     let rows = batch.board.rows();
-    page.show(&rows, true).map_err(runs::Error::incomplete)?;
+    page.show(&rows, true).map_err(UserError::after_changes)?;
     let noun = if rows.len() == 1 { "entry" } else { "entries" };
     let mut heading = format!("Batch {name}: {} {noun}", rows.len());
-    let done = rows.iter().filter(|row| row.verdict == Verdict::Succeeded).count();
+    let done = rows.iter().filter(|row| row.verdict == EntryOutcome::Succeeded).count();
     if done > 0 {
         heading += &format!(", of which {done} succeeded earlier");
     }
@@ -140,10 +140,11 @@ fn drive_and_show(mut batch: BatchRun, name: &str, output: Output) -> Result<Exi
     let rows = batch.board.rows();
     page.show(&rows, false).ok_or_log();
     console.summary(false);
-    console.line(&format!("Batch {name}: {}", console.tally()));
+    console.line(&format!("Batch {name}: {}", console.totals()));
     console.detail("Overview", &page.path().to_string_lossy());
     let can_continue = rows.iter().any(|row| {
-        row.verdict == Verdict::Paused || row.verdict == Verdict::Failed && row.run.is_none()
+        row.verdict == EntryOutcome::Paused
+            || row.verdict == EntryOutcome::Failed && row.run.is_none()
     });
     if batch.was_interrupted() || can_continue {
         console.detail("Go on", &again);
@@ -152,9 +153,9 @@ fn drive_and_show(mut batch: BatchRun, name: &str, output: Output) -> Result<Exi
         console.detail("Retry", &format!("{again} --retry-failed"));
     }
     Ok(match rows.iter().map(|row| row.verdict).max() {
-        None | Some(Verdict::Succeeded) => Exit::Done,
+        None | Some(EntryOutcome::Succeeded) => Exit::Done,
         _ if batch.was_interrupted() => Exit::Interrupted,
-        Some(Verdict::Failed) => Exit::Failed,
+        Some(EntryOutcome::Failed) => Exit::Failed,
         _ => Exit::Paused,
     })
 }

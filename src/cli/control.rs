@@ -55,11 +55,14 @@ pub fn stop(args: Stop) -> Result<Exit> {
 }
 
 pub fn approve(args: Approve) -> Result<Exit> {
-    send(args.run.run, Request::Rule { step: args.step, yes: true, words: String::new() })
+    send(args.run.run, Request::Approval { step: args.step, yes: true, words: String::new() })
 }
 
 pub fn reject(args: Reject) -> Result<Exit> {
-    send(args.run.run, Request::Rule { step: args.step, yes: false, words: args.words.join(" ") })
+    send(
+        args.run.run,
+        Request::Approval { step: args.step, yes: false, words: args.words.join(" ") },
+    )
 }
 
 pub fn answer(args: Answer) -> Result<Exit> {

@@ -5,10 +5,10 @@ use console::Style;
 
 use super::Exit;
 use super::relay::Relay;
+use crate::git::DiffStyle;
 use crate::model::plan::Selection;
-use crate::report::words;
 use crate::runs::{self, RunHistory, changes};
-use crate::workspace::DiffStyle;
+use crate::util::words;
 
 #[derive(clap::Args)]
 pub struct Args {

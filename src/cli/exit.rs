@@ -1,7 +1,7 @@
 //! The exit statuses that scripts depend on.
 
-use crate::journal::Finish;
-use crate::runs;
+use crate::journal::RunOutcome;
+use crate::util::error::UserError;
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,22 +19,20 @@ pub enum Exit {
 }
 
 impl Exit {
-    /// A command that has changed something must return its error as [`runs::Error::Incomplete`].
+    /// A command marks an error that follows its changes with [`UserError::after_changes`].
     pub fn of_error(error: &anyhow::Error) -> Self {
-        match error.downcast_ref() {
-            Some(runs::Error::Incomplete(_)) => Self::Failed,
-            _ => Self::Refused,
-        }
+        let has_changes = error.downcast_ref().is_some_and(UserError::is_after_changes);
+        if has_changes { Self::Failed } else { Self::Refused }
     }
 }
 
-impl From<Finish> for Exit {
-    fn from(finish: Finish) -> Self {
+impl From<RunOutcome> for Exit {
+    fn from(finish: RunOutcome) -> Self {
         match finish {
-            Finish::Succeeded => Self::Done,
-            Finish::Failed | Finish::Unknown => Self::Failed,
-            Finish::Paused | Finish::StillRunning | Finish::OverBudget => Self::Paused,
-            Finish::Interrupted => Self::Interrupted,
+            RunOutcome::Succeeded => Self::Done,
+            RunOutcome::Failed | RunOutcome::Unknown => Self::Failed,
+            RunOutcome::Paused | RunOutcome::StillRunning | RunOutcome::OverBudget => Self::Paused,
+            RunOutcome::Interrupted => Self::Interrupted,
         }
     }
 }

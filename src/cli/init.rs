@@ -2,7 +2,7 @@
 
 use super::Exit;
 use crate::config::builtin;
-use crate::config::scaffold::{self, Action, Request};
+use crate::config::scaffold::{self, FileAction, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,14 +23,14 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     outln!("In {}:", root.display());
     for change in &done.changes {
         let (verb, note) = match change.action {
-            Action::Created => ("created", ""),
-            Action::Updated => ("updated", ""),
-            Action::Unchanged => ("unchanged", ""),
-            Action::Saved => ("saved", " (your version)"),
-            Action::Kept if change.path.ends_with(".config.json") => {
+            FileAction::Created => ("created", ""),
+            FileAction::Updated => ("updated", ""),
+            FileAction::Unchanged => ("unchanged", ""),
+            FileAction::Saved => ("saved", " (your version)"),
+            FileAction::Kept if change.path.ends_with(".config.json") => {
                 ("kept", " (yours; --force replaces it and keeps a copy)")
             }
-            Action::Kept => ("kept", " (yours)"),
+            FileAction::Kept => ("kept", " (yours)"),
         };
         outln!("  {verb:<9} {}{note}", change.path);
     }

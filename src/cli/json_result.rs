@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Exit;
 use crate::handover::{Error, Result};
+use crate::util::blocking::block_on;
 use crate::util::term;
 
 /// The result of a command that has passed its checks.
@@ -26,7 +27,7 @@ pub fn print_json(command: impl Future<Output = anyhow::Result<Response>>) -> an
         errln!("error: {error}");
         json!({ "error": error })
     };
-    let response = super::block_on(command);
+    let response = block_on(command);
     let dry_run = matches!(response, Ok(Response::DryRun(_)));
     let (exit, details) = match response {
         Ok(Response::DryRun(details) | Response::Performed(Ok(details))) => (Exit::Done, details),

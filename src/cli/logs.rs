@@ -97,7 +97,7 @@ fn files(args: &Args, history: &RunHistory, attempt: &Attempt) -> Vec<(String, P
 fn is_over(args: &Args, history: &RunHistory, attempts: &[&Attempt]) -> bool {
     let step = attempts.first().map_or(args.step.as_str().into(), |a| a.unit.step.clone());
     let phase = history.state.step(&step).map(|(_, state)| &state.phase);
-    let settled = !attempts.is_empty() && attempts.iter().all(|attempt| attempt.ruling.is_some());
+    let settled = !attempts.is_empty() && attempts.iter().all(|attempt| attempt.result.is_some());
     args.attempt.is_some() && settled || !matches!(phase, Some(Phase::Pending | Phase::Running))
 }
 

@@ -177,12 +177,3 @@ fn escape_text_with_dash(word: OsString) -> OsString {
     }
     word
 }
-
-// REMOVE
-use crate::util::blocking::block_on;
-mod past {
-    pub use crate::runs::{RunHistory, current_workspace as here};
-}
-mod errand {
-    pub use super::batch::machine;
-}

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::Exit;
-use crate::report::words;
 use crate::runs;
 use crate::runs::rewind::{Move, Rewind};
+use crate::util::words;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::Exit;
-use crate::report::words;
 use crate::runs::list::{self, Pruning, RunRow};
 use crate::util::term;
+use crate::util::words;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]

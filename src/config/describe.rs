@@ -1,6 +1,6 @@
 //! Describes a plan for a dry run or a preview.
 
-use crate::engine::prompt::Brief;
+use crate::engine::prompt::PromptContext;
 use crate::model::plan::{AgentChoice, FanKind, Permissions, Plan, Selection, Step, StepId, Work};
 use crate::platform;
 use crate::util::term;
@@ -42,7 +42,7 @@ pub fn describe(plan: &Plan) -> String {
 
 /// Returns the prompt or the command line of a step's first attempt.
 pub fn preview(plan: &Plan, step: &Step, objective: &str) -> String {
-    let brief = Brief::before_run(plan, step, objective);
+    let brief = PromptContext::before_run(plan, step, objective);
     match &step.work {
         Work::Agent { .. } => brief.prompt(),
         Work::Argv(words) => platform::command_line(brief.arguments(words)),

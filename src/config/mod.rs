@@ -43,11 +43,6 @@ pub struct Loaded {
     pub orca_dir: Option<PathBuf>,
 }
 
-// REMOVE: use `UserError`
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct ConfigError(#[from] UserError);
-
 /// What [`check`] found.
 #[derive(Debug)]
 pub struct Checked {
@@ -64,11 +59,7 @@ impl Checked {
 }
 
 /// Finds the config that `--config` names, or the default config, and makes the plan for this run.
-pub fn load(
-    choice: Option<&str>,
-    cwd: &Path,
-    overrides: &Overrides,
-) -> Result<Loaded, ConfigError> {
+pub fn load(choice: Option<&str>, cwd: &Path, overrides: &Overrides) -> Result<Loaded, UserError> {
     let orca_dir = orca_dir(cwd);
     let found = locate::find(choice, cwd, orca_dir.as_deref())?;
     let folder = orca_dir.as_deref().or(found.path.as_deref().and_then(Path::parent));

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::diagnostic::{Diagnostic, JsonPath, Key, Problems, Severity, quoted};
 use super::format::{self, ConfigFile, MAX_STEPS};
 use super::spelling;
-use super::syntax::{Kind, MAX_INTEGER, Member, Node, is_comment};
+use super::syntax::{MAX_INTEGER, Member, Node, NodeKind, is_comment};
 
 /// Returns the config without the values that were reported as problems.
 pub fn read(root: &Node, problems: &mut Problems) -> ConfigFile {
@@ -46,10 +46,12 @@ impl Walk<'_, '_> {
             return self.mismatch(node, schema);
         };
         match &node.kind {
-            Kind::Object(members) => Some(self.object(members, alternative).into()),
-            Kind::Array(items) => self.array(node, items, &alternative["items"]),
-            Kind::Number(number) if !in_range(*number, alternative) => self.mismatch(node, schema),
-            Kind::String(text)
+            NodeKind::Object(members) => Some(self.object(members, alternative).into()),
+            NodeKind::Array(items) => self.array(node, items, &alternative["items"]),
+            NodeKind::Number(number) if !in_range(*number, alternative) => {
+                self.mismatch(node, schema)
+            }
+            NodeKind::String(text)
                 if !choices(alternative).is_none_or(|all| all.contains(&&**text)) =>
             {
                 self.mismatch(node, schema)
@@ -68,7 +70,7 @@ impl Walk<'_, '_> {
         for (index, item) in items.iter().enumerate() {
             self.path.0.push(index.into());
             let value = match &item.kind {
-                Kind::String(text) if of_steps && is_comment(text) => None,
+                NodeKind::String(text) if of_steps && is_comment(text) => None,
                 _ => self.value(item, schema),
             };
             self.path.0.pop();
@@ -105,10 +107,10 @@ impl Walk<'_, '_> {
         let field = object["properties"].get(&member.key);
         match field.or(others.is_object().then_some(others)) {
             // As in the Node kit, null leaves a field unset.
-            Some(schema) if field.is_some() && matches!(member.value.kind, Kind::Null) => {
+            Some(schema) if field.is_some() && matches!(member.value.kind, NodeKind::Null) => {
                 alternatives(schema)
                     .iter()
-                    .any(|alternative| admits(alternative, &Kind::Null))
+                    .any(|alternative| admits(alternative, &NodeKind::Null))
                     .then_some(Value::Null)
             }
             Some(schema) => self.value(&member.value, schema),
@@ -160,17 +162,24 @@ impl Walk<'_, '_> {
             alternatives.iter().filter_map(|alternative| expectation(alternative)).collect();
         let wanted = wanted.join(" or ");
         let message = format!("{subject} must be {wanted}, not {}", found(&node.kind));
-        let takes = |kind: Kind| alternatives.iter().any(|alternative| admits(alternative, &kind));
+        let takes =
+            |kind: NodeKind| alternatives.iter().any(|alternative| admits(alternative, &kind));
         let fix = match &node.kind {
             _ if let Some(fix) = schema["x-fix"].as_str() => fix.into(),
-            Kind::String(_) if takes(Kind::Array(Vec::new())) => "put it in square brackets".into(),
-            Kind::String(text)
-                if json5::from_str::<bool>(text).is_ok() && takes(Kind::Bool(true)) =>
+            NodeKind::String(_) if takes(NodeKind::Array(Vec::new())) => {
+                "put it in square brackets".into()
+            }
+            NodeKind::String(text)
+                if json5::from_str::<bool>(text).is_ok() && takes(NodeKind::Bool(true)) =>
             {
                 "remove the quotes".into()
             }
-            Kind::String(_) if takes(Kind::Number(0.0)) => "write digits, without quotes".into(),
-            Kind::Number(_) | Kind::Bool(_) if wanted == "a string" => "put it in quotes".into(),
+            NodeKind::String(_) if takes(NodeKind::Number(0.0)) => {
+                "write digits, without quotes".into()
+            }
+            NodeKind::Number(_) | NodeKind::Bool(_) if wanted == "a string" => {
+                "put it in quotes".into()
+            }
             _ => format!("write {wanted}"),
         };
         self.reject(&node.span, message, fix)
@@ -201,16 +210,16 @@ fn has_type(alternative: &Value, name: &str) -> bool {
         || alternative["type"].as_array().is_some_and(|all| all.iter().any(|t| t == name))
 }
 
-fn admits(alternative: &Value, kind: &Kind) -> bool {
+fn admits(alternative: &Value, kind: &NodeKind) -> bool {
     match kind {
-        Kind::Null => has_type(alternative, "null"),
-        Kind::Bool(_) => has_type(alternative, "boolean"),
-        Kind::Number(n) => {
+        NodeKind::Null => has_type(alternative, "null"),
+        NodeKind::Bool(_) => has_type(alternative, "boolean"),
+        NodeKind::Number(n) => {
             has_type(alternative, "number") || has_type(alternative, "integer") && n.fract() == 0.0
         }
-        Kind::String(_) => has_type(alternative, "string"),
-        Kind::Array(_) => has_type(alternative, "array"),
-        Kind::Object(_) => has_type(alternative, "object"),
+        NodeKind::String(_) => has_type(alternative, "string"),
+        NodeKind::Array(_) => has_type(alternative, "array"),
+        NodeKind::Object(_) => has_type(alternative, "object"),
     }
 }
 
@@ -254,15 +263,15 @@ fn expectation(alternative: &Value) -> Option<String> {
         .map(|(_, words)| format!("{words}{range}"))
 }
 
-fn found(kind: &Kind) -> String {
+fn found(kind: &NodeKind) -> String {
     match kind {
-        Kind::Null => "null".into(),
-        Kind::Bool(flag) => flag.to_string(),
-        Kind::Number(number) if *number > u32::MAX.into() => "a number this large".into(),
-        Kind::Number(number) => number.to_string(),
-        Kind::String(text) => format!("the string {}", quoted(text)),
-        Kind::Array(_) => "a list".into(),
-        Kind::Object(_) => "an object".into(),
+        NodeKind::Null => "null".into(),
+        NodeKind::Bool(flag) => flag.to_string(),
+        NodeKind::Number(number) if *number > u32::MAX.into() => "a number this large".into(),
+        NodeKind::Number(number) => number.to_string(),
+        NodeKind::String(text) => format!("the string {}", quoted(text)),
+        NodeKind::Array(_) => "a list".into(),
+        NodeKind::Object(_) => "an object".into(),
     }
 }
 

@@ -18,11 +18,11 @@ pub const MAX_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
 pub struct Node {
     /// In bytes.
     pub span: Range<usize>,
-    pub kind: Kind,
+    pub kind: NodeKind,
 }
 
 #[derive(Debug)]
-pub enum Kind {
+pub enum NodeKind {
     Null,
     Bool(bool),
     Number(f64),
@@ -46,24 +46,24 @@ pub fn is_comment(text: &str) -> bool {
 
 impl Node {
     pub fn as_str(&self) -> Option<&str> {
-        if let Kind::String(text) = &self.kind { Some(text) } else { None }
+        if let NodeKind::String(text) = &self.kind { Some(text) } else { None }
     }
 
     /// Returns the items of a list, or else this value alone.
     pub fn one_or_more(&self) -> &[Node] {
-        if let Kind::Array(items) = &self.kind { items } else { std::slice::from_ref(self) }
+        if let NodeKind::Array(items) = &self.kind { items } else { std::slice::from_ref(self) }
     }
 
     pub fn member(&self, key: &str) -> Option<&Member> {
         match &self.kind {
-            Kind::Object(members) => members.iter().find(|member| member.key == key),
+            NodeKind::Object(members) => members.iter().find(|member| member.key == key),
             _ => None,
         }
     }
 
     pub fn child(&self, key: &Key) -> Option<&Node> {
         match (key, &self.kind) {
-            (Key::Index(index), Kind::Array(items)) => items.get(*index),
+            (Key::Index(index), NodeKind::Array(items)) => items.get(*index),
             (Key::Name(name), _) => self.member(name).map(|member| &member.value),
             (Key::Index(_), _) => None,
         }
@@ -73,8 +73,8 @@ impl Node {
     pub fn visit(&self, see: &mut impl FnMut(&Self)) {
         see(self);
         match &self.kind {
-            Kind::Array(items) => items.iter().for_each(|item| item.visit(see)),
-            Kind::Object(members) => members.iter().for_each(|member| member.value.visit(see)),
+            NodeKind::Array(items) => items.iter().for_each(|item| item.visit(see)),
+            NodeKind::Object(members) => members.iter().for_each(|member| member.value.visit(see)),
             _ => {}
         }
     }
@@ -82,13 +82,13 @@ impl Node {
     /// Returns the value without comment keys. If a key is repeated, its first value counts.
     pub fn to_value(&self) -> Value {
         match &self.kind {
-            Kind::Null => Value::Null,
-            Kind::Bool(flag) => (*flag).into(),
-            Kind::Number(n) if n.fract() == 0.0 && n.abs() <= MAX_INTEGER => (*n as i64).into(),
-            Kind::Number(n) => (*n).into(),
-            Kind::String(text) => text.as_str().into(),
-            Kind::Array(items) => items.iter().map(Self::to_value).collect(),
-            Kind::Object(members) => {
+            NodeKind::Null => Value::Null,
+            NodeKind::Bool(flag) => (*flag).into(),
+            NodeKind::Number(n) if n.fract() == 0.0 && n.abs() <= MAX_INTEGER => (*n as i64).into(),
+            NodeKind::Number(n) => (*n).into(),
+            NodeKind::String(text) => text.as_str().into(),
+            NodeKind::Array(items) => items.iter().map(Self::to_value).collect(),
+            NodeKind::Object(members) => {
                 let mut map = serde_json::Map::new();
                 for member in members.iter().filter(|member| !is_comment(&member.key)) {
                     map.entry(&member.key).or_insert_with(|| member.value.to_value());
@@ -150,13 +150,13 @@ fn convert(value: ast::Value, text: &str, depth: usize) -> Result<Node, Diagnost
         ast::Value::Array(_) | ast::Value::Object(_) if depth > MAX_DEPTH => {
             return Err(too_deep(place));
         }
-        ast::Value::NullKeyword(_) => Kind::Null,
-        ast::Value::BooleanLit(flag) => Kind::Bool(flag.value),
-        ast::Value::NumberLit(n) => Kind::Number(json5::from_str(n.value).unwrap_or(f64::NAN)),
-        ast::Value::StringLit(string) => Kind::String(decode(string, text)),
+        ast::Value::NullKeyword(_) => NodeKind::Null,
+        ast::Value::BooleanLit(flag) => NodeKind::Bool(flag.value),
+        ast::Value::NumberLit(n) => NodeKind::Number(json5::from_str(n.value).unwrap_or(f64::NAN)),
+        ast::Value::StringLit(string) => NodeKind::String(decode(string, text)),
         ast::Value::Array(array) => {
             let items = array.elements.into_iter().map(|item| convert(item, text, depth + 1));
-            Kind::Array(items.collect::<Result<_, _>>()?)
+            NodeKind::Array(items.collect::<Result<_, _>>()?)
         }
         ast::Value::Object(object) => {
             let members = object.properties.into_iter().map(|property| {
@@ -167,7 +167,7 @@ fn convert(value: ast::Value, text: &str, depth: usize) -> Result<Node, Diagnost
                 };
                 Ok(Member { key, key_span, value: convert(property.value, text, depth + 1)? })
             });
-            Kind::Object(members.collect::<Result<_, _>>()?)
+            NodeKind::Object(members.collect::<Result<_, _>>()?)
         }
     };
     Ok(Node { span: place, kind })

@@ -54,7 +54,7 @@ pub fn actions(run: &State) -> Vec<Action> {
 pub(super) fn wanted(run: &State, blockers: &Blockers) -> Vec<Action> {
     let mut actions = Vec::new();
     for attempt in run.open_attempts() {
-        actions.push(match (&attempt.ruling, attempt.before) {
+        actions.push(match (&attempt.result, attempt.before) {
             (Some(_), _) => Action::Release(attempt.id),
             (None, None) => Action::Prepare(attempt.id),
             (None, Some(_)) => Action::Work { attempt: attempt.id, turn: attempt.turn.number },

@@ -1,8 +1,8 @@
 //! Chooses the agent for a unit's next attempt.
 
 use super::{Role, State, Unit};
-use crate::journal::{AgentUnavailable, Cause, Event, Outcome, Ruling};
-use crate::model::{Part, UnitId};
+use crate::journal::{AgentUnavailable, Cause, Event, ExplainedOutcome, Outcome};
+use crate::model::{UnitId, UnitKind};
 
 /// Starts the unit's next attempt with the first agent that is usable. If no agent is usable, waits
 /// for a usage limit to reset or gives up the unit.
@@ -13,34 +13,36 @@ pub(super) fn pick_agent(state: &State, role: Role, unit: &Unit, cause: Cause) -
         return Event::AttemptStarted { unit: id, cause, agent: None, session: None };
     }
     let installed =
-        |&slot: &usize| !state.setting.missing.iter().any(|m| m == agents[slot].program());
+        |&slot: &usize| !state.machine.missing.iter().any(|m| m == agents[slot].program());
     let mut slots: Vec<usize> = (0..agents.len()).filter(installed).collect();
     // Each candidate starts with a different agent.
-    if let (Part::Candidate(n), count @ 1..) = (unit.part, slots.len()) {
+    if let (UnitKind::Candidate(n), count @ 1..) = (unit.part, slots.len()) {
         slots.rotate_left((n as usize - 1) % count);
     }
     let mut soonest: Option<i64> = None;
-    let mut obstacle = Ruling::new(Outcome::NeedsPerson, "none of its agents is installed");
+    let mut obstacle =
+        ExplainedOutcome::new(Outcome::NeedsPerson, "none of its agents is installed");
     for slot in slots {
         // A crash in a continued conversation does not count, because the conversation may be the
         // cause.
-        let crashes: Vec<&Ruling> = (unit.settled_attempts.iter().map(|&id| state.attempt(id)))
-            .filter(|attempt| attempt.slot == slot && !attempt.continues)
-            .filter_map(|attempt| attempt.ruling.as_ref())
-            .filter(|ruling| matches!(ruling.outcome, Outcome::Crashed | Outcome::Lost))
-            .collect();
+        let crashes: Vec<&ExplainedOutcome> =
+            (unit.settled_attempts.iter().map(|&id| state.attempt(id)))
+                .filter(|attempt| attempt.slot == slot && !attempt.continues)
+                .filter_map(|attempt| attempt.result.as_ref())
+                .filter(|result| matches!(result.outcome, Outcome::Crashed | Outcome::Lost))
+                .collect();
         let unavailable = state.unavailable_agents.iter().find(|(agent, _)| *agent == agents[slot]);
         match (crashes.last(), unavailable.map(|(_, unavailable)| unavailable)) {
             (Some(last), _) if crashes.len() > role.step.limits.start_retries as usize => {
                 let count = crashes.len();
                 let times = if count > 1 { format!(" {count} times") } else { String::new() };
                 let note = format!("{} crashed{times}: {}", agents[slot].program(), last.note);
-                obstacle = Ruling::new(Outcome::Crashed, note);
+                obstacle = ExplainedOutcome::new(Outcome::Crashed, note);
             }
             (_, Some(AgentUnavailable::LoggedOut(note)))
                 if obstacle.outcome == Outcome::NeedsPerson =>
             {
-                obstacle = Ruling::new(Outcome::LoggedOut, note);
+                obstacle = ExplainedOutcome::new(Outcome::LoggedOut, note);
             }
             (_, Some(AgentUnavailable::LoggedOut(_))) => {}
             (_, Some(&AgentUnavailable::Limited(until))) if until > state.now => {
@@ -54,7 +56,7 @@ pub(super) fn pick_agent(state: &State, role: Role, unit: &Unit, cause: Cause) -
     }
     match soonest {
         Some(until) => Event::Waiting { unit: id, until },
-        None => Event::GaveUp { unit: id, ruling: obstacle },
+        None => Event::GaveUp { unit: id, result: obstacle },
     }
 }
 

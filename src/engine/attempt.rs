@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::Feedback;
-use crate::journal::{Cause, Evidence, NudgeReason, Ruling, Tab, WorkerWorktree};
+use crate::journal::{Cause, Evidence, ExplainedOutcome, NudgeReason, Tab, WorkerWorktree};
 use crate::model::plan::AgentChoice;
 use crate::model::{AttemptId, Ending, UnitId, Usage};
 
@@ -50,7 +50,7 @@ pub struct Attempt {
     pub(super) feedback: Option<Feedback>,
     pub(super) spent: BTreeMap<u32, Usage>,
     /// The outcome, once the attempt is settled.
-    pub ruling: Option<Ruling>,
+    pub result: Option<ExplainedOutcome>,
 }
 
 /// An attempt's latest turn: its prompt, or a nudge.
@@ -88,7 +88,7 @@ impl Attempt {
 
     /// Returns whether the worker is in the middle of a turn.
     pub fn is_working(&self) -> bool {
-        self.ruling.is_none() && self.turn.end.is_none()
+        self.result.is_none() && self.turn.end.is_none()
     }
 
     pub fn evidence(&self) -> Option<&Evidence> {

@@ -71,7 +71,7 @@ mod tests {
                 }
                 _ => {}
             }
-            run.try_apply(&record).map(|()| reusable.update(&run, &record))
+            run.apply(&record).map(|()| reusable.update(&run, &record))
         });
         replayed.unwrap();
         reusing

@@ -3,7 +3,7 @@
 use super::actions::{Action, wanted};
 use super::decide::Blockers;
 use super::{Phase, State, fix};
-use crate::journal::{Conclusion, Finish, Outcome, Stop};
+use crate::journal::{Conclusion, Outcome, RunOutcome, StopReason};
 use crate::model::plan::StepId;
 
 /// Returns the run's conclusion, if no action that could change the conclusion is in progress.
@@ -22,40 +22,40 @@ pub(super) fn conclude(run: &State, blockers: &Blockers) -> Option<Conclusion> {
     };
     let unfinished = |phase| run.each_step().find(|(_, state)| state.phase == phase);
     if run.steps.iter().all(|state| state.is_passed_or_skipped()) {
-        return end(Finish::Succeeded, None, String::new());
+        return end(RunOutcome::Succeeded, None, String::new());
     }
     let next = unfinished(Phase::Running).or(unfinished(Phase::Pending)).map(|(step, _)| &step.id);
-    if run.stopping == Some(Stop::Interrupted) {
-        return end(Finish::Interrupted, next, String::new());
+    if run.stopping == Some(StopReason::Interrupted) {
+        return end(RunOutcome::Interrupted, next, String::new());
     }
     if let Some(attempt) = run.open_attempts().next() {
         let parked = attempt.dialog.as_ref().map(|dialog| format!(", parked on {dialog}"));
         let reason =
             format!("it passed its hard cap and is still running{}", parked.unwrap_or_default());
-        return end(Finish::StillRunning, Some(&attempt.unit.step), reason);
+        return end(RunOutcome::StillRunning, Some(&attempt.unit.step), reason);
     }
     let failures = run.each_step().filter_map(|(step, state)| match &state.phase {
-        Phase::Failed(ruling) if fix::due_jump(run, step, state).is_none() => {
-            Some((step, state, ruling))
+        Phase::Failed(result) if fix::due_jump(run, step, state).is_none() => {
+            Some((step, state, result))
         }
         _ => None,
     });
     // A real failure takes priority over an outcome that only pauses the run.
-    if let Some((step, state, ruling)) =
-        failures.min_by_key(|(_, _, ruling)| ruling.outcome.pauses())
+    if let Some((step, state, result)) =
+        failures.min_by_key(|(_, _, result)| result.outcome.pauses())
     {
-        let finish = match ruling.outcome {
-            outcome if outcome.pauses() => Finish::Paused,
-            Outcome::NoVerdict | Outcome::Lost => Finish::Unknown,
-            _ => Finish::Failed,
+        let finish = match result.outcome {
+            outcome if outcome.pauses() => RunOutcome::Paused,
+            Outcome::NoVerdict | Outcome::Lost => RunOutcome::Unknown,
+            _ => RunOutcome::Failed,
         };
-        return end(finish, Some(&step.id), fix::failure_reason(run, step, state, ruling));
+        return end(finish, Some(&step.id), fix::failure_reason(run, step, state, result));
     }
-    if let Some(Stop::Budget(spent)) = &run.stopping {
-        return end(Finish::OverBudget, next, spent.clone());
+    if let Some(StopReason::Budget(spent)) = &run.stopping {
+        return end(RunOutcome::OverBudget, next, spent.clone());
     }
     match run.open_questions().find(|question| question.blocks()) {
-        Some(question) => end(Finish::Paused, question.step.as_ref(), question.text.clone()),
-        None => end(Finish::Failed, next, "no step can start".into()),
+        Some(question) => end(RunOutcome::Paused, question.step.as_ref(), question.text.clone()),
+        None => end(RunOutcome::Failed, next, "no step can start".into()),
     }
 }

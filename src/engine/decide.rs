@@ -4,7 +4,9 @@ use super::agent_choice::pick_agent;
 use super::fan::{self, FanProgress};
 use super::judge::{judge, short_list};
 use super::{Phase, Role, State, StepState, Unit, UnitPhase, budget, conclude, fix};
-use crate::journal::{Answer, Cause, Event, Gap, Jump, Outcome, Ruling, Stop, Subject};
+use crate::journal::{
+    Answer, Cause, Event, ExplainedOutcome, FixRequest, MissingInput, Outcome, StopReason, Subject,
+};
 use crate::model::UnitId;
 use crate::model::plan::{FanKind, Step};
 
@@ -37,7 +39,7 @@ pub(super) struct Blockers {
     /// A step has failed and gets no fix round. Running steps finish, and no other step starts.
     pub has_final_failure: bool,
     /// The jumps of the next fix round, and the text of each gate that sent work back.
-    jumps: Vec<Jump>,
+    jumps: Vec<FixRequest>,
     words: Vec<String>,
 }
 
@@ -90,7 +92,7 @@ fn over_budget(run: &State) -> Option<Event> {
     let reason = budget::spent(run)?;
     let has_work = |state: &StepState| !state.is_passed_or_skipped() && !state.has_done_its_work();
     let must_stop = run.stopping.is_none() && run.steps.iter().any(has_work);
-    must_stop.then_some(Event::Stopping(Stop::Budget(reason)))
+    must_stop.then_some(Event::Stopping(StopReason::Budget(reason)))
 }
 
 fn ask(subject: Subject, text: String) -> Event {
@@ -110,16 +112,16 @@ fn end_step(run: &State, step: &Step, state: &StepState, blockers: &Blockers) ->
     if state.phase != Phase::Running {
         return None;
     }
-    let end = |ruling| Some(Event::StepEnded { step: step.id.clone(), ruling });
-    let ruling = match fan::progress(run, step, state) {
+    let end = |result| Some(Event::StepEnded { step: step.id.clone(), result });
+    let result = match fan::progress(run, step, state) {
         FanProgress::Busy | FanProgress::Gather => return None,
         FanProgress::Pick(candidate) => {
             return Some(Event::Picked { step: step.id.clone(), candidate });
         }
-        FanProgress::Over(ruling) => ruling,
+        FanProgress::Over(result) => result,
     };
-    if ruling.outcome != Outcome::Passed || !(step.gate && run.plan.manual) {
-        return end(ruling);
+    if result.outcome != Outcome::Passed || !(step.gate && run.plan.manual) {
+        return end(result);
     }
     if state.question.is_none() {
         // Do not ask the user about work that is about to be done again or given up.
@@ -133,9 +135,9 @@ fn end_step(run: &State, step: &Step, state: &StepState, blockers: &Blockers) ->
         return Some(ask(Subject::Gate(step.id.clone()), text));
     }
     match run.question(state.question?).answer.as_ref()? {
-        Answer { yes: true, .. } => end(ruling),
+        Answer { yes: true, .. } => end(result),
         Answer { text, .. } if text.is_empty() => {
-            end(Ruling::new(Outcome::Declined, "rejected at its gate"))
+            end(ExplainedOutcome::new(Outcome::Declined, "rejected at its gate"))
         }
         _ => None,
     }
@@ -154,18 +156,21 @@ fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
     }
     let id = step.id.clone();
     let fail = |note: String| {
-        Some(Event::StepEnded { step: id.clone(), ruling: Ruling::new(Outcome::NoInput, note) })
+        Some(Event::StepEnded {
+            step: id.clone(),
+            result: ExplainedOutcome::new(Outcome::NoInput, note),
+        })
     };
     let inputs = state.inputs.clone().unwrap_or_default();
-    if inputs.gaps.is_empty() {
+    if inputs.unusable.is_empty() {
         let fans_out = matches!(step.fan_kind(), Some(FanKind::ForEach(_)));
         return match inputs.items {
             Some(Err(why)) if fans_out && state.feedback.is_none() => fail(why),
             _ => Some(Event::StepStarted { step: id }),
         };
     }
-    let missing = describe_gaps(run, &inputs.gaps);
-    let has_no_repairs_left = |gap: &Gap| {
+    let missing = describe_gaps(run, &inputs.unusable);
+    let has_no_repairs_left = |gap: &MissingInput| {
         run.step(&gap.producer)
             .is_none_or(|(step, state)| state.repairs >= step.limits.repair_attempts)
     };
@@ -174,14 +179,15 @@ fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
             Some(answer) => Some(answer.yes),
             None => question.unattended.then_some(false),
         });
-    if consent == Some(false) || inputs.gaps.iter().any(has_no_repairs_left) {
+    if consent == Some(false) || inputs.unusable.iter().any(has_no_repairs_left) {
         return fail(missing);
     }
     if consent == Some(true) || run.may_repair {
-        let producers = inputs.gaps.into_iter().map(|gap| gap.producer).collect();
+        let producers = inputs.unusable.into_iter().map(|gap| gap.producer).collect();
         return Some(Event::Repairing { step: id, producers });
     }
-    let producers: Vec<String> = inputs.gaps.iter().map(|gap| gap.producer.to_string()).collect();
+    let producers: Vec<String> =
+        inputs.unusable.iter().map(|gap| gap.producer.to_string()).collect();
     let text = format!("{id} cannot start: {missing}. Run {} first?", producers.join(", "));
     // Parallel steps often miss the same file, so one question is enough for all of them.
     let asking =
@@ -189,8 +195,8 @@ fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
     (!asking).then_some(ask(Subject::Repair(id), text))
 }
 
-fn describe_gaps(run: &State, gaps: &[Gap]) -> String {
-    let gaps = gaps.iter().filter_map(|gap| {
+fn describe_gaps(run: &State, unusable: &[MissingInput]) -> String {
+    let unusable = unusable.iter().filter_map(|gap| {
         let (producer, _) = run.step(&gap.producer)?;
         let (file, id, least) = (&producer.writes, &producer.id, producer.limits.min_bytes);
         Some(match gap.bytes {
@@ -198,7 +204,7 @@ fn describe_gaps(run: &State, gaps: &[Gap]) -> String {
             None => format!("{file} from {id} is missing"),
         })
     });
-    short_list(&gaps.collect::<Vec<_>>())
+    short_list(&unusable.collect::<Vec<_>>())
 }
 
 /// Returns the next decision for a unit of a running step, if the step has room for another worker.
@@ -231,9 +237,11 @@ fn decide_for_unit(run: &State, role: Role, state: &StepState, unit: &Unit) -> O
             Cause::Retry
         }
         UnitPhase::Doubtful(Some(_)) => {
-            let ruling =
-                Ruling::new(Outcome::Lost, "its outcome is unknown, and it was not run again");
-            return Some(Event::GaveUp { unit: id(), ruling });
+            let result = ExplainedOutcome::new(
+                Outcome::Lost,
+                "its outcome is unknown, and it was not run again",
+            );
+            return Some(Event::GaveUp { unit: id(), result });
         }
         _ => return None,
     };
@@ -255,7 +263,10 @@ fn decide_for_unit(run: &State, role: Role, state: &StepState, unit: &Unit) -> O
         let (files, folder) = (short_list(&unit.conflicts), folder.unwrap_or_default());
         let note =
             format!("{files} did not merge; resolve that in {} and resume", folder.display());
-        return Some(Event::GaveUp { unit: id(), ruling: Ruling::new(Outcome::Unmerged, note) });
+        return Some(Event::GaveUp {
+            unit: id(),
+            result: ExplainedOutcome::new(Outcome::Unmerged, note),
+        });
     }
     Some(pick_agent(run, role, unit, cause))
 }

@@ -1,11 +1,11 @@
 //! Decides when the units of a step may start, and combines their outcomes into the step's outcome.
 
 use super::{State, StepState, Unit, UnitPhase};
-use crate::journal::{Outcome, Ruling};
+use crate::journal::{ExplainedOutcome, Outcome};
 use crate::model::plan::{Step, StepId};
-use crate::model::{Part, UnitId};
+use crate::model::{UnitId, UnitKind};
 
-fn is_done(state: &StepState, part: Part) -> bool {
+fn is_done(state: &StepState, part: UnitKind) -> bool {
     state.unit(part).is_some_and(|unit| unit.phase == UnitPhase::Done)
 }
 
@@ -15,10 +15,10 @@ pub fn eligible(state: &State, step: &StepId) -> Vec<u32> {
 }
 
 fn passing_candidates(state: &StepState) -> Vec<u32> {
-    let passed = |n| state.unit(Part::Check(n)).is_none() || is_done(state, Part::Check(n));
+    let passed = |n| state.unit(UnitKind::Check(n)).is_none() || is_done(state, UnitKind::Check(n));
     (state.units.iter())
         .filter_map(|unit| match unit.part {
-            Part::Candidate(n) if unit.phase == UnitPhase::Done && passed(n) => Some(n),
+            UnitKind::Candidate(n) if unit.phase == UnitPhase::Done && passed(n) => Some(n),
             _ => None,
         })
         .collect()
@@ -27,12 +27,13 @@ fn passing_candidates(state: &StepState) -> Vec<u32> {
 /// Returns whether the other units that this unit waits for have finished.
 pub(super) fn is_free(state: &StepState, unit: &Unit) -> bool {
     match unit.part {
-        Part::Whole | Part::Candidate(_) => true,
-        Part::Item(n) => (state.items().get(n as usize - 1))
-            .is_some_and(|item| item.needs.iter().all(|&need| is_done(state, Part::Item(need)))),
-        Part::Check(n) => is_done(state, Part::Candidate(n)),
-        Part::Judge => {
-            let mut others = state.units.iter().filter(|other| other.part != Part::Judge);
+        UnitKind::Whole | UnitKind::Candidate(_) => true,
+        UnitKind::Item(n) => (state.items().get(n as usize - 1)).is_some_and(|item| {
+            item.needs.iter().all(|&need| is_done(state, UnitKind::Item(need)))
+        }),
+        UnitKind::Check(n) => is_done(state, UnitKind::Candidate(n)),
+        UnitKind::Judge => {
+            let mut others = state.units.iter().filter(|other| other.part != UnitKind::Judge);
             state.winner.is_none()
                 && others.all(|other| is_idle(state, other))
                 && passing_candidates(state).len() > 1
@@ -55,7 +56,7 @@ pub(super) enum FanProgress {
     Pick(u32),
     /// The units have finished, and their reports must be joined.
     Gather,
-    Over(Ruling),
+    Over(ExplainedOutcome),
 }
 
 pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgress {
@@ -63,12 +64,12 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgre
         return FanProgress::Busy;
     }
     let id = UnitId::whole(step.id.clone());
-    if let Some(unit) = state.unit(Part::Whole) {
-        let passed = run.latest_attempt(&id).and_then(|attempt| attempt.ruling.clone());
-        let passed = passed.filter(|ruling| ruling.outcome == Outcome::Passed);
+    if let Some(unit) = state.unit(UnitKind::Whole) {
+        let passed = run.latest_attempt(&id).and_then(|attempt| attempt.result.clone());
+        let passed = passed.filter(|result| result.outcome == Outcome::Passed);
         return FanProgress::Over(match &unit.phase {
-            UnitPhase::Failed(ruling) => ruling.clone(),
-            _ => passed.unwrap_or(Ruling::new(Outcome::Passed, "")),
+            UnitPhase::Failed(result) => result.clone(),
+            _ => passed.unwrap_or(ExplainedOutcome::new(Outcome::Passed, "")),
         });
     }
     if run.open_attempts().any(|attempt| attempt.unit.step == step.id) {
@@ -77,11 +78,11 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgre
     if state.winner.is_none() {
         let winner = match passing_candidates(state)[..] {
             [] => None,
-            [first, _, ..] if state.unit(Part::Judge).is_none() => Some(first),
+            [first, _, ..] if state.unit(UnitKind::Judge).is_none() => Some(first),
             [only] => Some(only),
-            _ if !is_done(state, Part::Judge) => None,
+            _ if !is_done(state, UnitKind::Judge) => None,
             _ => run
-                .latest_attempt(&id.sibling(Part::Judge))
+                .latest_attempt(&id.sibling(UnitKind::Judge))
                 .and_then(|attempt| attempt.evidence()?.artifact.as_ref()?.pick),
         };
         if let Some(candidate) = winner {
@@ -92,21 +93,21 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgre
         return FanProgress::Gather;
     }
     let counts =
-        |unit: &&Unit| state.winner.is_none_or(|winner| unit.part == Part::Candidate(winner));
+        |unit: &&Unit| state.winner.is_none_or(|winner| unit.part == UnitKind::Candidate(winner));
     let failures = state.units.iter().filter(counts).filter_map(|unit| match &unit.phase {
-        UnitPhase::Failed(ruling) => Some((unit.part, ruling)),
+        UnitPhase::Failed(result) => Some((unit.part, result)),
         _ => None,
     });
     // A fix round can fix only FAIL verdicts, so any other failure takes priority.
-    let worst = failures.min_by_key(|(_, ruling)| ruling.outcome == Outcome::Rejected);
-    if let Some((part, ruling)) = worst {
-        let note = format!("{}: {}", part.name().unwrap_or_default(), ruling.note);
-        return FanProgress::Over(Ruling::new(ruling.outcome, note));
+    let worst = failures.min_by_key(|(_, result)| result.outcome == Outcome::Rejected);
+    if let Some((part, result)) = worst {
+        let note = format!("{}: {}", part.name().unwrap_or_default(), result.note);
+        return FanProgress::Over(ExplainedOutcome::new(result.outcome, note));
     }
     let note = match state.winner {
         Some(winner) => format!("kept candidate {winner}"),
         None if state.units.len() == 1 => "1 item".into(),
         None => format!("{} items", state.units.len()),
     };
-    FanProgress::Over(Ruling::new(Outcome::Passed, note))
+    FanProgress::Over(ExplainedOutcome::new(Outcome::Passed, note))
 }

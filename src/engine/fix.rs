@@ -2,7 +2,7 @@
 //! jump is one request to go back, and one fix round serves all jumps that are due.
 
 use super::{Phase, State, StepState};
-use crate::journal::{Event, Jump, Outcome, Ruling};
+use crate::journal::{Event, ExplainedOutcome, FixRequest, Outcome};
 use crate::model::plan::{Selection, Step, StepId};
 
 /// Returns whether the step is part of the run, or a fix round may add it to the run.
@@ -17,17 +17,17 @@ pub(super) fn target<'a>(run: &State, step: &'a Step) -> Option<&'a StepId> {
 }
 
 /// Returns the jump of a step that gave a FAIL and has fix rounds left.
-pub(super) fn due_jump(run: &State, step: &Step, state: &StepState) -> Option<Jump> {
+pub(super) fn due_jump(run: &State, step: &Step, state: &StepState) -> Option<FixRequest> {
     let in_budget = state.jumps < step.max_retries.saturating_add(state.extra_retries);
     if !state.is_rejected() || !in_budget {
         return None;
     }
-    Some(Jump { from: step.id.clone(), to: target(run, step)?.clone() })
+    Some(FixRequest { from: step.id.clone(), to: target(run, step)?.clone() })
 }
 
 /// Returns the jump for a request at the step's gate: to its `onFailGoto` step, or else to itself.
-pub(super) fn revision(run: &State, step: &Step) -> Jump {
-    Jump { from: step.id.clone(), to: target(run, step).unwrap_or(&step.id).clone() }
+pub(super) fn revision(run: &State, step: &Step) -> FixRequest {
+    FixRequest { from: step.id.clone(), to: target(run, step).unwrap_or(&step.id).clone() }
 }
 
 /// Explains why a failed step ends the run.
@@ -35,11 +35,11 @@ pub(super) fn failure_reason(
     run: &State,
     step: &Step,
     state: &StepState,
-    ruling: &Ruling,
+    result: &ExplainedOutcome,
 ) -> String {
-    let note = &ruling.note;
+    let note = &result.note;
     match &step.on_fail_goto {
-        Some(to) if ruling.outcome == Outcome::Rejected => match (target(run, step), state.jumps) {
+        Some(to) if result.outcome == Outcome::Rejected => match (target(run, step), state.jumps) {
             (None, _) => format!("{note}, and {to}, which would fix it, is not part of this run"),
             (_, 0) => format!("{note}, and it may ask for no fix round"),
             (_, 1) => format!("{note}, after 1 fix round"),
@@ -51,7 +51,7 @@ pub(super) fn failure_reason(
 
 /// Tells for each step whether these jumps make it run again. A jump includes the parallel group of
 /// its target, unless the user sent a step back to itself.
-pub(super) fn affected(run: &State, jumps: &[Jump]) -> Vec<bool> {
+pub(super) fn affected(run: &State, jumps: &[FixRequest]) -> Vec<bool> {
     let leader = |step: &Step| step.parallel_with.clone().unwrap_or_else(|| step.id.clone());
     let groups: Vec<StepId> = (jumps.iter().filter(|jump| jump.from != jump.to))
         .filter_map(|jump| run.step(&jump.to).map(|(step, _)| leader(step)))
@@ -63,7 +63,7 @@ pub(super) fn affected(run: &State, jumps: &[Jump]) -> Vec<bool> {
 }
 
 /// Starts the fix round, unless a step that the round reopens still has work in progress.
-pub(super) fn round(run: &State, jumps: Vec<Jump>, words: Option<String>) -> Option<Event> {
+pub(super) fn round(run: &State, jumps: Vec<FixRequest>, words: Option<String>) -> Option<Event> {
     let affected = affected(run, &jumps);
     let is_affected = |id| run.position(id).is_some_and(|i| affected[i]);
     let at_work = run.each_step().any(|(step, state)| {

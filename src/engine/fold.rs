@@ -2,11 +2,11 @@
 
 use super::{Feedback, Phase, Question, State, StepState, Unit, UnitPhase};
 use crate::journal::{
-    Cause, Checkpoint, Conclusion, Event, Finish, Jump, Outcome, Record, Ruling, Start, Subject,
-    WorkerWorktree,
+    Cause, Checkpoint, Conclusion, Event, ExplainedOutcome, FixRequest, Outcome, Record,
+    RunOutcome, Start, Subject, WorkerWorktree,
 };
 use crate::model::plan::{FanKind, StepId};
-use crate::model::{AttemptId, Part, QuestionId, UnitId};
+use crate::model::{AttemptId, QuestionId, UnitId, UnitKind};
 
 /// Why a record cannot follow the records before it.
 #[derive(Debug, thiserror::Error)]
@@ -28,13 +28,8 @@ pub enum ApplyError {
 pub(super) type Folded<T = ()> = Result<T, ApplyError>;
 
 impl State {
-    // REMOVE: use `try_apply`, which takes this name when this function is deleted
-    pub fn apply(&mut self, record: &Record) -> Result<(), String> {
-        self.try_apply(record).map_err(|error| error.to_string())
-    }
-
     /// Adds the next record to the state. Fails if the record cannot follow the earlier records.
-    pub fn try_apply(&mut self, record: &Record) -> Result<(), ApplyError> {
+    pub fn apply(&mut self, record: &Record) -> Result<(), ApplyError> {
         if matches!(record.event, Event::Started(_)) != self.checkpoints.is_empty() {
             return Err(ApplyError::MisplacedStart);
         }
@@ -51,8 +46,11 @@ impl State {
             Event::Rewound { step, reopened, place, from, to } => {
                 self.rewind(reopened, *place, from, to)?;
                 let reason = format!("rewound to just before {step}");
-                self.conclusion =
-                    Some(Conclusion { finish: Finish::Paused, step: Some(step.clone()), reason });
+                self.conclusion = Some(Conclusion {
+                    finish: RunOutcome::Paused,
+                    step: Some(step.clone()),
+                    reason,
+                });
             }
             Event::RewindUndone { from, to } => self.undo_rewind(from, to)?,
             Event::Inspected { step, inputs } => self.step_mut(step)?.inputs = Some(inputs.clone()),
@@ -65,7 +63,7 @@ impl State {
                 }
             }
             Event::StepStarted { step } => self.start_step(step)?,
-            Event::StepEnded { step, ruling } => self.end_step(step, ruling)?,
+            Event::StepEnded { step, result } => self.end_step(step, result)?,
             Event::FixRound { jumps, reopened, .. } => self.fix_round(jumps, reopened)?,
             Event::Gathered { step, after } => {
                 let checkpoint = self.add_worker_checkpoint(after);
@@ -100,7 +98,7 @@ impl State {
         self.run.clone_from(&start.run);
         self.objective = start.objective.as_str().into();
         self.invocation = start.invocation.clone();
-        self.setting = start.setting.clone();
+        self.machine = start.machine.clone();
         self.carried.clone_from(&start.carried);
         self.origin = start.origin.clone().or(start.base.tree.clone());
         self.started_at = self.now;
@@ -112,7 +110,7 @@ impl State {
     /// by then.
     pub(super) fn forget_gaps(&mut self) {
         for step in self.steps.iter_mut().filter(|step| step.phase == Phase::Pending) {
-            step.inputs.take_if(|inputs| !inputs.gaps.is_empty());
+            step.inputs.take_if(|inputs| !inputs.unusable.is_empty());
         }
     }
 
@@ -147,17 +145,19 @@ impl State {
     fn start_step(&mut self, id: &StepId) -> Folded {
         let (step, state) = self.step(id).ok_or_else(|| ApplyError::UnknownStep(id.clone()))?;
         let cause = state.cause.unwrap_or(Cause::First);
-        let parts: Vec<Part> = match step.fan_kind() {
+        let parts: Vec<UnitKind> = match step.fan_kind() {
             // In a fix round one worker fixes the findings, so that the user does not pay for all
             // units twice.
-            _ if state.feedback.is_some() => vec![Part::Whole],
-            None => vec![Part::Whole],
-            Some(FanKind::ForEach(_)) => (1..=state.items().len() as u32).map(Part::Item).collect(),
+            _ if state.feedback.is_some() => vec![UnitKind::Whole],
+            None => vec![UnitKind::Whole],
+            Some(FanKind::ForEach(_)) => {
+                (1..=state.items().len() as u32).map(UnitKind::Item).collect()
+            }
             Some(FanKind::Candidates { count, check, judge }) => {
                 let checks = if check.is_some() { *count } else { 0 };
-                let candidates = (1..=*count).map(Part::Candidate);
-                let judge = judge.is_some().then_some(Part::Judge);
-                candidates.chain((1..=checks).map(Part::Check)).chain(judge).collect()
+                let candidates = (1..=*count).map(UnitKind::Candidate);
+                let judge = judge.is_some().then_some(UnitKind::Judge);
+                candidates.chain((1..=checks).map(UnitKind::Check)).chain(judge).collect()
             }
         };
         // Drop the question about repairing inputs, so that its yes does not count as a yes at the
@@ -171,15 +171,15 @@ impl State {
         Ok(())
     }
 
-    fn end_step(&mut self, id: &StepId, ruling: &Ruling) -> Folded {
+    fn end_step(&mut self, id: &StepId, result: &ExplainedOutcome) -> Folded {
         self.withdraw_questions(|question| {
             question.step.as_ref() == Some(id) && !question.is_mail()
         });
         let checkpoints = self.checkpoints.len();
         let step = self.step_mut(id)?;
         step.question = None;
-        if ruling.outcome != Outcome::Passed {
-            step.phase = Phase::Failed(ruling.clone());
+        if result.outcome != Outcome::Passed {
+            step.phase = Phase::Failed(result.clone());
             return Ok(());
         }
         (step.phase, step.passed_at) = (Phase::Passed, checkpoints);
@@ -189,13 +189,14 @@ impl State {
         self.release_worktrees(id)
     }
 
-    fn fix_round(&mut self, jumps: &[Jump], reopened: &[StepId]) -> Folded {
-        let words = |jump: &Jump| Some(self.revision_request(self.step(&jump.from)?.1)?.to_owned());
+    fn fix_round(&mut self, jumps: &[FixRequest], reopened: &[StepId]) -> Folded {
+        let words =
+            |jump: &FixRequest| Some(self.revision_request(self.step(&jump.from)?.1)?.to_owned());
         let words: Vec<_> = jumps.iter().map(words).collect();
         for id in reopened {
             self.reopen(id, Cause::Rerun)?.feedback = None;
         }
-        for (Jump { from, to }, words) in jumps.iter().zip(words) {
+        for (FixRequest { from, to }, words) in jumps.iter().zip(words) {
             // A request from the user does not count against the limit on fix rounds.
             self.step_mut(from)?.jumps += u32::from(words.is_none());
             let target = self.step_mut(to)?;

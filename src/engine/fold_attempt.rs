@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::fold::{ApplyError, Folded};
 use super::{Attempt, State, Turn, Unit, UnitPhase, budget};
-use crate::journal::{AgentUnavailable, Cause, Event, Notice, Outcome, Ruling, Subject, Then};
-use crate::model::{AttemptId, Ending, Part, UnitId, Usage};
+use crate::journal::{
+    AgentUnavailable, Cause, Event, ExplainedOutcome, FollowUp, Notice, Outcome, Subject,
+};
+use crate::model::{AttemptId, Ending, UnitId, UnitKind, Usage};
 
 impl State {
     pub(super) fn apply_to_attempt(&mut self, event: &Event) -> Folded {
@@ -55,8 +57,8 @@ impl State {
             }
             Event::Typed { attempt } => self.attempt_mut(*attempt)?.turn.typed = true,
             Event::Capped { attempt } => self.attempt_mut(*attempt)?.capped = true,
-            Event::Settled { attempt, ruling, then, unavailable } => {
-                self.settle(*attempt, ruling, *then, unavailable.as_ref())?;
+            Event::Settled { attempt, result, follow_up, unavailable } => {
+                self.settle(*attempt, result, *follow_up, unavailable.as_ref())?;
             }
             Event::Released { attempt, session } => {
                 let released = self.attempt_mut(*attempt)?;
@@ -64,16 +66,18 @@ impl State {
                     (false, session.clone().or(released.session.take()));
                 self.close(*attempt);
             }
-            Event::GaveUp { unit, ruling } => {
-                self.unit_mut(unit)?.phase = UnitPhase::Failed(ruling.clone());
+            Event::GaveUp { unit, result } => {
+                self.unit_mut(unit)?.phase = UnitPhase::Failed(result.clone());
             }
             Event::Waiting { unit, until } => {
                 self.unit_mut(unit)?.phase = UnitPhase::Waiting(*until)
             }
             Event::Picked { step, candidate } => {
                 self.step_mut(step)?.winner = Some(*candidate);
-                let unit = self
-                    .unit_mut(&UnitId { step: step.clone(), part: Part::Candidate(*candidate) })?;
+                let unit = self.unit_mut(&UnitId {
+                    step: step.clone(),
+                    part: UnitKind::Candidate(*candidate),
+                })?;
                 if unit.worker_worktree.is_some() {
                     unit.phase = UnitPhase::Merging;
                 }
@@ -143,7 +147,7 @@ impl State {
             silent: false,
             feedback: self.step(&unit.step).and_then(|(_, step)| step.feedback.clone()),
             spent: BTreeMap::new(),
-            ruling: None,
+            result: None,
         };
         self.unit_mut(unit)?.phase = UnitPhase::Working(id);
         self.attempts.push(attempt);
@@ -170,13 +174,13 @@ impl State {
     fn settle(
         &mut self,
         id: AttemptId,
-        ruling: &Ruling,
-        then: Then,
+        result: &ExplainedOutcome,
+        follow_up: FollowUp,
         unavailable: Option<&AgentUnavailable>,
     ) -> Folded {
         let now = self.now;
         let attempt = self.attempt_mut(id)?;
-        (attempt.ruling, attempt.ended_at) = (Some(ruling.clone()), Some(now));
+        (attempt.result, attempt.ended_at) = (Some(result.clone()), Some(now));
         let (unit, agent) = (attempt.unit.clone(), attempt.agent.clone());
         let digest = attempt.evidence().and_then(|e| e.artifact.as_ref()).map(|a| a.digest.clone());
         let delivered = if attempt.worker_worktree.is_none() { attempt.after } else { None };
@@ -184,18 +188,18 @@ impl State {
             self.unavailable_agents.retain(|(other, _)| *other != agent);
             self.unavailable_agents.push((agent, unavailable));
         }
-        if ruling.outcome == Outcome::Passed {
+        if result.outcome == Outcome::Passed {
             let step = self.step_mut(&unit.step)?;
             (step.passed_digest, step.delivered) = (digest, delivered.or(step.delivered));
         }
         let unit = self.unit_mut(&unit)?;
         unit.settled_attempts.push(id);
-        unit.phase = match then {
-            Then::Done => UnitPhase::Done,
-            Then::Merge => UnitPhase::Merging,
-            Then::Again(cause) => UnitPhase::Due(cause),
-            Then::Ask => UnitPhase::Doubtful(None),
-            Then::Fail => UnitPhase::Failed(ruling.clone()),
+        unit.phase = match follow_up {
+            FollowUp::Done => UnitPhase::Done,
+            FollowUp::Merge => UnitPhase::Merging,
+            FollowUp::Again(cause) => UnitPhase::Due(cause),
+            FollowUp::Ask => UnitPhase::Doubtful(None),
+            FollowUp::Fail => UnitPhase::Failed(result.clone()),
         };
         self.withdraw_questions(|question| {
             question.blocks()
@@ -208,7 +212,7 @@ impl State {
     /// Removes an attempt from `open` when it is settled and its worker is gone.
     fn close(&mut self, id: AttemptId) {
         let attempt = self.attempt(id);
-        if attempt.live || attempt.ruling.is_none() {
+        if attempt.live || attempt.result.is_none() {
             return;
         }
         let on_snapshot = self.role(&attempt.unit).is_some_and(|role| role.on_snapshot());

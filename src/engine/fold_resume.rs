@@ -11,7 +11,7 @@ use crate::model::plan::{Plan, Selection, Step, StepId};
 impl State {
     pub(super) fn resume(&mut self, resume: &Resume) -> Folded {
         self.resumes += 1;
-        self.setting = resume.setting.clone();
+        self.machine = resume.machine.clone();
         self.invocation.runtime = resume.runtime.unwrap_or(self.invocation.runtime);
         (self.conclusion, self.stopping, self.undo) = (None, None, None);
         // The user may have logged in, or bought more usage, since the run stopped.
@@ -58,8 +58,8 @@ impl State {
         }
         (step.phase, step.gathered) = (Phase::Running, None);
         for unit in &mut step.units {
-            let UnitPhase::Failed(ruling) = &unit.phase else { continue };
-            unit.phase = match ruling.outcome {
+            let UnitPhase::Failed(result) = &unit.phase else { continue };
+            unit.phase = match result.outcome {
                 // The work stays. The judge must give a new verdict on the current tree.
                 Outcome::Unchanged => UnitPhase::Done,
                 Outcome::Unmerged => UnitPhase::Merging,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::fold::{ApplyError, Folded, worktrees};
 use super::{State, StepState, UnitPhase};
-use crate::journal::{Cause, Checkpoint, Outcome, Ruling};
+use crate::journal::{Cause, Checkpoint, ExplainedOutcome, Outcome};
 use crate::model::AttemptId;
 use crate::model::plan::StepId;
 
@@ -80,10 +80,10 @@ impl State {
     fn abandon(&mut self, id: AttemptId) {
         let attempt = &mut self.attempts[id.0 as usize - 1];
         attempt.live = false;
-        if attempt.ruling.is_some() {
+        if attempt.result.is_some() {
             return;
         }
-        attempt.ruling = Some(Ruling::new(Outcome::Stopped, "rewound"));
+        attempt.result = Some(ExplainedOutcome::new(Outcome::Stopped, "rewound"));
         attempt.ended_at = Some(self.now);
         let all = self.steps.iter_mut().chain(&mut self.before_rewind.0);
         for unit in all.flat_map(|step| &mut step.units) {

@@ -48,12 +48,12 @@ impl InputCheck {
                         inputs.absent.push(producer.id.clone());
                     }
                 } else if !bytes.is_some_and(is_usable) {
-                    inputs.gaps.push(MissingInput { producer: producer.id.clone(), bytes });
+                    inputs.unusable.push(MissingInput { producer: producer.id.clone(), bytes });
                     readers.push(producer);
                 }
             }
         }
-        inputs.gaps.sort_by_cached_key(|missing| position(&missing.producer));
+        inputs.unusable.sort_by_cached_key(|missing| position(&missing.producer));
         inputs
     }
 

@@ -2,9 +2,10 @@
 
 use super::{Attempt, Role, State, Unit, fan};
 use crate::journal::{
-    AgentUnavailable, Cause, Event, Evidence, NudgeReason, Outcome, Ruling, Then, Verdict,
+    AgentUnavailable, Cause, Event, Evidence, ExplainedOutcome, FollowUp, NudgeReason, Outcome,
+    Verdict,
 };
-use crate::model::{Ending, Part};
+use crate::model::{Ending, UnitKind};
 
 /// The exit status by which a command pauses the run for a person: `EX_TEMPFAIL`.
 pub const PAUSE_STATUS: i32 = 75;
@@ -14,37 +15,39 @@ const MAX_LIMITS: usize = 50;
 
 /// Nudges or settles an attempt whose turn has ended.
 pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Event> {
-    let (None, Some((ending, evidence))) = (&attempt.ruling, &attempt.turn.end) else {
+    let (None, Some((ending, evidence))) = (&attempt.result, &attempt.turn.end) else {
         return None;
     };
     let role = state.role(&attempt.unit)?;
     let turn = EndedTurn { state, attempt, evidence, role, unit: state.unit(&attempt.unit)? };
     let mut unavailable = None;
-    let ruling = match ending {
-        Ending::Crashed(why) | Ending::Refused(why) => Ruling::new(Outcome::Crashed, why),
-        Ending::Lost => Ruling::new(Outcome::Lost, "its worker died and left no result"),
-        Ending::Stopped => Ruling::new(Outcome::Stopped, ""),
+    let result = match ending {
+        Ending::Crashed(why) | Ending::Refused(why) => ExplainedOutcome::new(Outcome::Crashed, why),
+        Ending::Lost => ExplainedOutcome::new(Outcome::Lost, "its worker died and left no result"),
+        Ending::Stopped => ExplainedOutcome::new(Outcome::Stopped, ""),
         Ending::TimedOut => {
             let note =
                 format!("stopped at its hard cap (hardTimeoutMs: {})", role.step.limits.cap_ms);
-            Ruling::new(Outcome::TimedOut, note)
+            ExplainedOutcome::new(Outcome::TimedOut, note)
         }
         Ending::Limited { until, message } => {
             let back_off = 15_000 << turn.count(Outcome::Limited).min(7);
             let until = until.filter(|&until| until > state.now);
             unavailable = Some(AgentUnavailable::Limited(until.unwrap_or(state.now + back_off)));
-            Ruling::new(Outcome::Limited, message)
+            ExplainedOutcome::new(Outcome::Limited, message)
         }
         Ending::LoggedOut { message, fix } => {
             let note = format!("{message}; log in with: {fix}");
             unavailable = Some(AgentUnavailable::LoggedOut(note.clone()));
-            Ruling::new(Outcome::LoggedOut, note)
+            ExplainedOutcome::new(Outcome::LoggedOut, note)
         }
-        Ending::Exited(PAUSE_STATUS) => Ruling::new(Outcome::NeedsPerson, &evidence.last_line),
+        Ending::Exited(PAUSE_STATUS) => {
+            ExplainedOutcome::new(Outcome::NeedsPerson, &evidence.last_line)
+        }
         Ending::Finished | Ending::Exited(_) | Ending::Reported { .. } | Ending::Idle => {
             match turn.evaluate(ending) {
-                Ok(ruling) => ruling,
-                Err(_) if state.stopping.is_some() => Ruling::new(Outcome::Stopped, ""),
+                Ok(result) => result,
+                Err(_) if state.stopping.is_some() => ExplainedOutcome::new(Outcome::Stopped, ""),
                 Err(nudge_reason) if turn.may_nudge(nudge_reason) => {
                     return Some(Event::Nudged { attempt: attempt.id, nudge_reason });
                 }
@@ -54,8 +57,8 @@ pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Event> {
     };
     // Another attempt would be refused for the same reason.
     let is_refused = matches!(ending, Ending::Refused(_));
-    let then = if is_refused { Then::Fail } else { turn.then(ruling.outcome) };
-    Some(Event::Settled { attempt: attempt.id, then, ruling, unavailable })
+    let follow_up = if is_refused { FollowUp::Fail } else { turn.follow_up(result.outcome) };
+    Some(Event::Settled { attempt: attempt.id, follow_up, result, unavailable })
 }
 
 struct EndedTurn<'a> {
@@ -68,9 +71,9 @@ struct EndedTurn<'a> {
 
 impl EndedTurn<'_> {
     /// Returns the outcome of a turn that ended normally, or what is missing to decide the outcome.
-    fn evaluate(&self, ending: &Ending) -> Result<Ruling, NudgeReason> {
+    fn evaluate(&self, ending: &Ending) -> Result<ExplainedOutcome, NudgeReason> {
         let Self { evidence, role, .. } = self;
-        let rejected = |note: String| Ok(Ruling::new(Outcome::Rejected, note));
+        let rejected = |note: String| Ok(ExplainedOutcome::new(Outcome::Rejected, note));
         // A snapshot may lack dependencies, and installing them rewrites a lock file in every
         // attempt. That does no harm, because the snapshot is deleted.
         let mut altered = evidence.altered.clone();
@@ -80,7 +83,7 @@ impl EndedTurn<'_> {
             if self.count(Outcome::Tampered) > 0 {
                 note += "; if the build or the tests write that, have git ignore it, or take readOnly off the step";
             }
-            return Ok(Ruling::new(Outcome::Tampered, note));
+            return Ok(ExplainedOutcome::new(Outcome::Tampered, note));
         }
         if let Ending::Exited(status) = ending {
             let colon = if evidence.last_line.is_empty() { "" } else { ": " };
@@ -98,7 +101,7 @@ impl EndedTurn<'_> {
         {
             return rejected(format!("{} says FAIL", role.artifact()));
         }
-        if role.part == Part::Judge {
+        if role.part == UnitKind::Judge {
             let eligible = fan::eligible(self.state, &self.attempt.unit.step);
             artifact.pick.filter(|pick| eligible.contains(pick)).ok_or(NudgeReason::Pick)?;
         } else if !is_command && artifact.verdict.is_none() {
@@ -114,7 +117,7 @@ impl EndedTurn<'_> {
         }
         if !is_command && self.fixed_nothing(&artifact.digest) {
             let note = "the fix round changed neither the code nor its report";
-            return Ok(Ruling::new(Outcome::Unchanged, note));
+            return Ok(ExplainedOutcome::new(Outcome::Unchanged, note));
         }
         let mut notes = vec![evidence.last_line.clone()];
         notes.retain(|line| !line.is_empty());
@@ -124,7 +127,7 @@ impl EndedTurn<'_> {
         if !evidence.added.is_empty() {
             notes.push(format!("it is read-only, and added {}", short_list(&evidence.added)));
         }
-        Ok(Ruling::new(Outcome::Passed, notes.join("; ")))
+        Ok(ExplainedOutcome::new(Outcome::Passed, notes.join("; ")))
     }
 
     /// Returns whether this attempt is a fix that changed nothing since the step last passed.
@@ -154,7 +157,7 @@ impl EndedTurn<'_> {
             && self.attempt.nudges() < self.role.step.limits.nudge_retries.max(at_least)
     }
 
-    fn outcome_without_nudge(&self, nudge_reason: NudgeReason) -> Ruling {
+    fn outcome_without_nudge(&self, nudge_reason: NudgeReason) -> ExplainedOutcome {
         let file = self.role.artifact();
         let (outcome, what) = match nudge_reason {
             NudgeReason::Artifact => (Outcome::NoArtifact, format!("{file} is missing")),
@@ -166,45 +169,47 @@ impl EndedTurn<'_> {
             NudgeReason::Pick => (Outcome::NoVerdict, format!("{file} picks no candidate")),
         };
         match self.attempt.nudges() {
-            0 => Ruling::new(outcome, what),
-            1 => Ruling::new(outcome, format!("{what} after 1 nudge")),
-            n => Ruling::new(outcome, format!("{what} after {n} nudges")),
+            0 => ExplainedOutcome::new(outcome, what),
+            1 => ExplainedOutcome::new(outcome, format!("{what} after 1 nudge")),
+            n => ExplainedOutcome::new(outcome, format!("{what} after {n} nudges")),
         }
     }
 
     /// Decides what happens to the unit after an attempt with this outcome.
-    fn then(&self, outcome: Outcome) -> Then {
+    fn follow_up(&self, outcome: Outcome) -> FollowUp {
         let step = self.role.step;
         let is_command = self.role.work().is_command();
         let winner = self.state.step(&step.id).and_then(|(_, state)| state.winner);
-        let is_wanted = matches!(self.role.part, Part::Item(_))
-            || winner.map(Part::Candidate) == Some(self.role.part);
+        let is_wanted = matches!(self.role.part, UnitKind::Item(_))
+            || winner.map(UnitKind::Candidate) == Some(self.role.part);
         let is_repair =
             self.state.step(&step.id).is_some_and(|(_, s)| s.cause == Some(Cause::Repair));
         let failures = [Outcome::Rejected, Outcome::NoArtifact, Outcome::TimedOut];
         let failed_before: usize = failures.iter().map(|&failure| self.count(failure)).sum();
         match outcome {
-            Outcome::Passed if is_wanted && self.role.on_branch() => Then::Merge,
-            Outcome::Passed => Then::Done,
-            Outcome::Stopped | Outcome::LoggedOut => Then::Again(Cause::Continue),
-            Outcome::Limited if self.count(outcome) < MAX_LIMITS => Then::Again(Cause::Continue),
-            Outcome::Lost if is_command => Then::Ask,
-            Outcome::Lost | Outcome::Crashed if !is_command => Then::Again(Cause::Retry),
-            Outcome::Tampered if self.count(outcome) == 0 => Then::Again(Cause::Retry),
+            Outcome::Passed if is_wanted && self.role.on_branch() => FollowUp::Merge,
+            Outcome::Passed => FollowUp::Done,
+            Outcome::Stopped | Outcome::LoggedOut => FollowUp::Again(Cause::Continue),
+            Outcome::Limited if self.count(outcome) < MAX_LIMITS => {
+                FollowUp::Again(Cause::Continue)
+            }
+            Outcome::Lost if is_command => FollowUp::Ask,
+            Outcome::Lost | Outcome::Crashed if !is_command => FollowUp::Again(Cause::Retry),
+            Outcome::Tampered if self.count(outcome) == 0 => FollowUp::Again(Cause::Retry),
             Outcome::NoArtifact
                 if is_repair && failed_before + 1 < step.limits.repair_attempts as usize =>
             {
-                Then::Again(Cause::Retry)
+                FollowUp::Again(Cause::Retry)
             }
             // A failed item is tried again alone, so that the work on the other items is not lost.
-            _ if matches!(self.role.part, Part::Item(_))
+            _ if matches!(self.role.part, UnitKind::Item(_))
                 && failures.contains(&outcome)
                 && !(outcome == Outcome::Rejected && (self.role.judges() || is_command))
                 && failed_before < step.max_retries as usize =>
             {
-                Then::Again(Cause::Retry)
+                FollowUp::Again(Cause::Retry)
             }
-            _ => Then::Fail,
+            _ => FollowUp::Fail,
         }
     }
 
@@ -214,8 +219,8 @@ impl EndedTurn<'_> {
             .unit
             .settled_attempts
             .iter()
-            .filter_map(|&id| self.state.attempt(id).ruling.as_ref());
-        rulings.filter(|ruling| ruling.outcome == outcome).count()
+            .filter_map(|&id| self.state.attempt(id).result.as_ref());
+        rulings.filter(|result| result.outcome == outcome).count()
     }
 }
 

@@ -11,14 +11,14 @@ pub fn success_reported(sender: &Attempt, message: String) -> Option<Event> {
     let turn = &sender.turn;
     // A report that arrives twice does not answer a nudge that has not been typed yet.
     let is_repeat = turn.reported.is_some() && sender.launch < turn.number && !turn.typed;
-    if sender.ruling.is_some() || is_repeat {
+    if sender.result.is_some() || is_repeat {
         return None;
     }
     Some(Event::Reported { attempt: sender.id, message, succeeded: true })
 }
 
 pub fn failure_reported(sender: &Attempt, message: String) -> Option<Event> {
-    if sender.ruling.is_some() {
+    if sender.result.is_some() {
         return None;
     }
     Some(Event::Reported { attempt: sender.id, message, succeeded: false })
@@ -52,7 +52,7 @@ pub fn question(
     text: &str,
     options: Vec<String>,
 ) -> Event {
-    if kind != MailKind::MergeReady && sender.is_some_and(|sender| sender.ruling.is_some()) {
+    if kind != MailKind::MergeReady && sender.is_some_and(|sender| sender.result.is_some()) {
         return warning(sender, &format!("its worker wrote after the step had ended: {text}"));
     }
     let subject = Subject::Mail { id: message, kind, attempt: sender.map(|sender| sender.id) };

@@ -1,6 +1,6 @@
 //! The rules of a run. The engine does no I/O, reads no clock, and knows no agent by name.
 //!
-//! The runner repeats three calls. [`State::try_apply`] adds a journal record to the [`State`]
+//! The runner repeats three calls. [`State::apply`] adds a journal record to the [`State`]
 //! (`fold*.rs`). [`decide`] returns the next event that follows from the state alone, such as
 //! starting a step. [`actions`] lists the work that needs the outside world, such as running a
 //! worker; each action ends in an event. A resume replays the journal and then does the same.

@@ -6,11 +6,11 @@ use std::path::Path;
 use super::judge::short_list;
 use super::{Attempt, Role, State, StepState, fan};
 use crate::journal::{Cause, NudgeReason};
-use crate::model::Part;
+use crate::model::UnitKind;
 use crate::model::plan::{FanKind, Plan, Selection, Step, StepId, Work};
 
 /// The data from which one worker's prompt is written.
-pub struct Brief<'a> {
+pub struct PromptContext<'a> {
     plan: &'a Plan,
     role: Role<'a>,
     objective: &'a str,
@@ -19,13 +19,13 @@ pub struct Brief<'a> {
     run: Option<(&'a State, &'a StepState, &'a Attempt)>,
 }
 
-impl<'a> Brief<'a> {
+impl<'a> PromptContext<'a> {
     /// Describes a step's first worker, for a preview outside any run.
     pub fn before_run(plan: &'a Plan, step: &'a Step, objective: &'a str) -> Self {
         let part = match step.fan_kind() {
-            None => Part::Whole,
-            Some(FanKind::Candidates { .. }) => Part::Candidate(1),
-            Some(FanKind::ForEach(_)) => Part::Item(1),
+            None => UnitKind::Whole,
+            Some(FanKind::Candidates { .. }) => UnitKind::Candidate(1),
+            Some(FanKind::ForEach(_)) => UnitKind::Item(1),
         };
         let role = Role { step, part };
         Self { plan, role, objective, artifacts: plan.artifacts_dir.clone(), run: None }
@@ -78,7 +78,7 @@ impl<'a> Brief<'a> {
 
     /// Returns this worker's checklist item.
     pub fn item(&self) -> Option<&'a str> {
-        let Part::Item(n) = self.role.part else { return None };
+        let UnitKind::Item(n) = self.role.part else { return None };
         let Some((_, state, _)) = self.run else { return Some("<one checklist item>") };
         state.items().get(n as usize - 1).map(|item| item.text.as_str())
     }
@@ -138,8 +138,8 @@ impl<'a> Brief<'a> {
         let step = self.role.step;
         let apart = "Work only in the current folder, which is a worktree of your own.";
         match self.role.part {
-            Part::Whole | Part::Check(_) => None,
-            Part::Item(_) => {
+            UnitKind::Whole | UnitKind::Check(_) => None,
+            UnitKind::Item(_) => {
                 let item = match self.item() {
                     Some(item) if !spec.contains("{item}") => format!("{item}\n\n"),
                     _ => String::new(),
@@ -147,13 +147,13 @@ impl<'a> Brief<'a> {
                 let others = "Other workers have the other items, so do this one and no more.";
                 Some(format!("## Your item\n\n{item}{others} {apart}"))
             }
-            Part::Candidate(_) => Some(format!(
+            UnitKind::Candidate(_) => Some(format!(
                 "Several workers do this task apart, and the best result is kept. {apart}"
             )),
-            Part::Judge => {
+            UnitKind::Judge => {
                 let mut text = "## The candidates\n".to_owned();
                 for n in fan::eligible(self.run?.0, &step.id) {
-                    let candidate = Role { step, part: Part::Candidate(n) };
+                    let candidate = Role { step, part: UnitKind::Candidate(n) };
                     let (report, patch) =
                         (self.path(&candidate.artifact()), self.path(&candidate.patch()?));
                     let _ = write!(text, "\n- Candidate {n}: report {report}, changes {patch}");
@@ -198,7 +198,7 @@ impl<'a> Brief<'a> {
         }
         let last = unit
             .and_then(|unit| unit.settled_attempts.last())
-            .and_then(|&id| run.attempt(id).ruling.as_ref());
+            .and_then(|&id| run.attempt(id).result.as_ref());
         if let Some(last) = last
             && matches!(attempt.cause, Cause::Retry | Cause::Continue)
         {
@@ -262,7 +262,7 @@ impl<'a> Brief<'a> {
     }
 
     fn closing_line(&self) -> Option<&'static str> {
-        if self.role.part == Part::Judge {
+        if self.role.part == UnitKind::Judge {
             return Some("a line of its own, `PICK: ` and the number of the best candidate");
         }
         self.role.judges().then_some(

@@ -1,21 +1,22 @@
 //! Decides which steps run again after a resume or a rewind.
 
 use super::{Phase, Role, State, StepState, fix};
-use crate::journal::{Finish, Jump, Resume};
-use crate::model::Part;
+use crate::git::TreeId;
+use crate::journal::{FixRequest, Resume, RunOutcome};
+use crate::model::UnitKind;
 use crate::model::plan::{Step, StepId};
 
 /// Returns the steps that a resume retries and reopens. `tree` is the worktree's current git tree.
-pub fn resume(run: &State, tree: Option<&str>) -> Resume {
+pub fn resume(run: &State, tree: Option<&TreeId>) -> Resume {
     // After a crash of the coordinator, the run continues exactly where it was.
     let Some(conclusion) = &run.conclusion else { return Resume::default() };
-    let failed = matches!(conclusion.finish, Finish::Failed | Finish::Unknown);
+    let failed = matches!(conclusion.finish, RunOutcome::Failed | RunOutcome::Unknown);
     let retried = run.each_step().filter(|(step, state)| {
         matches!(state.phase, Phase::Failed(_))
             && (failed || fix::due_jump(run, step, state).is_none())
     });
     let retried: Vec<_> = retried.collect();
-    let edited = run.span().is_some_and(|(_, last)| Some(last.as_str()) != tree);
+    let edited = run.span().is_some_and(|(_, last)| Some(&last) != tree);
     Resume {
         retried: retried.iter().map(|(step, _)| step.id.clone()).collect(),
         reopened: if edited { outdated(run, &retried) } else { Vec::new() },
@@ -24,18 +25,18 @@ pub fn resume(run: &State, tree: Option<&str>) -> Resume {
 }
 
 /// Returns the latest git tree that received finished work of a step and was not rewound.
-pub fn last_good_tree(run: &State) -> Option<&str> {
+pub fn last_good_tree(run: &State) -> Option<&TreeId> {
     let writers = run.each_step().filter(|(step, _)| !step.read_only);
     let checkpoints = writers.filter_map(|(_, state)| state.delivered);
-    run.checkpoints[checkpoints.max()?].tree.as_deref()
+    run.checkpoints[checkpoints.max()?].tree.as_ref()
 }
 
 /// Returns the judges whose PASS is about the tree before the user's edits, among the steps that a
 /// fix round for `failed` would reopen. Also returns the unfinished steps that wait for these
 /// judges.
 fn outdated(run: &State, failed: &[(&Step, &StepState)]) -> Vec<StepId> {
-    let judges = |step| Role { step, part: Part::Whole }.judges();
-    let jumps: Vec<Jump> = (failed.iter())
+    let judges = |step| Role { step, part: UnitKind::Whole }.judges();
+    let jumps: Vec<FixRequest> = (failed.iter())
         .filter(|(step, state)| state.is_rejected() || judges(step))
         .map(|(step, _)| fix::revision(run, step))
         .collect();

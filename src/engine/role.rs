@@ -1,25 +1,25 @@
 //! What a step requires of one of its units.
 
-use crate::model::Part;
+use crate::model::UnitKind;
 use crate::model::plan::{FanKind, Step, Work};
 
 #[derive(Clone, Copy)]
 pub struct Role<'a> {
     pub step: &'a Step,
-    pub part: Part,
+    pub part: UnitKind,
 }
 
 impl<'a> Role<'a> {
     pub fn work(self) -> &'a Work {
         match (self.part, self.step.fan_kind()) {
-            (Part::Check(_), Some(FanKind::Candidates { check: Some(work), .. }))
-            | (Part::Judge, Some(FanKind::Candidates { judge: Some(work), .. })) => work,
+            (UnitKind::Check(_), Some(FanKind::Candidates { check: Some(work), .. }))
+            | (UnitKind::Judge, Some(FanKind::Candidates { judge: Some(work), .. })) => work,
             _ => &self.step.work,
         }
     }
 
     fn does_the_step(self) -> bool {
-        !matches!(self.part, Part::Check(_) | Part::Judge)
+        !matches!(self.part, UnitKind::Check(_) | UnitKind::Judge)
     }
 
     /// Returns whether the unit gives a verdict on the work of other steps.
@@ -30,7 +30,7 @@ impl<'a> Role<'a> {
     }
 
     pub fn read_only(self) -> bool {
-        self.part == Part::Judge || self.step.read_only && self.does_the_step()
+        self.part == UnitKind::Judge || self.step.read_only && self.does_the_step()
     }
 
     /// Returns whether each attempt works on a copy of the tree that is deleted afterwards.
@@ -40,7 +40,7 @@ impl<'a> Role<'a> {
 
     /// Returns whether all attempts share a worker worktree, whose changes are merged afterwards.
     pub fn on_branch(self) -> bool {
-        matches!(self.part, Part::Item(_) | Part::Candidate(_)) && !self.read_only()
+        matches!(self.part, UnitKind::Item(_) | UnitKind::Candidate(_)) && !self.read_only()
     }
 
     /// Returns the unit's artifact, relative to the artifacts folder.
@@ -56,7 +56,7 @@ impl<'a> Role<'a> {
 
     /// Returns the file that holds a candidate's changes.
     pub fn patch(self) -> Option<String> {
-        if matches!(self.part, Part::Candidate(_)) { self.part_file("patch") } else { None }
+        if matches!(self.part, UnitKind::Candidate(_)) { self.part_file("patch") } else { None }
     }
 
     /// Returns a file that belongs to this unit alone, relative to the artifacts folder.

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use super::{Attempt, Role};
 use crate::git::TreeId;
 use crate::journal::{
-    AgentUnavailable, Answer, Binding, Cause, Checkpoint, Conclusion, Inputs, Invocation, Item,
-    MailKind, Outcome, Ruling, Setting, Stop, Subject, WorkerWorktree,
+    AgentUnavailable, Answer, Cause, Checkpoint, Conclusion, ExplainedOutcome, Inputs, Invocation,
+    Item, MachineInfo, MailKind, OrcaBinding, Outcome, StopReason, Subject, WorkerWorktree,
 };
 use crate::model::graph::Graph;
 use crate::model::plan::{AgentChoice, Budget, Plan, Step, StepId};
-use crate::model::{AttemptId, Part, QuestionId, UnitId, Usage};
+use crate::model::{AttemptId, QuestionId, UnitId, UnitKind, Usage};
 
-/// A run up to its latest record. It starts as `State::default()`, and only [`State::try_apply`]
+/// A run up to its latest record. It starts as `State::default()`, and only [`State::apply`]
 /// changes it.
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -24,10 +24,10 @@ pub struct State {
     /// The config's budget, before any resume changed the budget in the plan.
     pub configured_budget: Budget,
     pub invocation: Invocation,
-    pub setting: Setting,
+    pub machine: MachineInfo,
     /// Steps that this run leaves out, and that passed in the earlier run that it builds on.
     pub carried: Vec<StepId>,
-    pub binding: Option<Binding>,
+    pub binding: Option<OrcaBinding>,
     pub started_at: i64,
     /// The time of the latest record, in epoch milliseconds.
     pub now: i64,
@@ -48,7 +48,7 @@ pub struct State {
     pub written: BTreeMap<String, String>,
     /// The total of all known usage.
     pub spent: Usage,
-    pub stopping: Option<Stop>,
+    pub stopping: Option<StopReason>,
     /// `None` while the run goes on, and also if its coordinator died.
     pub conclusion: Option<Conclusion>,
     /// The user's note from a resume. It is dropped when a fix round's target passes.
@@ -122,7 +122,7 @@ pub enum Phase {
     /// The step has started and has not ended. This includes waiting at its gate.
     Running,
     Passed,
-    Failed(Ruling),
+    Failed(ExplainedOutcome),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -138,7 +138,7 @@ pub struct Feedback {
 /// candidate's check, or the agent that picks a candidate.
 #[derive(Clone, Debug)]
 pub struct Unit {
-    pub part: Part,
+    pub part: UnitKind,
     pub phase: UnitPhase,
     pub worker_worktree: Option<WorkerWorktree>,
     pub conflicts: Vec<String>,
@@ -158,7 +158,7 @@ pub enum UnitPhase {
     Doubtful(Option<QuestionId>),
     Merging,
     Done,
-    Failed(Ruling),
+    Failed(ExplainedOutcome),
 }
 
 #[derive(Clone, Debug)]
@@ -194,7 +194,7 @@ impl Question {
 }
 
 impl Unit {
-    pub(super) fn due(part: Part, cause: Cause) -> Self {
+    pub(super) fn due(part: UnitKind, cause: Cause) -> Self {
         let phase = UnitPhase::Due(cause);
         Self {
             part,
@@ -207,7 +207,7 @@ impl Unit {
 }
 
 impl StepState {
-    pub fn unit(&self, part: Part) -> Option<&Unit> {
+    pub fn unit(&self, part: UnitKind) -> Option<&Unit> {
         self.units.iter().find(|unit| unit.part == part)
     }
 
@@ -221,7 +221,7 @@ impl StepState {
 
     /// Returns whether the step has nothing left but its gate.
     pub fn has_done_its_work(&self) -> bool {
-        match self.unit(Part::Whole) {
+        match self.unit(UnitKind::Whole) {
             Some(unit) => unit.phase == UnitPhase::Done,
             None => self.gathered.is_some(),
         }
@@ -241,7 +241,7 @@ impl StepState {
     }
 
     pub(super) fn is_rejected(&self) -> bool {
-        matches!(&self.phase, Phase::Failed(ruling) if ruling.outcome == Outcome::Rejected)
+        matches!(&self.phase, Phase::Failed(result) if result.outcome == Outcome::Rejected)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Attempt, Phase, State};
-use crate::journal::{Finish, Outcome};
+use crate::journal::{Outcome, RunOutcome};
 use crate::model::Usage;
 
 /// The status of a run. Scripts see the serialized names.
@@ -25,19 +25,30 @@ pub enum RunStatus {
 }
 
 impl RunStatus {
+    /// Returns the name that scripts see, which is also the serialised name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::StillRunning => "still-running",
+            Self::OverBudget => "over-budget",
+            Self::Unknown => "unknown",
+            Self::Abandoned => "abandoned",
+            single_word => single_word.words(),
+        }
+    }
+
     /// Returns the status. `attended` says whether the run has a live coordinator.
     pub fn of(state: &State, attended: bool) -> Self {
         match state.conclusion.as_ref().map(|conclusion| conclusion.finish) {
             _ if state.undo.is_some() => Self::Rewound,
             None if attended => Self::Running,
             None => Self::Abandoned,
-            Some(Finish::Succeeded) => Self::Succeeded,
-            Some(Finish::Failed) => Self::Failed,
-            Some(Finish::Unknown) => Self::Unknown,
-            Some(Finish::StillRunning) => Self::StillRunning,
-            Some(Finish::Paused) => Self::Paused,
-            Some(Finish::OverBudget) => Self::OverBudget,
-            Some(Finish::Interrupted) => Self::Interrupted,
+            Some(RunOutcome::Succeeded) => Self::Succeeded,
+            Some(RunOutcome::Failed) => Self::Failed,
+            Some(RunOutcome::Unknown) => Self::Unknown,
+            Some(RunOutcome::StillRunning) => Self::StillRunning,
+            Some(RunOutcome::Paused) => Self::Paused,
+            Some(RunOutcome::OverBudget) => Self::OverBudget,
+            Some(RunOutcome::Interrupted) => Self::Interrupted,
         }
     }
 

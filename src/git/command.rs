@@ -11,7 +11,7 @@ use crate::platform;
 
 /// Git sets these variables for a hook or an alias. If orca-flow is started from there, they would
 /// point its git commands at another repository or index.
-const INHERITED_VARIABLES: [&str; 13] = [
+pub const INHERITED_VARIABLES: [&str; 13] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
@@ -26,6 +26,13 @@ const INHERITED_VARIABLES: [&str; 13] = [
     "GIT_NOGLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
 ];
+
+/// Call this for every program that may run git.
+pub fn remove_inherited_variables(command: &mut Command) {
+    for name in INHERITED_VARIABLES {
+        command.env_remove(name);
+    }
+}
 
 /// These settings keep the user's preferences out of checkpoints.
 const BOOKKEEPING_SETTINGS: [&str; 7] = [
@@ -84,7 +91,7 @@ impl Git {
         self.clone().env("GIT_TERMINAL_PROMPT", "0")
     }
 
-    pub fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+    pub(super) fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.env.push((name, value.into()));
         self
     }
@@ -94,12 +101,10 @@ impl Git {
     }
 
     /// Builds the command, with no stdin.
-    pub fn command<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Command> {
+    pub(super) fn command<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Command> {
         let program = PROGRAM.as_ref().ok_or(Error::NotInstalled)?;
         let mut command = Command::new(program);
-        for name in INHERITED_VARIABLES {
-            command.env_remove(name);
-        }
+        remove_inherited_variables(&mut command);
         if self.is_bookkeeping {
             // A file holds no hooks. On Windows, Git LFS would make a folder of `/dev/null`.
             command.arg("-c").arg(format!("core.hooksPath={}", program.display()));
@@ -122,12 +127,12 @@ impl Git {
     }
 
     /// Returns the command's output, whatever its exit status is.
-    pub fn output<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Output> {
+    pub(super) fn output<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Output> {
         self.command(args)?.output().map_err(|cause| self.io_error(cause))
     }
 
     /// Returns the command's stdout without the last line break.
-    pub fn run<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<String> {
+    pub(super) fn run<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<String> {
         Ok(text(&self.bytes(args)?).trim_end_matches('\n').to_owned())
     }
 
@@ -142,12 +147,12 @@ impl Git {
     }
 
     /// Returns the command's stdout, unchanged.
-    pub fn bytes<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<u8>> {
+    pub(super) fn bytes<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<u8>> {
         self.checked(args, self.output(args)?)
     }
 
     /// Works like [`Git::output`], with `input` on stdin.
-    pub fn output_with<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Output> {
+    pub(super) fn output_with<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Output> {
         let mut child = self.spawn(args)?;
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
@@ -158,7 +163,7 @@ impl Git {
     }
 
     /// Works like [`Git::bytes`], with `input` on stdin.
-    pub fn feed<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Vec<u8>> {
+    pub(super) fn feed<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Vec<u8>> {
         self.checked(args, self.output_with(args, input)?)
     }
 
@@ -170,7 +175,7 @@ impl Git {
     }
 
     /// Returns the stdout of a command that succeeded, or an error with its stderr.
-    pub fn checked<S: AsRef<OsStr>>(&self, args: &[S], output: Output) -> Result<Vec<u8>> {
+    pub(super) fn checked<S: AsRef<OsStr>>(&self, args: &[S], output: Output) -> Result<Vec<u8>> {
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(args, &output)) }
     }
 
@@ -178,7 +183,7 @@ impl Git {
         Error::Io { dir: self.dir.clone(), cause: cause.into() }
     }
 
-    pub fn failure<S: AsRef<OsStr>>(&self, args: &[S], output: &Output) -> Error {
+    pub(super) fn failure<S: AsRef<OsStr>>(&self, args: &[S], output: &Output) -> Error {
         let stderr = crate::util::term::plain(text(&output.stderr).trim());
         Error::Failed {
             command: subcommand(args),
@@ -193,10 +198,10 @@ fn subcommand<S: AsRef<OsStr>>(args: &[S]) -> String {
 }
 
 /// Splits the output of a command with `-z`.
-pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.strip_suffix(b"\0").into_iter().flat_map(|output| output.split(|byte| *byte == 0))
 }
 
-pub fn text(bytes: &[u8]) -> String {
+pub(super) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

@@ -21,7 +21,7 @@ mod worktrees;
 
 use std::path::PathBuf;
 
-pub use command::{Git, fields, text};
+pub use command::{Git, INHERITED_VARIABLES, remove_inherited_variables};
 pub use diff::{DiffStat, DiffStyle, TreeChange};
 pub use ids::{CommitId, TreeId};
 pub use index::{AddReport, Tracking};

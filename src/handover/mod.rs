@@ -49,11 +49,3 @@ fn list_changes(changes: &[UncommittedChange]) -> String {
 fn unsaved_commits(count: u64) -> String {
     format!("{} neither pushed nor merged", words::plural(count as usize, "commit"))
 }
-
-// REMOVE: use `return fail(..)`
-macro_rules! stop {
-    ($message:literal) => {
-        return $crate::handover::fail($message)
-    };
-}
-use stop;

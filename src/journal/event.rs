@@ -65,7 +65,7 @@ pub enum Event {
     StepEnded {
         step: StepId,
         #[serde(rename = "ruling")]
-        ruling: ExplainedOutcome,
+        result: ExplainedOutcome,
     },
     /// `words` are what a person wrote at a gate. Such a round does not use up a retry.
     FixRound {
@@ -131,9 +131,9 @@ pub enum Event {
     Settled {
         attempt: AttemptId,
         #[serde(rename = "ruling")]
-        ruling: ExplainedOutcome,
+        result: ExplainedOutcome,
         #[serde(rename = "then")]
-        then: FollowUp,
+        follow_up: FollowUp,
         #[serde(rename = "bench")]
         unavailable: Option<AgentUnavailable>,
     },
@@ -146,7 +146,7 @@ pub enum Event {
     GaveUp {
         unit: UnitId,
         #[serde(rename = "ruling")]
-        ruling: ExplainedOutcome,
+        result: ExplainedOutcome,
     },
     /// Every agent of the unit is at a limit until this time, in epoch milliseconds.
     Waiting {
@@ -217,7 +217,7 @@ pub struct Start {
     pub plan: Plan,
     pub invocation: Invocation,
     #[serde(rename = "setting")]
-    pub setting: MachineInfo,
+    pub machine: MachineInfo,
     /// The worktree before any step ran.
     pub base: Checkpoint,
     /// For a run that continues an earlier run's work: the git tree that this work began on.
@@ -263,7 +263,7 @@ pub struct MachineInfo {
 #[serde(default)]
 pub struct Resume {
     #[serde(rename = "setting")]
-    pub setting: MachineInfo,
+    pub machine: MachineInfo,
     /// The plan of a changed config, if the user asked for it.
     pub plan: Option<Plan>,
     pub runtime: Option<RuntimeKind>,
@@ -284,7 +284,7 @@ pub struct Resume {
 pub struct Inputs {
     /// The unusable inputs, and the inputs that their producers miss in turn, in pipeline order.
     #[serde(rename = "gaps")]
-    pub gaps: Vec<MissingInput>,
+    pub unusable: Vec<MissingInput>,
     /// Disabled producers that left no file, and so are left out of `{reads}`.
     pub absent: Vec<StepId>,
     /// For `forEach`: the checklist, or what is wrong with it.

@@ -10,11 +10,6 @@ pub use decision::*;
 pub use event::*;
 pub use evidence::*;
 pub use question::*;
-pub use store::{Error, FORMAT, Journal, JournalWriter, read, replay};
+pub use store::{Error, FORMAT, Journal, JournalWriter, replay};
 
-// REMOVE: use the names before `as`
-pub use self::{
-    ExplainedOutcome as Ruling, FixRequest as Jump, FollowUp as Then, MachineInfo as Setting,
-    MissingInput as Gap, OrcaBinding as Binding, RunOutcome as Finish, StopReason as Stop,
-};
-pub use crate::workspace::{ArtifactChange, Checkpoint, WorkerWorktree};
+pub use crate::workspace::{Checkpoint, WorkerWorktree};

@@ -9,6 +9,8 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Record};
+use crate::util::error::UserError;
+use crate::util::files::sync_folder;
 
 /// The format that this version writes.
 pub const FORMAT: u32 = 1;
@@ -42,9 +44,10 @@ pub enum Error {
     DoesNotFit { cause: AnyError },
 }
 
-// REMOVE: use replay
-pub fn read(path: &Path, apply: impl FnMut(Record) -> Result<(), String>) -> Result<u64, Error> {
-    replay(path, apply)
+impl From<Error> for UserError {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string())
+    }
 }
 
 /// Passes each record to `apply`, which fails if a record cannot follow the earlier records.
@@ -88,6 +91,7 @@ impl Journal {
     /// Creates the journal of a new run.
     pub fn create(path: &Path) -> Result<Self, Error> {
         let file = OpenOptions::new().append(true).create_new(true).open(path);
+        let file = file.and_then(|file| sync_folder(path.parent().unwrap_or(path)).map(|()| file));
         let journal = Self::new(path, file, 0)?;
         journal.writer.queue(&Header { format: FORMAT })?;
         Ok(journal)
@@ -124,7 +128,7 @@ impl Journal {
     /// that cannot be replayed would make the whole journal unreadable.
     ///
     /// Do not act on the event before [`Journal::sync`].
-    pub fn append_if<E: Into<AnyError>>(
+    pub fn append<E: Into<AnyError>>(
         &mut self,
         event: Event,
         apply: impl FnOnce(&Record) -> Result<(), E>,
@@ -195,10 +199,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("journal");
         let mut journal = Journal::create(&path).unwrap();
-        journal.append_if(Event::Woke, |_| Ok::<_, Infallible>(())).unwrap();
+        journal.append(Event::Woke, |_| Ok::<_, Infallible>(())).unwrap();
         journal.sync().unwrap();
         let before = std::fs::read_to_string(&path).unwrap();
-        let error = journal.append_if(Event::Woke, |_| Err("no timer was set")).unwrap_err();
+        let error = journal.append(Event::Woke, |_| Err("no timer was set")).unwrap_err();
         journal.sync().unwrap();
         assert!(error.to_string().contains("did not fit the run (no timer was set)"));
         assert_eq!((before.lines().count(), std::fs::read_to_string(&path).unwrap()), (2, before));

@@ -11,7 +11,7 @@ use crate::model::plan::StepId;
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 #[serde(rename_all = "snake_case")]
-pub enum Part {
+pub enum UnitKind {
     /// The only unit of a step without `forEach` or `candidates`.
     #[default]
     Whole,
@@ -24,7 +24,7 @@ pub enum Part {
     Judge,
 }
 
-impl Part {
+impl UnitKind {
     pub fn is_whole(&self) -> bool {
         *self == Self::Whole
     }
@@ -53,17 +53,17 @@ impl Part {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct UnitId {
     pub step: StepId,
-    #[serde(default, skip_serializing_if = "Part::is_whole")]
-    pub part: Part,
+    #[serde(default, skip_serializing_if = "UnitKind::is_whole")]
+    pub part: UnitKind,
 }
 
 impl UnitId {
     pub fn whole(step: StepId) -> Self {
-        Self { step, part: Part::Whole }
+        Self { step, part: UnitKind::Whole }
     }
 
     /// Returns another unit of the same step.
-    pub fn sibling(&self, part: Part) -> Self {
+    pub fn sibling(&self, part: UnitKind) -> Self {
         Self { step: self.step.clone(), part }
     }
 }

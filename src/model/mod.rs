@@ -7,5 +7,5 @@ pub mod plan;
 mod usage;
 
 pub use ending::Ending;
-pub use ids::{AttemptId, Part, QuestionId, UnitId};
+pub use ids::{AttemptId, QuestionId, UnitId, UnitKind};
 pub use usage::Usage;

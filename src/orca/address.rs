@@ -8,11 +8,6 @@ pub fn is_same_repository(a: &str, b: &str) -> bool {
     path_a == path_b && (host_a == host_b || is_alias(&host_a) || is_alias(&host_b))
 }
 
-// REMOVE: use is_same_repository
-pub fn same_remote((a, b): (&str, &str)) -> bool {
-    is_same_repository(a, b)
-}
-
 fn host_and_path(address: &str) -> (String, String) {
     let address = address.trim().to_lowercase();
     let (authority, path) = match address.split_once("://") {

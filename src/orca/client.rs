@@ -64,7 +64,7 @@ impl Client {
     }
 
     /// Returns a client that retries a failing call for this long. The default is 30 s.
-    pub fn with_patience(&self, retry_time: Duration) -> Self {
+    pub fn with_retry_time(&self, retry_time: Duration) -> Self {
         Self { retry_time, ..self.clone() }
     }
 

@@ -1,5 +1,6 @@
 //! What can go wrong in a call to Orca.
 
+use crate::util::error::UserError;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -75,6 +76,12 @@ pub enum Error {
     },
     #[error("cannot read the answer of `orca {command}`: {detail}")]
     Unreadable { command: &'static str, detail: String },
+}
+
+impl From<Error> for UserError {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string())
+    }
 }
 
 impl Error {

@@ -36,11 +36,6 @@ enum Identity {
 }
 
 /// Returns the path of Orca's CLI, or `None` if Orca is not installed.
-pub async fn find_cli() -> Result<Option<PathBuf>> {
-    super::blocking(find).await
-}
-
-// REMOVE: use `orca::find_cli().await` in async code. This function then becomes private.
 pub fn find() -> Result<Option<PathBuf>> {
     if let Some(command) = variable("ORCA_CLI_COMMAND") {
         return configured(command).map(Some);

@@ -16,10 +16,10 @@ mod task;
 mod terminal;
 mod worktree;
 
-pub use address::{is_same_repository, same_remote};
+pub use address::is_same_repository;
 pub use client::Client;
 pub use error::{Code, Error, Result};
-pub use find::{find, find_cli, own_terminal, prepare_codex};
+pub use find::{find, own_terminal, prepare_codex};
 pub use ids::{DeliveryId, DispatchId, MessageId, RunId, TaskId, TerminalHandle};
 pub use mail::{Delivery, Message, MessageKind};
 pub use pairing::{CODE_VARIABLES, withhold_code};
@@ -28,9 +28,3 @@ pub use status::Status;
 pub use task::{Dispatch, Outcome, Report, Task, TaskStatus};
 pub use terminal::{Idle, Terminal};
 pub use worktree::{Created, NewWorktree, Repo, Selector, Setup, Worktree};
-
-/// Runs `work` on another thread, so that reading files or processes delays no other task.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let result = tokio::task::spawn_blocking(work).await;
-    result.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}

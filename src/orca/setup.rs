@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::{Client, Result, Terminal, TerminalHandle, Worktree, blocking};
+use super::{Client, Result, Terminal, TerminalHandle, Worktree};
+use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 use crate::{git, platform};
 
@@ -32,7 +33,7 @@ impl Client {
     /// Waits up to `limit` for the setup script of a worktree just created on this machine.
     pub async fn wait_for_setup(&self, worktree: &Worktree, limit: Duration) -> Result<SetupEnd> {
         let path = worktree.path.clone();
-        let Some(script) = blocking(move || script_of(&path)).await else {
+        let Some(script) = unblock(move || script_of(&path)).await else {
             return Ok(SetupEnd::NotRun);
         };
         let wait = async {
@@ -132,6 +133,6 @@ fn script_of(worktree: &Path) -> Option<PathBuf> {
 }
 
 async fn is_running(script: &Path) -> bool {
-    let processes = blocking(platform::live_processes).await.unwrap_or_default();
+    let processes = unblock(platform::live_processes).await.unwrap_or_default();
     processes.iter().any(|process| process.command.iter().any(|word| script == word))
 }

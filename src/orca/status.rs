@@ -21,7 +21,7 @@ pub struct Status {
 
 impl Status {
     /// Returns whether this Orca has the runs, tasks and mail that this client relies on.
-    pub fn has_contract(&self) -> bool {
+    pub fn supports_orchestration(&self) -> bool {
         self.capabilities.iter().any(|capability| capability == "orchestration.contract.v1")
     }
 }
@@ -30,6 +30,6 @@ impl Client {
     /// Returns Orca's state, without retries. A local Orca that is down is not an error.
     pub async fn status(&self) -> Result<Status> {
         let call = Call::new(Effect::Read, "status");
-        self.with_patience(Duration::ZERO).call(call).await?.at(&["/runtime"])
+        self.with_retry_time(Duration::ZERO).call(call).await?.at(&["/runtime"])
     }
 }

@@ -203,7 +203,7 @@ impl Client {
             Err(error) if error.is_transient() && error.may_have_applied() => {
                 return Ok(Created {
                     worktree: self
-                        .worktree_made(repo, new.name, GIT_TIMEOUT)
+                        .wait_for_worktree(repo, new.name, GIT_TIMEOUT)
                         .await?
                         .ok_or(error)?,
                     renamed: false,
@@ -225,7 +225,7 @@ impl Client {
 
     /// Waits up to `limit` for a worktree that Orca is creating. Orca lists a worktree before it is
     /// complete, and opens its terminal last.
-    pub async fn worktree_made(
+    pub async fn wait_for_worktree(
         &self,
         repo: &Selector,
         name: &str,

@@ -7,11 +7,14 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::process::WaitOptions;
+use signal_hook::flag::register_conditional_default;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::util::error::OkOrLog;
@@ -19,10 +22,31 @@ use crate::util::error::OkOrLog;
 /// Catches some signals from the moment that this value is created.
 pub struct Signals(Vec<Signal>);
 
+/// Tokio never removes a signal handler. While this flag is set, Ctrl-C ends the process anyway,
+/// as it must when a command goes on after a run has ended.
+static DEFAULT_ACTION: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        if let Some(flag) = DEFAULT_ACTION.get() {
+            flag.store(true, Ordering::SeqCst);
+        }
+    }
+}
+
 impl Signals {
-    /// Catches Ctrl-C and a request to terminate.
+    /// Catches Ctrl-C and a request to terminate, until this value is dropped.
     pub fn interrupts() -> io::Result<Self> {
-        Self::of(&[SignalKind::interrupt(), SignalKind::terminate()])
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
+        let flag = DEFAULT_ACTION.get_or_init(|| {
+            let flag = Arc::<AtomicBool>::default();
+            for kind in kinds {
+                register_conditional_default(kind.as_raw_value(), flag.clone()).ok_or_log();
+            }
+            flag
+        });
+        flag.store(false, Ordering::SeqCst);
+        Self::of(&kinds)
     }
 
     /// Catches only the signals that come from the keyboard.

@@ -60,9 +60,9 @@ pub fn run_started(state: &State, options: &Options) -> Value {
 pub fn of_record(state: &State, recorded: &Event) -> Option<Value> {
     Some(match recorded {
         Event::StepStarted { step } => event(state, "step-started", json!({ "step": step })),
-        Event::StepEnded { step, ruling } => {
-            let status = StepStatus::from(ruling.outcome);
-            let fields = json!({ "step": step, "status": status, "outcome": ruling.outcome, "note": ruling.note });
+        Event::StepEnded { step, result } => {
+            let status = StepStatus::from(result.outcome);
+            let fields = json!({ "step": step, "status": status, "outcome": result.outcome, "note": result.note });
             event(state, "step-ended", fields)
         }
         Event::AttemptStarted { cause, .. } => {
@@ -75,10 +75,10 @@ pub fn of_record(state: &State, recorded: &Event) -> Option<Value> {
             });
             attempt_event(state, "attempt-started", attempt, fields)
         }
-        Event::Settled { attempt, ruling, .. } => {
+        Event::Settled { attempt, result, .. } => {
             let attempt = state.attempt(*attempt);
             let fields = json!({
-                "status": StepStatus::from(ruling.outcome), "outcome": ruling.outcome, "note": ruling.note,
+                "status": StepStatus::from(result.outcome), "outcome": result.outcome, "note": result.note,
                 "durationMs": status::took(attempt, state.now),
                 "artifact": artifact(state, attempt),
                 "usage": attempt.usage().map(tokens),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::engine::{Phase, Question, State, StepState, time_left};
-use crate::journal::{Finish, MailKind, Outcome, RuntimeKind, Subject};
+use crate::journal::{MailKind, Outcome, RunOutcome, RuntimeKind, Subject};
 use crate::model::plan::{Step, StepId};
 use crate::platform::command_line;
 use crate::workspace::RunDir;
@@ -85,9 +85,9 @@ impl<'a> Hints<'a> {
         };
         let stopped_at = conclusion.step.as_ref().and_then(|id| state.step(id));
         match (conclusion.finish, stopped_at) {
-            (Finish::Succeeded, _) => self.after_success(),
-            (Finish::OverBudget, _) => vec![self.with_more_budget()],
-            (Finish::Failed | Finish::Unknown, Some((step, step_state))) => {
+            (RunOutcome::Succeeded, _) => self.after_success(),
+            (RunOutcome::OverBudget, _) => vec![self.with_more_budget()],
+            (RunOutcome::Failed | RunOutcome::Unknown, Some((step, step_state))) => {
                 self.after_failure(step, step_state)
             }
             _ => {
@@ -125,10 +125,10 @@ impl<'a> Hints<'a> {
     }
 
     fn after_failure(&self, step: &Step, step_state: &StepState) -> Vec<Hint> {
-        let Phase::Failed(ruling) = &step_state.phase else { return vec![self.resume()] };
-        let gap = step_state.inputs.as_ref().and_then(|inputs| inputs.gaps.first());
+        let Phase::Failed(result) = &step_state.phase else { return vec![self.resume()] };
+        let gap = step_state.inputs.as_ref().and_then(|inputs| inputs.unusable.first());
         let logs = self.with_run_flag("Logs", "logs", &[step.id.as_str()]);
-        match (ruling.outcome, gap) {
+        match (result.outcome, gap) {
             (Outcome::NoInput, Some(gap)) => vec![self.starting_at(&gap.producer)],
             (Outcome::NoInput | Outcome::Declined, _) => vec![self.resume()],
             (Outcome::Rejected, _) if has_used_all_fix_rounds(step, step_state) => {

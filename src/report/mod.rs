@@ -24,12 +24,15 @@ pub use status::status;
 
 use crate::workspace::{RunDir, Workspace};
 
-// REMOVE: use TerminalGuard
-pub type Loan = TerminalGuard;
-
-// REMOVE: use step_summary::StepSummary
-pub mod tally {
-    pub use super::step_summary::StepSummary as Tally;
+/// How a run is shown.
+#[derive(Clone, Copy, Default)]
+pub struct Output {
+    /// Prints JSON events on stdout, and everything else on stderr.
+    pub json: bool,
+    /// Prints nothing on stdout, which the caller needs for its own result.
+    pub keeps_stdout_free: bool,
+    /// Whether the status page may be opened in a browser, if the config asks for that.
+    pub may_open_page: bool,
 }
 
 /// What the views are started with.
@@ -38,8 +41,6 @@ pub struct Options {
     /// The worktree that the run works in.
     pub workspace: Workspace,
     pub run: RunDir,
-    /// Prints JSON events on stdout, and everything else on stderr.
-    pub json: bool,
-    pub open_page: bool,
+    pub output: Output,
     pub notify: Option<notify::Config>,
 }

@@ -55,7 +55,7 @@ pub fn run(
         }
     };
     warn_once(publisher.update(Presence::Running));
-    if options.open_page {
+    if options.output.may_open_page {
         // On a machine without a browser, the user still has the path that the console prints.
         platform::open_in_browser(publisher.page.path()).ok_or_log();
     }
@@ -159,7 +159,7 @@ impl<'a> Publisher<'a> {
     }
 
     fn apply(&mut self, record: &Record) {
-        if self.state.try_apply(record).ok_or_log().is_none() {
+        if self.state.apply(record).ok_or_log().is_none() {
             return;
         }
         self.throttles.status.is_current = false;

@@ -16,7 +16,7 @@ use crate::engine::status::{self, RunStatus, StepStatus};
 use crate::engine::{Attempt, Role, State, Unit, UnitPhase};
 use crate::journal::RuntimeKind;
 use crate::model::plan::{Budget, Selection, StepId};
-use crate::model::{AttemptId, Part, Usage};
+use crate::model::{AttemptId, UnitKind, Usage};
 use crate::util::term::one_line;
 use crate::workspace::RunDir;
 
@@ -188,7 +188,7 @@ struct PartRow<'a> {
 
 fn part_row<'a>(summary: &StepSummary, unit: &'a Unit) -> PartRow<'a> {
     let item = match unit.part {
-        Part::Item(number) => summary.step_state.items().get(number as usize - 1),
+        UnitKind::Item(number) => summary.step_state.items().get(number as usize - 1),
         _ => None,
     };
     let (status, note) = match &unit.phase {
@@ -197,11 +197,13 @@ fn part_row<'a>(summary: &StepSummary, unit: &'a Unit) -> PartRow<'a> {
         }
         UnitPhase::Working(_) => (StepStatus::Running, ""),
         UnitPhase::Merging => (StepStatus::Running, "merging"),
-        UnitPhase::Done if summary.step_state.winner.map(Part::Candidate) == Some(unit.part) => {
+        UnitPhase::Done
+            if summary.step_state.winner.map(UnitKind::Candidate) == Some(unit.part) =>
+        {
             (StepStatus::Succeeded, "kept")
         }
         UnitPhase::Done => (StepStatus::Succeeded, ""),
-        UnitPhase::Failed(ruling) => (ruling.outcome.into(), ruling.note.as_str()),
+        UnitPhase::Failed(result) => (result.outcome.into(), result.note.as_str()),
     };
     let text = item.map(|item| one_line(item.text.lines().next().unwrap_or_default(), 200));
     PartRow { name: unit.part.name(), text, status, note }
@@ -228,7 +230,7 @@ struct AttemptRow<'a> {
 }
 
 fn attempt_row<'a>(state: &State, attempt: &'a Attempt) -> AttemptRow<'a> {
-    let ruling = attempt.ruling.as_ref();
+    let result = attempt.result.as_ref();
     AttemptRow {
         id: attempt.id,
         step: &attempt.unit.step,
@@ -240,9 +242,9 @@ fn attempt_row<'a>(state: &State, attempt: &'a Attempt) -> AttemptRow<'a> {
         writes: state.role(&attempt.unit).map(Role::artifact),
         started_at: attempt.started_at,
         ended_at: attempt.ended_at,
-        status: ruling.map_or(StepStatus::Running, |ruling| ruling.outcome.into()),
-        outcome: ruling.map(|ruling| words::outcome(ruling.outcome)),
-        note: ruling.map_or("", |ruling| &ruling.note),
+        status: result.map_or(StepStatus::Running, |result| result.outcome.into()),
+        outcome: result.map(|result| words::outcome(result.outcome)),
+        note: result.map_or("", |result| &result.note),
         nudges: attempt.nudges(),
         usage: attempt.usage().map(Spending::from),
     }

@@ -40,11 +40,6 @@ impl<'a> StepSummary<'a> {
         self.status() != StepStatus::Skipped
     }
 
-    // REMOVE: use status
-    pub fn mark(&self) -> StepStatus {
-        self.status()
-    }
-
     pub fn status(&self) -> StepStatus {
         match &self.step_state.phase {
             Phase::Skipped if self.is_carried() => StepStatus::Succeeded,
@@ -61,20 +56,20 @@ impl<'a> StepSummary<'a> {
             }
             Phase::Running => StepStatus::Running,
             Phase::Passed => StepStatus::Succeeded,
-            Phase::Failed(ruling) => ruling.outcome.into(),
+            Phase::Failed(result) => result.outcome.into(),
         }
     }
 
     fn has_open_attempt(&self) -> bool {
-        self.attempts.iter().any(|attempt| attempt.ruling.is_none())
+        self.attempts.iter().any(|attempt| attempt.result.is_none())
     }
 
     /// Returns the note that explains the step's status.
     pub fn note(&self) -> &str {
         let last = self.attempts.last();
         match &self.step_state.phase {
-            Phase::Failed(ruling) => &ruling.note,
-            Phase::Passed => last.and_then(|a| a.ruling.as_ref()).map_or("", |ruling| &ruling.note),
+            Phase::Failed(result) => &result.note,
+            Phase::Passed => last.and_then(|a| a.result.as_ref()).map_or("", |result| &result.note),
             _ if self.is_carried() => "prior run",
             _ => last.and_then(|attempt| attempt.dialog.as_deref()).unwrap_or_default(),
         }
@@ -92,7 +87,7 @@ impl<'a> StepSummary<'a> {
         if !workers.is_empty() {
             return list(workers);
         }
-        let (agents, missing) = (self.step.work.agents(), &self.state.setting.missing);
+        let (agents, missing) = (self.step.work.agents(), &self.state.machine.missing);
         let installed = agents.iter().find(|agent| !missing.iter().any(|m| m == agent.program()));
         words::worker(installed.or(agents.first())).to_owned()
     }

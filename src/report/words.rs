@@ -4,8 +4,7 @@ use crate::engine::{Attempt, Question, State, status};
 use crate::journal::{Answer, Cause, Notice, Outcome};
 use crate::model::Usage;
 use crate::model::plan::AgentChoice;
-// REMOVE: use util::words. This line then becomes a plain `use` without `time`.
-pub use crate::util::words::{count, dollars, duration, list, noted, plural, time};
+use crate::util::words::{count, dollars, duration, list, noted, plural};
 
 /// Describes the tokens, and their cost if it is known.
 pub fn spending(usage: &Usage) -> String {

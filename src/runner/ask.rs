@@ -8,7 +8,7 @@ use super::context::RunContext;
 use crate::engine::Question;
 use crate::journal::{Answer, Event, Subject};
 use crate::model::QuestionId;
-use crate::runtime::blocking;
+use crate::util::blocking::unblock;
 use crate::util::input;
 
 pub(super) async fn ask(context: &Arc<RunContext>, id: QuestionId) -> Result {
@@ -24,7 +24,7 @@ pub(super) async fn ask(context: &Arc<RunContext>, id: QuestionId) -> Result {
         // This task is dropped when the question is withdrawn. The reading thread then gives up.
         let asking = Arc::new(());
         let still_asking = Arc::downgrade(&asking);
-        blocking(move || read_answer(&question, || still_asking.strong_count() > 0)).await
+        unblock(move || read_answer(&question, || still_asking.strong_count() > 0)).await
     });
     let event = match answer.await {
         Ok(Some(answer)) => Event::Answered { question: id, answer },

@@ -14,7 +14,8 @@ use crate::orca::{Client, Selector};
 use crate::report::{Reporter, TerminalGuard};
 use crate::runtime::local::LocalLaunchers;
 use crate::runtime::orca::{Session, Tabs};
-use crate::runtime::{ControlServer, Link, TurnDir, blocking};
+use crate::runtime::{ControlServer, Link, TurnDir};
+use crate::util::blocking::unblock;
 use crate::util::files;
 use crate::workspace::{Checkpoints, RunDir, Workspace};
 use crate::{agents, platform};
@@ -121,7 +122,7 @@ impl RunContext {
         work: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> T {
         let context = self.clone();
-        blocking(move || work(&context)).await
+        unblock(move || work(&context)).await
     }
 
     pub fn record(&self, event: Event) -> Result {

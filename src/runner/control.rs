@@ -17,7 +17,8 @@ use super::Result;
 use super::context::{RunContext, turn_dir};
 use crate::engine::{Question, State};
 use crate::journal::{Answer, Event, StopReason};
-use crate::runtime::{ControlServer, Link, Worker, blocking};
+use crate::runtime::{ControlServer, Link, Worker};
+use crate::util::blocking::unblock;
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::{files, term};
 use crate::workspace::RunDir;
@@ -29,7 +30,7 @@ pub enum Request {
     Stop,
     /// A yes or a no for a step. Without a step, it is for the only step that waits.
     #[serde(rename = "Rule")]
-    Rule {
+    Approval {
         step: Option<String>,
         yes: bool,
         words: String,
@@ -45,11 +46,6 @@ pub enum Request {
 type Reply = std::result::Result<String, String>;
 
 impl Request {
-    // REMOVE: use to_event
-    pub fn event(&self, run: &State) -> std::result::Result<(Event, String), String> {
-        self.to_event(run).map_err(|error| error.to_string())
-    }
-
     /// Returns the event that carries out the request, and a sentence that says what was done.
     pub fn to_event(&self, run: &State) -> std::result::Result<(Event, String), UserError> {
         let (step, yes, text) = match self {
@@ -57,7 +53,7 @@ impl Request {
                 let done = format!("Stopped run {}.", run.run);
                 return Ok((Event::Stopping(StopReason::Interrupted), done));
             }
-            Self::Rule { step, yes, words } => (step, *yes, words),
+            Self::Approval { step, yes, words } => (step, *yes, words),
             Self::Answer { step, text } => (step, true, text),
         };
         let question = self.find_question(run, step.as_deref())?;
@@ -95,12 +91,6 @@ impl Request {
         Err(UserError::new(problem))
     }
 
-    // REMOVE: use send_within
-    pub async fn send(&self, run: &RunDir) -> Option<Reply> {
-        let reply = self.send_within(run, Duration::from_secs(60)).await?;
-        Some(reply.map_err(|error| error.to_string()))
-    }
-
     /// Sends the request to the run's coordinator, and returns what was done or why nothing was.
     /// Returns `None` if no coordinator replies within `limit`.
     ///
@@ -113,7 +103,7 @@ impl Request {
     ) -> Option<std::result::Result<String, UserError>> {
         let file = run.path.join(ADDRESS_FILE);
         let exchange = async {
-            let address = blocking(|| fs::read_to_string(file)).await.ok_or_log()?;
+            let address = unblock(|| fs::read_to_string(file)).await.ok_or_log()?;
             let mut link = ControlServer::call(Path::new(&address)).await.ok_or_log()?;
             link.send(self).await.ok_or_log()?;
             link.receive::<Reply>().await

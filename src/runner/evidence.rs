@@ -43,10 +43,11 @@ pub(super) async fn end_turn(
         match ending {
             // A launcher that was killed has not removed its agent's files from the worktree.
             Ending::Lost | Ending::Stopped => {
-                agents::heal(context.cwd(worktree), &context.agent_files(worktree)).ok_or_log();
+                agents::remove_leftovers(context.cwd(worktree), &context.agent_files(worktree))
+                    .ok_or_log();
             }
             Ending::Finished | Ending::Exited(_) | Ending::TimedOut if attempt.agent.is_none() => {
-                context.checkpoints.mend()?;
+                context.checkpoints.restore_wiped_artifacts()?;
                 use_output_as_artifact(&turn_dir(&context.run, &attempt).output(), &path)?;
             }
             _ => {}

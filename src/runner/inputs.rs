@@ -14,7 +14,7 @@ const MAX_CHECKLIST_BYTES: u64 = 4 << 20;
 pub(super) async fn inspect(context: &Arc<RunContext>, step: &StepId) -> Result {
     let check = InputCheck::new(&context.store.state(), step);
     let inputs = context.blocking(move |context| {
-        context.checkpoints.mend()?;
+        context.checkpoints.restore_wiped_artifacts()?;
         let size = |file: &str| match context.artifact(file).metadata() {
             Ok(found) if found.is_file() => Some(found.len()),
             _ => None,
@@ -35,7 +35,7 @@ pub(super) async fn inspect(context: &Arc<RunContext>, step: &StepId) -> Result 
 /// The error is text because the journal stores it.
 fn read_checklist(context: &RunContext, file: &str) -> std::result::Result<Vec<Item>, String> {
     let unusable = |why: String| format!("the checklist {file} cannot be used: {why}");
-    let text = files::read_text_file(&context.artifact(file), MAX_CHECKLIST_BYTES)
+    let text = files::read_text_file_unnamed(&context.artifact(file), MAX_CHECKLIST_BYTES)
         .map_err(|error| unusable(error.to_string()))?;
     checklist::parse(&text).map_err(|error| unusable(error.to_string()))
 }

@@ -10,15 +10,15 @@ use tokio::time::sleep;
 use super::context::{RunContext, role_of, turn_dir};
 use super::{Result, launch};
 use crate::agents::Agent;
-use crate::agents::screen::Sight;
-use crate::engine::prompt::Brief;
+use crate::agents::screen::Obstacle;
+use crate::engine::prompt::PromptContext;
 use crate::engine::{Attempt, State, mail};
 use crate::journal::{Event, MailKind, Notice, NudgeReason, Subject, Tab};
 use crate::model::plan::Step;
 use crate::model::{Ending, QuestionId};
 use crate::orca::Code;
-use crate::runtime::blocking;
 use crate::runtime::orca::{Observation, ScreenPoller, Session};
+use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 use crate::util::term;
 
@@ -98,7 +98,9 @@ impl<'a> TurnMonitor<'a> {
             unchanged_for = seen.unchanged_for;
             self.report(&seen, activity).await?;
             match seen.sight {
-                Some(Sight::Trouble(ending)) if seen.sight_for >= settle_time => return Ok(ending),
+                Some(Obstacle::Failure(ending)) if seen.sight_for >= settle_time => {
+                    return Ok(ending);
+                }
                 _ if !seen.is_safe_to_type => continue,
                 _ => {}
             }
@@ -208,7 +210,7 @@ impl<'a> TurnMonitor<'a> {
             save_screen(context, attempt, &seen.screen).await;
         }
         let dialog = match &seen.sight {
-            Some(Sight::Dialog(dialog)) => Some(dialog.clone()),
+            Some(Obstacle::Dialog(dialog)) => Some(dialog.clone()),
             _ => None,
         };
         if dialog != context.store.attempt(attempt.id).dialog {
@@ -221,7 +223,7 @@ impl<'a> TurnMonitor<'a> {
 /// Returns `None` if the file does not exist.
 async fn modified_at(file: &Path) -> Option<SystemTime> {
     let file = file.to_owned();
-    blocking(move || file.metadata()?.modified()).await.ok()
+    unblock(move || file.metadata()?.modified()).await.ok()
 }
 
 async fn is_rewritten(artifact: &Path, rejected_at: Option<SystemTime>) -> bool {
@@ -232,7 +234,7 @@ async fn is_rewritten(artifact: &Path, rejected_at: Option<SystemTime>) -> bool 
 async fn save_screen(context: &RunContext, attempt: &Attempt, screen: &str) {
     if !screen.trim().is_empty() {
         let (file, text) = (turn_dir(&context.run, attempt).output(), format!("{screen}\n"));
-        blocking(|| fs_err::write(file, text)).await.ok_or_log();
+        unblock(|| fs_err::write(file, text)).await.ok_or_log();
     }
 }
 
@@ -255,7 +257,7 @@ fn first_line(context: &RunContext, run: &State, attempt: &Attempt) -> Option<St
         return None;
     }
     if attempt.launch < attempt.turn.number {
-        let brief = Brief::of(run, attempt, &context.workspace.artifacts_path())?;
+        let brief = PromptContext::of(run, attempt, &context.workspace.artifacts_path())?;
         return Some(brief.nudge(attempt.turn.nudge?));
     }
     if Agent::of(attempt.agent.as_ref()?).takes_prompt_at_launch() {

@@ -13,7 +13,8 @@ use crate::engine::Attempt;
 use crate::journal::{Event, Notice};
 use crate::model::Ending;
 use crate::runtime::orca::{EmptyTab, TabStart, Tabs};
-use crate::runtime::{Screen, Task, TurnResult, Worker, WorkerSpec, blocking};
+use crate::runtime::{Screen, Task, TurnResult, Worker, WorkerSpec};
+use crate::util::blocking::unblock;
 
 /// How long Orca may take before the user gets a warning.
 const SLOW_ORCA: Duration = Duration::from_secs(15);
@@ -66,7 +67,7 @@ async fn save_prompt(context: &RunContext, attempt: &Attempt, spec: &WorkerSpec)
     let Task::Agent(request) = &spec.task else { return Ok(()) };
     let (folder, prompt) = (spec.folder.clone(), request.prompt.clone());
     let file = prompt_file(context, attempt);
-    Ok(blocking(|| fs::create_dir_all(folder).and_then(|()| fs::write(file, prompt))).await?)
+    Ok(unblock(|| fs::create_dir_all(folder).and_then(|()| fs::write(file, prompt))).await?)
 }
 
 async fn launch_in_tab(

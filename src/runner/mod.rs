@@ -32,7 +32,7 @@ use self::on_orca::OrcaMirror;
 use crate::engine::{self, Action};
 use crate::journal::{self, Conclusion, Event, RunOutcome, StopReason};
 use crate::platform::Signals;
-use crate::runtime::blocking;
+use crate::util::blocking::unblock;
 use crate::util::error::{OkOrLog, UserError};
 use crate::{orca, workspace};
 
@@ -66,7 +66,7 @@ type Result<T = ()> = std::result::Result<T, Error>;
 /// be resumed.
 pub async fn drive(setup: Setup) -> Result<RunOutcome> {
     let mut interrupts = Signals::interrupts()?;
-    let (context, callers) = blocking(|| RunContext::open(setup)).await?;
+    let (context, callers) = unblock(|| RunContext::open(setup)).await?;
     let replies = TaskTracker::new();
     let mut services = JoinSet::new();
     services.spawn(control::serve(context.clone(), callers, replies.clone()));

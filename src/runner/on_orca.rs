@@ -78,7 +78,7 @@ fn take_finished_tabs(
         .extract_if(|id, tab| !run.open.contains(id) || run.attempt(*id).tab.as_ref() != Some(tab))
     {
         let attempt = run.attempt(id);
-        let passed = attempt.ruling.as_ref().is_some_and(|ended| ended.outcome == Outcome::Passed);
+        let passed = attempt.result.as_ref().is_some_and(|ended| ended.outcome == Outcome::Passed);
         let status = if passed { TaskStatus::Completed } else { TaskStatus::Failed };
         finished
             .push((tab, if attempt.turn.reported == Some(passed) { None } else { Some(status) }));
@@ -120,7 +120,7 @@ pub(super) fn open_tabs_ahead(context: &RunContext) {
     let Some(tabs) = &context.tabs else { return };
     let run = context.store.state();
     let is_installed = |agent: &&AgentChoice| {
-        !run.setting.missing.iter().any(|missing| missing == agent.program())
+        !run.machine.missing.iter().any(|missing| missing == agent.program())
     };
     for step in run.upcoming() {
         if run.stopping.is_none()

@@ -12,7 +12,7 @@ use super::context::RunContext;
 use crate::engine::{Role, StepState};
 use crate::journal::Event;
 use crate::model::plan::StepId;
-use crate::model::{Part, UnitId};
+use crate::model::{UnitId, UnitKind};
 use crate::util::error::OkOrLog;
 use crate::util::term;
 use crate::workspace::{Discard, Merge, Removal};
@@ -55,16 +55,18 @@ pub(super) async fn gather(context: &Arc<RunContext>, id: &StepId) -> Result {
 }
 
 /// Returns the heading of a unit's report, or `None` if the report is left out.
-fn heading(step: &StepState, part: Part) -> Option<String> {
+fn heading(step: &StepState, part: UnitKind) -> Option<String> {
     Some(match part {
-        Part::Item(n) => {
+        UnitKind::Item(n) => {
             let first_line = step.items().get(n as usize - 1)?.text.lines().next()?;
             format!("Item {n}: {}", term::one_line(first_line, 200))
         }
-        Part::Candidate(n) if step.winner == Some(n) => format!("Candidate {n}, which was kept"),
-        Part::Candidate(n) if step.winner.is_none() => format!("Candidate {n}"),
-        Part::Check(n) if step.winner.is_none() => format!("The check of candidate {n}"),
-        Part::Judge => "Why it was picked".into(),
+        UnitKind::Candidate(n) if step.winner == Some(n) => {
+            format!("Candidate {n}, which was kept")
+        }
+        UnitKind::Candidate(n) if step.winner.is_none() => format!("Candidate {n}"),
+        UnitKind::Check(n) if step.winner.is_none() => format!("The check of candidate {n}"),
+        UnitKind::Judge => "Why it was picked".into(),
         _ => return None,
     })
 }

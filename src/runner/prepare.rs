@@ -7,7 +7,7 @@ use super::context::{RunContext, role_of};
 use super::{Result, worker_spec};
 use crate::agents;
 use crate::journal::Event;
-use crate::model::{AttemptId, Part};
+use crate::model::{AttemptId, UnitKind};
 
 pub(super) async fn prepare(context: &Arc<RunContext>, id: AttemptId) -> Result {
     let attempt = context.store.attempt(id);
@@ -19,7 +19,7 @@ pub(super) async fn prepare(context: &Arc<RunContext>, id: AttemptId) -> Result 
         });
         let owner = run.unit(&attempt.unit.sibling(role.part.folder()));
         let needs_worktree =
-            role.on_snapshot() || role.on_branch() || matches!(role.part, Part::Check(_));
+            role.on_snapshot() || role.on_branch() || matches!(role.part, UnitKind::Check(_));
         let may_start_over =
             role.on_branch() && owner.is_some_and(|unit| unit.conflicts.is_empty());
         let worktree = owner.and_then(|unit| unit.worker_worktree.clone());
@@ -38,7 +38,7 @@ pub(super) async fn prepare(context: &Arc<RunContext>, id: AttemptId) -> Result 
             context.store.sync()?;
             let made = context.checkpoints.open_worker_worktree(&name)?;
             let agent_files = agents::added_files(&context.agent_files(None));
-            context.checkpoints.lend_ignored(&made, &agent_files)?;
+            context.checkpoints.copy_ignored_files(&made, &agent_files)?;
             Result::Ok(made)
         });
         worktree = Some(find_or_make.await?);
@@ -50,7 +50,7 @@ pub(super) async fn prepare(context: &Arc<RunContext>, id: AttemptId) -> Result 
         };
         // The old artifact is the evidence of an earlier turn. If it moved before that turn's end
         // was on the disk, a resume would find the turn without an artifact.
-        context.checkpoints.mend()?;
+        context.checkpoints.restore_wiped_artifacts()?;
         if context.artifact(&artifact).symlink_metadata().is_ok() {
             context.store.sync()?;
         }

@@ -69,9 +69,9 @@ impl RunStore {
     /// Applies an event and queues it. Do not act on the event before [`RunStore::sync`].
     pub fn record(&self, event: Event) -> Result<(), Error> {
         let mut log = lock(&self.log);
-        let record = log.journal.append_if(event, |record| {
+        let record = log.journal.append(event, |record| {
             let mut applied = Ok(());
-            self.state.send_modify(|state| applied = state.try_apply(record));
+            self.state.send_modify(|state| applied = state.apply(record));
             applied
         })?;
         tracing::trace!(event = ?record.event);

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use super::context::{RunContext, turn_dir};
 use super::launch::Launch;
 use super::{Result, evidence, interactive, launch, mail, on_orca, timers};
-use crate::agents::screen::Sight;
+use crate::agents::screen::Obstacle;
 use crate::engine::{Attempt, State};
 use crate::journal::{Event, Tab};
 use crate::model::{AttemptId, Ending, Usage};
@@ -106,7 +106,7 @@ async fn final_ending(
         (Ending::Finished | Ending::Idle, None) => Ending::Stopped,
         (Ending::Crashed(why), Some(screen)) => {
             match (sight_on(&screen), screen.trim_end().lines().last()) {
-                (Some(Sight::Trouble(ending)), _) => ending,
+                (Some(Obstacle::Failure(ending)), _) => ending,
                 (_, Some(line)) => Ending::Crashed(format!("{why}: {}", term::one_line(line, 200))),
                 (_, None) => Ending::Crashed(why),
             }

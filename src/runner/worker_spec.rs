@@ -7,11 +7,12 @@ use std::time::Duration;
 use super::context::{RunContext, role_of, turn_dir};
 use super::{Error, Result};
 use crate::agents::{Agent, Mode, Request};
-use crate::engine::prompt::Brief;
+use crate::engine::prompt::PromptContext;
 use crate::engine::{Attempt, State};
 use crate::journal::RuntimeKind;
 use crate::model::plan::{AgentChoice, Step, Work};
-use crate::runtime::{Screen, Task, WorkerSpec, blocking};
+use crate::runtime::{Screen, Task, WorkerSpec};
+use crate::util::blocking::unblock;
 use crate::util::input;
 use crate::workspace::Workspace;
 
@@ -41,7 +42,7 @@ pub(super) async fn build(context: &RunContext, attempt: &Attempt) -> Result<Wor
     let artifacts = context.workspace.artifacts_path();
     let not_in_plan = || Error::NotInPlan(attempt.unit.clone());
     let role = role_of(&run, attempt)?;
-    let brief = Brief::of(&run, attempt, &artifacts).ok_or_else(not_in_plan)?;
+    let brief = PromptContext::of(&run, attempt, &artifacts).ok_or_else(not_in_plan)?;
     let (step, folder) = (role.step, turn_dir(&context.run, attempt).0);
     let screen = match &context.tabs {
         Some(_) if attempt.agent.is_some() => Screen::Tab,
@@ -68,7 +69,7 @@ pub(super) async fn build(context: &RunContext, attempt: &Attempt) -> Result<Wor
                 artifacts,
                 git_dirs,
                 scratch: folder.join("scratch"),
-                ledger: context.agent_files(attempt.worker_worktree.as_ref()),
+                edit_log_dir: context.agent_files(attempt.worker_worktree.as_ref()),
                 resume,
                 skills: select(&run.plan.skills, &step.skills),
                 mcp: select(&run.plan.mcp_servers, &step.mcp),
@@ -105,7 +106,7 @@ async fn git_dirs(context: &RunContext, attempt: &Attempt) -> Result<Vec<PathBuf
         return Ok(context.workspace.git_dirs());
     };
     let plan = context.store.state().plan.clone();
-    Ok(blocking(move || Workspace::discover(&worktree.path, &plan.artifacts_dir)).await?.git_dirs())
+    Ok(unblock(move || Workspace::discover(&worktree.path, &plan.artifacts_dir)).await?.git_dirs())
 }
 
 fn select<T: Clone>(all: &BTreeMap<String, T>, names: &[String]) -> BTreeMap<String, T> {

@@ -1,10 +1,10 @@
 //! Brings a run's result into a checkout.
 
-use super::{Error, Result, RunHistory};
+use super::{Result, RunHistory};
 use crate::engine::status::RunStatus;
-use crate::git::TreeId;
+use crate::git::{DiffStat, TreeId};
 use crate::util::error::UserError;
-use crate::workspace::{Applied, DiffStat, Workspace};
+use crate::workspace::{Applied, Workspace};
 
 pub struct ApplyRequest {
     /// Whether to accept a run that has not succeeded.
@@ -31,7 +31,7 @@ pub fn apply(
     here: &Workspace,
     history: &RunHistory,
     request: &ApplyRequest,
-) -> Result<ApplyReport, Error> {
+) -> Result<ApplyReport> {
     let id = &history.run.id;
     let (base, mut result) = history.span()?;
     let _lock = here.lock_for_new_run("apply")?;
@@ -39,7 +39,7 @@ pub fn apply(
     if status != RunStatus::Succeeded && !request.unfinished {
         let command = history.command(&["apply", "--unfinished"]);
         let refusal = UserError::new(format!("run {id} has not succeeded ({})", status.name()));
-        return Err(refusal.hint(format!("to take its work as it stands, type: {command}")).into());
+        return Err(refusal.hint(format!("to take its work as it stands, type: {command}")));
     }
     let present = present_tree_of_run(here, history)?;
     if request.with_edits {
@@ -55,9 +55,9 @@ pub fn apply(
         Applied::Conflict(files) => ApplyOutcome::Conflict(files),
         Applied::Done { .. } if base == result => ApplyOutcome::RunChangedNothing,
         Applied::Done { before, after } if before == after => ApplyOutcome::AlreadyApplied,
-        Applied::Done { before, after } => {
-            ApplyOutcome::Applied(checkpoints.diffstat(&before, &after).map_err(Error::incomplete)?)
-        }
+        Applied::Done { before, after } => ApplyOutcome::Applied(
+            checkpoints.diffstat(&before, &after).map_err(UserError::after_changes)?,
+        ),
     };
     let left_out_edits = present.as_ref().is_some_and(|present| present != result);
     Ok(ApplyReport { outcome, left_out_edits })

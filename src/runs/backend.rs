@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::{Error, Result};
+use super::Result;
 use crate::journal::RuntimeKind;
 use crate::orca::{self, Client, Selector};
 use crate::util::blocking::block_on;
@@ -53,7 +53,7 @@ impl RuntimeBackend {
             let message = format!("Orca is installed but not running ({})", status.state);
             return Err(unusable(message, "start it"));
         }
-        if !status.has_contract() {
+        if !status.supports_orchestration() {
             return Err(unusable("this Orca cannot orchestrate agents", "update it"));
         }
         Ok(())
@@ -64,7 +64,7 @@ impl RuntimeBackend {
     pub(super) fn check_and_look_up(&self, path: &Path) -> Result<Option<Selector>> {
         let Some(orca) = &self.0 else { return Ok(None) };
         let look_up = async {
-            let without_retries = orca.with_patience(Default::default());
+            let without_retries = orca.with_retry_time(Default::default());
             let shown = without_retries.worktree_show(&Selector::path(path)).await;
             Ok(shown.ok_or_log().flatten().map(|worktree| worktree.selector()))
         };
@@ -77,7 +77,7 @@ impl RuntimeBackend {
         &self,
         workspace: &Workspace,
         known: Option<Selector>,
-    ) -> Result<Option<(Client, Selector)>, Error> {
+    ) -> Result<Option<(Client, Selector)>> {
         let Some(orca) = &self.0 else { return Ok(None) };
         let selector = match known {
             Some(selector) => selector,
@@ -87,7 +87,7 @@ impl RuntimeBackend {
     }
 }
 
-async fn find_or_add_worktree(orca: &Client, workspace: &Workspace) -> Result<Selector, Error> {
+async fn find_or_add_worktree(orca: &Client, workspace: &Workspace) -> Result<Selector> {
     let path = Selector::path(workspace.root());
     if let Some(worktree) = orca.worktree_show(&path).await? {
         return Ok(worktree.selector());
@@ -95,18 +95,18 @@ async fn find_or_add_worktree(orca: &Client, workspace: &Workspace) -> Result<Se
     let unknown =
         unusable(format!("Orca does not know {}", workspace.root().display()), "add it there");
     if !workspace.is_git() {
-        return Err(Error::Refused(unknown));
+        return Err(unknown);
     }
     orca.repo_add(workspace.main_checkout()).await?;
     errln!("[orca-flow] Added {} to Orca.", workspace.main_checkout().display());
     let began = Instant::now();
-    let mut shown = orca.worktree_show(&path).await.map_err(Error::incomplete)?;
+    let mut shown = orca.worktree_show(&path).await.map_err(UserError::after_changes)?;
     if shown.is_none() {
         errln!("[orca-flow] Waiting for Orca to find this worktree.");
     }
     while shown.is_none() && began.elapsed() < WORKTREE_CACHE_TIME {
         tokio::time::sleep(Duration::from_secs(2)).await;
-        shown = orca.worktree_show(&path).await.map_err(Error::incomplete)?;
+        shown = orca.worktree_show(&path).await.map_err(UserError::after_changes)?;
     }
-    shown.map(|worktree| worktree.selector()).ok_or(Error::Incomplete(unknown))
+    shown.map(|worktree| worktree.selector()).ok_or(UserError::after_changes(unknown))
 }

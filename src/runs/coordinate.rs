@@ -1,25 +1,17 @@
 //! What starting and resuming share: clearing the worktree, and driving the run to its end.
 
 use super::{Result, RunHistory};
-use crate::journal::{Event, Finish};
-use crate::report::{Options, notify};
+use crate::journal::{Event, RunOutcome};
+use crate::report::{Options, Output, notify};
 use crate::runner::{self, Setup};
 use crate::util::blocking::block_on;
 use crate::util::error::OkOrLog;
 use crate::workspace::{Files, Workspace};
 use crate::{agents, config};
 
-/// How a run is shown.
-#[derive(Clone, Copy, Default)]
-pub struct Output {
-    pub json: bool,
-    /// Whether the status page may be opened in a browser, if the config asks for that.
-    pub may_open_page: bool,
-}
-
 /// Records `first`, which is `Started` or `Resumed`, and drives the run until it ends or pauses.
 /// The caller holds the worktree's lock.
-pub(super) fn coordinate(setup: Setup, first: Event, output: Output) -> Result<Finish> {
+pub(super) fn coordinate(setup: Setup, first: Event, mut output: Output) -> Result<RunOutcome> {
     let Setup { store, workspace, run, .. } = &setup;
     store.record(first)?;
     store.sync()?;
@@ -29,18 +21,18 @@ pub(super) fn coordinate(setup: Setup, first: Event, output: Output) -> Result<F
     for warning in warnings {
         errln!("warning: {warning}");
     }
-    let open_page = output.may_open_page && store.state().plan.open_status;
+    output.may_open_page &= store.state().plan.open_status;
     let (workspace, run) = (workspace.clone(), run.clone());
-    store.report(Options { workspace, run, json: output.json, open_page, notify });
+    store.report(Options { workspace, run, output, notify });
     Ok(block_on(runner::drive(setup)).unwrap_or_else(|error| {
         errln!("error: {error}. Nothing is lost: go on with `orca-flow resume`");
-        Finish::Paused
+        RunOutcome::Paused
     }))
 }
 
 /// Removes the skills and MCP servers that dead workers left in the worktree.
 pub(super) fn remove_agent_leftovers(workspace: &Workspace) -> Result<()> {
-    Ok(agents::heal(workspace.root(), &runner::agent_files_record(workspace))?)
+    Ok(agents::remove_leftovers(workspace.root(), &runner::agent_files_record(workspace))?)
 }
 
 /// Moves the worktree's current run into the history. Returns that run if its journal can be read.

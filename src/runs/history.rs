@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use super::Result;
 use crate::engine::status::RunStatus;
-use crate::engine::{Attempt, State, Timeline};
+use crate::engine::{ApplyError, Attempt, State, Timeline};
 use crate::git::TreeId;
 use crate::journal::{self, Event, Journal, Record};
 use crate::model::plan::Overrides;
-use crate::report::{self, words};
+use crate::report;
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::term;
+use crate::util::words;
 use crate::workspace::{Checkpoints, RunDir, Workspace};
 use crate::{config, platform};
 
@@ -41,7 +42,7 @@ pub struct RunHistory {
 impl RunHistory {
     pub fn read(run: RunDir) -> Result<Self> {
         let mut history = Self { run, state: State::default(), timeline: Timeline::default() };
-        journal::read(&history.run.journal(), |record| history.apply(&record))?;
+        journal::replay(&history.run.journal(), |record| history.apply(&record))?;
         Ok(history)
     }
 
@@ -52,7 +53,7 @@ impl RunHistory {
         Ok((history, journal))
     }
 
-    fn apply(&mut self, record: &Record) -> Result<(), String> {
+    fn apply(&mut self, record: &Record) -> Result<(), ApplyError> {
         self.state.apply(record)?;
         self.timeline.apply(&self.state, &record.event);
         Ok(())
@@ -60,7 +61,7 @@ impl RunHistory {
 
     /// Puts an event on the disk, for a run that has no coordinator.
     pub(super) fn record(&mut self, journal: &mut Journal, event: Event) -> Result<()> {
-        journal.append_if(event, |record| self.apply(record))?;
+        journal.append(event, |record| self.apply(record))?;
         Ok(journal.sync()?)
     }
 
@@ -145,25 +146,5 @@ impl RunHistory {
     pub fn command(&self, words: &[&str]) -> String {
         let number = self.run.number().to_string();
         platform::command_line(["orca-flow"].iter().chain(words).chain([&number.as_str()]))
-    }
-}
-
-impl RunStatus {
-    /// Returns the name that scripts see, which is also the serialised name.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::StillRunning => "still-running",
-            Self::OverBudget => "over-budget",
-            Self::Unknown => "unknown",
-            Self::Abandoned => "abandoned",
-            single_word => single_word.words(),
-        }
-    }
-}
-
-impl RunHistory {
-    // REMOVE: use status
-    pub fn verdict(&self, workspace: &Workspace) -> String {
-        self.status(workspace).name().into()
     }
 }

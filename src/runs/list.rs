@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::earlier::StoredRun;
-use super::{Error, Result, RunHistory};
+use super::{Result, RunHistory};
 use crate::engine::status;
-use crate::util::error::OkOrLog;
+use crate::util::error::{OkOrLog, UserError};
 use crate::workspace::{KitRun, RunDir, Workspace};
 
 /// One run, as `orca-flow runs` lists it.
@@ -126,10 +126,10 @@ impl Pruning {
     }
 
     /// Deletes the runs and returns their ids. A run that has come into use meanwhile stays.
-    pub fn delete(&self, here: &Workspace) -> Result<Vec<&String>, Error> {
-        let deleted = here.prune(&self.own_runs).map_err(Error::incomplete)?;
+    pub fn delete(&self, here: &Workspace) -> Result<Vec<&String>> {
+        let deleted = here.prune(&self.own_runs).map_err(UserError::after_changes)?;
         for run in &self.kit_runs {
-            here.prune_kit(run).map_err(Error::incomplete)?;
+            here.prune_kit(run).map_err(UserError::after_changes)?;
         }
         Ok(self.ids_with_kit_runs(deleted))
     }

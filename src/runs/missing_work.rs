@@ -34,7 +34,7 @@ pub(super) fn find(
     else {
         return Ok(None);
     };
-    let changed = |before: &str, after: &str| -> Result<BTreeSet<String>> {
+    let changed = |before: &TreeId, after: &TreeId| -> Result<BTreeSet<String>> {
         let (altered, added) = checkpoints.compare(before, after)?;
         Ok(altered.into_iter().chain(added).collect())
     };

@@ -10,7 +10,6 @@ pub mod control;
 mod coordinate;
 pub mod demo;
 pub mod earlier;
-mod error;
 mod history;
 pub mod list;
 mod missing_work;
@@ -23,11 +22,11 @@ mod start;
 pub mod worktree;
 
 pub use backend::RuntimeBackend;
-pub use coordinate::Output;
-pub use error::Error;
 pub use history::{RunHistory, current_workspace, find};
 pub use questions::{Nobody, Questions};
 pub use resume::{ResumeRequest, resume};
 pub use start::{StartRequest, load_config, start};
+
+pub use crate::report::Output;
 
 type Result<T, E = crate::util::error::UserError> = std::result::Result<T, E>;

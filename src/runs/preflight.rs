@@ -6,18 +6,18 @@ use std::path::Path;
 use super::Result;
 use crate::agents::{self, Agent, Mode};
 use crate::git::Git;
-use crate::journal::{RuntimeKind, Setting};
+use crate::journal::{MachineInfo, RuntimeKind};
 use crate::model::plan::{AgentChoice, FanKind, Plan, Selection, Step, Work};
-use crate::report::words;
 use crate::runner::runs_interactively;
 use crate::util::error::UserError;
 use crate::util::term;
+use crate::util::words;
 use crate::workspace::Workspace;
 
 /// What the check of a plan's agents found. Each text is a sentence that includes its fix.
 #[derive(Default)]
 pub struct AgentReport {
-    pub setting: Setting,
+    pub machine: MachineInfo,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
     pub notes: Vec<String>,
@@ -49,13 +49,13 @@ pub(super) fn check(
     is_due: impl Fn(&Step) -> bool,
     root: &Path,
     runtime: RuntimeKind,
-) -> Result<Setting> {
+) -> Result<MachineInfo> {
     let report = check_agents(plan, is_due, root, runtime);
     refuse_if_any(&report.errors)?;
     for line in report.advice() {
         errln!("{line}");
     }
-    Ok(report.setting)
+    Ok(report.machine)
 }
 
 /// Refuses a run outside git that has a step whose workers need their own worktrees.
@@ -139,7 +139,7 @@ pub fn check_agents(
     }
     report.errors.extend(steps_without_agent.iter().map(|(hints, steps)| no_agent(hints, steps)));
     is_installed.retain(|_, installed| !*installed);
-    report.setting.missing = is_installed.into_keys().map(str::to_owned).collect();
+    report.machine.missing = is_installed.into_keys().map(str::to_owned).collect();
     add_advice(plan, &first_agents, runtime, &mut report);
     report
 }

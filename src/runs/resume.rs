@@ -1,11 +1,12 @@
 //! Continues a run from its journal.
 
-use super::coordinate::{Output, archive_current, coordinate, remove_agent_leftovers};
-use super::{Error, Questions, Result, RunHistory, RuntimeBackend, missing_work, preflight};
+use super::coordinate::{archive_current, coordinate, remove_agent_leftovers};
+use super::{Questions, Result, RunHistory, RuntimeBackend, missing_work, preflight};
 use crate::config;
 use crate::engine::{self, Phase, State};
-use crate::journal::{Event, Finish, Resume, RuntimeKind};
+use crate::journal::{Event, Resume, RunOutcome, RuntimeKind};
 use crate::model::plan::{Budget, Plan, Step};
+use crate::report::Output;
 use crate::runner::{RunStore, Setup};
 use crate::util::error::UserError;
 use crate::workspace::{RunDir, Workspace};
@@ -30,15 +31,15 @@ pub fn resume(
     run: RunDir,
     request: ResumeRequest,
     questions: &dyn Questions,
-) -> Result<Finish, Error> {
+) -> Result<RunOutcome> {
     let workspace = here.workspace_of(&run)?;
     let _lock = workspace.lock_for_resume(&run, "resume")?;
     let (history, journal) = RunHistory::open(run)?;
     let RunHistory { run, state, .. } = &history;
     let finish = state.conclusion.as_ref().map(|conclusion| conclusion.finish);
-    if finish == Some(Finish::Succeeded) && !request.reload {
+    if finish == Some(RunOutcome::Succeeded) && !request.reload {
         errln!("[orca-flow] Run {} has succeeded already, so there is nothing to resume.", run.id);
-        return Ok(Finish::Succeeded);
+        return Ok(RunOutcome::Succeeded);
     }
     let new_plan = if request.reload {
         Some(reload_plan(state)?)
@@ -54,12 +55,12 @@ pub fn resume(
         None => preflight::is_selected(step),
     };
     preflight::check_git(&plan, &workspace)?;
-    let setting = preflight::check(&plan, is_due, workspace.root(), backend.kind())?;
+    let machine = preflight::check(&plan, is_due, workspace.root(), backend.kind())?;
     let selector = backend.check_and_look_up(workspace.root())?;
 
     remove_agent_leftovers(&workspace)?;
     let checkpoints = history.checkpoints(&workspace)?;
-    let has_failed = matches!(finish, Some(Finish::Failed | Finish::Unknown));
+    let has_failed = matches!(finish, Some(RunOutcome::Failed | RunOutcome::Unknown));
     let mut tree_after_failure = None;
     if workspace.is_git() {
         let tree = checkpoints.present_tree(None)?;
@@ -68,7 +69,7 @@ pub fn resume(
             && let Some(loss) = missing_work::find(&history, &checkpoints, &tree, &workspace)?
             && !questions.accepts_loss(&loss.description)
         {
-            return Err(Error::Refused(loss.into_error()));
+            return Err(loss.into_error());
         }
         if has_failed {
             tree_after_failure = Some(tree);
@@ -78,21 +79,21 @@ pub fn resume(
 
     let note = request.note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
     let first = Event::Resumed(Box::new(Resume {
-        setting,
+        machine,
         plan: new_plan,
         runtime: Some(backend.kind()),
         budget: Some(budget),
         retries: request.retries.unwrap_or(u32::from(has_failed && note.is_some())),
         note,
-        ..engine::resume(state, tree_after_failure.as_deref())
+        ..engine::resume(state, tree_after_failure.as_ref())
     }));
     let RunHistory { run, state, .. } = history;
     if workspace.current_run().as_ref() != Some(&run) {
-        archive_current(&workspace, false).map_err(Error::Incomplete)?;
+        archive_current(&workspace, false).map_err(UserError::after_changes)?;
     }
-    workspace.bring_back(&run).map_err(Error::incomplete)?;
+    workspace.bring_back(&run).map_err(UserError::after_changes)?;
     let setup = Setup { store: RunStore::new(journal, state), workspace, run, checkpoints, orca };
-    coordinate(setup, first, request.output).map_err(Error::Incomplete)
+    coordinate(setup, first, request.output).map_err(UserError::after_changes)
 }
 
 /// A limit from the command line wins. A limit that an earlier resume set holds until the config

@@ -1,13 +1,13 @@
 //! Takes the code and the artifacts back to just before a step, or takes that rewind back.
 
 use super::coordinate::remove_agent_leftovers;
-use super::{Error, Result, RunHistory};
+use super::{Result, RunHistory};
 use crate::engine;
-use crate::git::TreeId;
+use crate::git::{DiffStat, TreeId};
 use crate::journal::{Checkpoint, Event, Journal};
 use crate::model::plan::StepId;
 use crate::util::error::UserError;
-use crate::workspace::{DiffStat, Lock, RunDir, Workspace, changes_between, files_at};
+use crate::workspace::{Lock, RunDir, Workspace, changes_between, files_at};
 
 /// A run that is open for a rewind, with its worktree locked.
 pub struct Rewind {
@@ -58,12 +58,12 @@ impl Rewind {
     }
 
     /// Goes back to just before the given attempt of the step, or before its first attempt.
-    pub fn back_to(&mut self, name: &str, attempt: Option<u32>) -> Result<Rewound, Error> {
+    pub fn back_to(&mut self, name: &str, attempt: Option<u32>) -> Result<Rewound> {
         let attempts = self.history.select_attempts(name, attempt)?;
         let step = attempts[0].unit.step.clone();
         if step.as_str() != name {
             let refusal = UserError::new("a rewind takes a whole step");
-            return Err(refusal.hint(format!("name {step}")).into());
+            return Err(refusal.hint(format!("name {step}")));
         }
         let starts = attempts.iter().filter_map(|attempt| Some((attempt.before?, attempt.number)));
         let (target, attempt) = starts.min().ok_or_else(|| {
@@ -81,10 +81,10 @@ impl Rewind {
         Ok(Rewound { moved, attempt, reopened, has_later_commits })
     }
 
-    pub fn undo(&mut self) -> Result<Undone, Error> {
+    pub fn undo(&mut self) -> Result<Undone> {
         let state = &self.history.state;
         let Some(target) = state.undo else {
-            return Err(UserError::new("there is no rewind to undo since the run last ran").into());
+            return Err(UserError::new("there is no rewind to undo since the run last ran"));
         };
         let after_rewind = state.checkpoints[state.latest_checkpoint].tree.clone();
         let moved = self.move_to(target, |from, to| Event::RewindUndone { from, to })?;
@@ -100,7 +100,7 @@ impl Rewind {
         &mut self,
         target: usize,
         event: impl FnOnce(Checkpoint, Checkpoint) -> Event,
-    ) -> Result<Move, Error> {
+    ) -> Result<Move> {
         let recorded = &self.history.state.checkpoints;
         let tree = recorded[target].tree.clone();
         let checkpoints = self.history.checkpoints(&self.workspace)?;
@@ -121,14 +121,14 @@ impl Rewind {
         // passed although their work is gone.
         let to = Checkpoint { tree: tree.clone(), head: from.head.clone(), artifacts };
         self.history.record(&mut self.journal, event(from.clone(), to))?;
-        checkpoints.restore(tree.as_deref(), &wanted).map_err(|cause| {
+        checkpoints.restore(tree.as_ref(), &wanted).map_err(|cause| {
             let message =
                 "the move is recorded and nothing is lost, but the files could not all be put back";
-            Error::Incomplete(UserError::new(message).caused_by(cause))
+            UserError::after_changes(UserError::new(message).caused_by(cause))
         })?;
         if let Some((origin, result)) = self.history.state.span() {
             let patch = self.workspace.artifacts_path().join("changes.patch");
-            checkpoints.write_patch(&origin, &result, &patch).map_err(Error::incomplete)?;
+            checkpoints.write_patch(&origin, &result, &patch).map_err(UserError::after_changes)?;
         }
         self.history.refresh_page(&self.workspace);
         Ok(Move { from, code, changed_artifacts })

@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::coordinate::{Output, archive_current, coordinate, remove_agent_leftovers};
+use super::coordinate::{archive_current, coordinate, remove_agent_leftovers};
 use super::earlier::{self, StoredRun};
 use super::worktree::{self, WorktreeChoice, WorktreeRequest};
-use super::{Error, Questions, Result, ResumeRequest, RuntimeBackend, objective, preflight};
+use super::{Questions, Result, ResumeRequest, RuntimeBackend, objective, preflight};
 use crate::config::{self, Loaded};
 use crate::engine::{Phase, State};
 use crate::git::TreeId;
-use crate::journal::{Checkpoint, Event, Finish, Invocation, Journal, RuntimeKind, Start};
+use crate::journal::{Checkpoint, Event, Invocation, Journal, RunOutcome, RuntimeKind, Start};
 use crate::model::plan::{Overrides, Plan, Selection, StepId};
 use crate::orca::Selector;
+use crate::report::Output;
 use crate::runner::{RunStore, Setup};
-use crate::util::error::OkOrLog;
+use crate::util::error::{OkOrLog, UserError};
 use crate::workspace::{Checkpoints, KitRun, RunDir, Workspace};
 
 #[derive(Default)]
@@ -58,14 +59,14 @@ pub fn start(
     mut request: StartRequest,
     mut plan: Plan,
     questions: &dyn Questions,
-) -> Result<Finish, Error> {
+) -> Result<RunOutcome> {
     let here = Workspace::discover(&request.folder, &plan.artifacts_dir)?;
     // Leftovers can hold secrets, so they are removed even if the run is refused below. A failure
     // matters only in the run's own worktree, where they are removed again under the lock.
     remove_agent_leftovers(&here).ok_or_log();
     preflight::check_artifacts_dir(&plan, &here)?;
     let backend = RuntimeBackend::find(request.runtime)?;
-    let setting = preflight::check(&plan, preflight::is_selected, here.root(), backend.kind())?;
+    let machine = preflight::check(&plan, preflight::is_selected, here.root(), backend.kind())?;
     let selector_of_here = backend.check_and_look_up(here.root())?;
     let choice = WorktreeChoice::of(&request.worktree, &plan, &here);
     let existing = choice.existing_worktree(&here, &backend, questions)?;
@@ -95,7 +96,7 @@ pub fn start(
         None => objective::checked(&questions.objective().unwrap_or_default())?,
     };
 
-    let start = Start { objective, plan, setting, ..Start::default() };
+    let start = Start { objective, plan, machine, ..Start::default() };
     let mut new_run = NewRun { request, backend, kit_run, start };
     match existing {
         Some(workspace) if workspace.root() == here.root() => {
@@ -105,7 +106,7 @@ pub fn start(
         None => {
             let workspace = worktree::create(&here, &new_run.backend, &new_run.start.objective)?;
             new_run.request.worktree.is_made_for_run = true;
-            new_run.run_in(workspace, None).map_err(Error::after_changes)
+            new_run.run_in(workspace, None).map_err(UserError::after_changes)
         }
     }
 }
@@ -121,7 +122,7 @@ struct NewRun {
 }
 
 impl NewRun {
-    fn run_in(self, workspace: Workspace, selector: Option<Selector>) -> Result<Finish, Error> {
+    fn run_in(self, workspace: Workspace, selector: Option<Selector>) -> Result<RunOutcome> {
         preflight::check_git(&self.start.plan, &workspace)?;
         let mut lock = workspace.lock_for_new_run("run")?;
         let orca = self.backend.connect(&workspace, selector)?;
@@ -136,7 +137,7 @@ impl NewRun {
             let store = RunStore::new(Journal::create(&run.journal())?, State::default());
             coordinate(Setup { store, workspace, run, checkpoints, orca }, first, output)
         };
-        begin().map_err(Error::Incomplete)
+        begin().map_err(UserError::after_changes)
     }
 
     /// Moves the last run into the history. Returns its state if this run continues its work.

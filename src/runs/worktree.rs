@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Error, Questions, Result, RuntimeBackend};
+use super::{Questions, Result, RuntimeBackend};
 use crate::git::CommitId;
 use crate::model::plan::Plan;
 use crate::orca::{self, Client, NewWorktree, Selector, Setup, SetupEnd};
@@ -122,19 +122,19 @@ pub(super) fn create(
     here: &Workspace,
     backend: &RuntimeBackend,
     objective: &str,
-) -> Result<Workspace, Error> {
+) -> Result<Workspace> {
     if !here.is_git() {
         let fix = "run `git init` and commit, or use `--worktree .`";
-        return Err(UserError::new("a worktree needs a git repository").hint(fix).into());
+        return Err(UserError::new("a worktree needs a git repository").hint(fix));
     }
     let Ok(head) = here.git().head() else {
         let fix = "commit first, or use `--worktree .`";
-        return Err(UserError::new("a worktree needs a commit to start from").hint(fix).into());
+        return Err(UserError::new("a worktree needs a commit to start from").hint(fix));
     };
     let name = workspace::run_name(objective, chrono::Local::now());
     let path = create_at(here, backend, &name, &head, None)?;
     warn_of_uncommitted_changes(here);
-    Workspace::discover(path, here.artifacts_dir()).map_err(Error::incomplete)
+    Workspace::discover(path, here.artifacts_dir()).map_err(UserError::after_changes)
 }
 
 /// Makes a worktree from `commit`. On Orca, also waits for the project's setup script.
@@ -145,16 +145,16 @@ pub fn create_at(
     name: &str,
     commit: &CommitId,
     retry: Option<&str>,
-) -> Result<PathBuf, Error> {
-    let Some(orca) = backend.orca() else { return Ok(here.create_worktree_at(name, commit)?) };
+) -> Result<PathBuf> {
+    let Some(orca) = backend.orca() else { return Ok(here.create_worktree(name, commit)?) };
     block_on(async {
         let repo = orca.repo_add(here.main_checkout()).await?;
         let base = Some(commit.as_str());
         let new = NewWorktree { name, base, setup: Setup::Run, ..Default::default() };
         // Orca may have made the worktree even if the call fails.
         let created = orca.worktree_create(&repo.selector(), &new).await;
-        let worktree = created.map_err(Error::incomplete)?.worktree;
-        wait_for_setup(orca, &worktree, name, retry).await.map_err(Error::Incomplete)?;
+        let worktree = created.map_err(UserError::after_changes)?.worktree;
+        wait_for_setup(orca, &worktree, name, retry).await.map_err(UserError::after_changes)?;
         Ok(worktree.path)
     })
 }

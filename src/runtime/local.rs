@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use tokio::task::JoinHandle;
 
-use super::{ControlServer, Link, Screen, Worker, WorkerSpec, blocking, join, lock};
+use super::{ControlServer, Link, Screen, Worker, WorkerSpec, lock};
 use crate::platform;
+use crate::util::blocking::join;
+use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 
 pub struct LocalLaunchers {
@@ -57,7 +59,7 @@ async fn start_launcher(server: Arc<ControlServer>, screen: Screen) -> io::Resul
         command.arg("--detach").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         platform::detach(&mut command);
     }
-    let mut launcher = blocking(|| tokio::process::Command::from(command).spawn()).await?;
+    let mut launcher = unblock(|| tokio::process::Command::from(command).spawn()).await?;
     let link = tokio::select! {
         link = connected => link.ok(),
         _ = launcher.wait() => None,

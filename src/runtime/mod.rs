@@ -18,16 +18,6 @@ pub use protocol::{Screen, Task, TurnProgress, TurnResult, WorkerSpec};
 pub use turn_dir::TurnDir;
 pub use worker::{Update, Worker};
 
-/// Does `work` on another thread, so that the async thread stays free.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    join(tokio::task::spawn_blocking(work)).await
-}
-
-/// Waits for a task that is never aborted, and passes on its panic.
-async fn join<T>(task: tokio::task::JoinHandle<T>) -> T {
-    task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
-
 /// Locks a mutex, even if a thread panicked while it held the lock.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -6,9 +6,10 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use super::protocol::{Instruction, LauncherMessage};
-use super::{Link, TurnDir, TurnProgress, TurnResult, WorkerSpec, blocking};
+use super::{Link, TurnDir, TurnProgress, TurnResult, WorkerSpec};
 use crate::model::Ending;
 use crate::platform::Process;
+use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 
 /// How often the folder of a silent or unreachable launcher is checked. A launcher is unreachable
@@ -50,7 +51,7 @@ impl Worker {
         loop {
             let probe = folder.clone();
             // The lock is read first: without it, no launcher can still start a worker.
-            match blocking(move || (probe.is_locked(), probe.was_started())).await {
+            match unblock(move || (probe.is_locked(), probe.was_started())).await {
                 (_, true) => {
                     return Some(Self { folder, link: None, stopping: false, result: None });
                 }
@@ -83,7 +84,7 @@ impl Worker {
     async fn reconnect(&mut self) {
         let folder = self.folder.clone();
         let (is_locked, info, result) =
-            blocking(move || (folder.is_locked(), folder.launcher_info(), folder.result())).await;
+            unblock(move || (folder.is_locked(), folder.launcher_info(), folder.result())).await;
         if is_locked {
             self.link = Link::connect(&info.address).await.ok_or_log();
             match (&self.link, self.stopping) {
@@ -130,7 +131,7 @@ impl Worker {
 /// the launcher sends its progress, and in the second case the connection closes.
 async fn wait_for_launcher(folder: &TurnDir) {
     let folder = folder.clone();
-    let info = blocking(move || folder.launcher_info()).await;
+    let info = unblock(move || folder.launcher_info()).await;
     match Link::connect(&info.address).await.ok_or_log() {
         Some(mut link) => drop(link.receive::<LauncherMessage>().await),
         None => std::future::pending().await,
@@ -138,5 +139,5 @@ async fn wait_for_launcher(folder: &TurnDir) {
 }
 
 async fn end_tree(process: Option<Process>) {
-    blocking(move || process.map(Process::end_tree)).await;
+    unblock(move || process.map(Process::end_tree)).await;
 }

@@ -12,8 +12,10 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 
 /// Runs `work` on another thread, so that the async thread stays free for signals and sockets.
 pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(result) => result,
-        Err(error) => std::panic::resume_unwind(error.into_panic()),
-    }
+    join(tokio::task::spawn_blocking(work)).await
+}
+
+/// Waits for a task that is never aborted, and passes on its panic.
+pub async fn join<T>(task: tokio::task::JoinHandle<T>) -> T {
+    task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

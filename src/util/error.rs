@@ -9,11 +9,12 @@ pub struct UserError {
     message: String,
     cause: Option<Box<dyn Error + Send + Sync>>,
     hint: Option<String>,
+    is_after_changes: bool,
 }
 
 impl UserError {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), cause: None, hint: None }
+        Self { message: message.into(), cause: None, hint: None, is_after_changes: false }
     }
 
     pub fn caused_by(self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
@@ -23,6 +24,15 @@ impl UserError {
     /// A hint that starts with a capital letter is shown as a sentence of its own.
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Marks an error that came after the command had changed files, a journal or a worktree.
+    pub fn after_changes(error: impl Into<Self>) -> Self {
+        Self { is_after_changes: true, ..error.into() }
+    }
+
+    pub fn is_after_changes(&self) -> bool {
+        self.is_after_changes
     }
 }
 

@@ -54,12 +54,18 @@ pub fn write_durable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
         let file = write_temporary(path, content.as_ref())?;
         file.as_file().sync_all()?;
         file.persist(path)?;
-        // The new name is stored in the folder. Windows cannot open a folder as a file.
-        #[cfg(unix)]
-        File::open(folder_of(path))?.sync_all()?;
-        Ok(())
+        sync_folder(folder_of(path))
     };
     write().map_err(|cause| with_path("write", path, &cause))
+}
+
+/// Makes the names in `folder` survive a power cut. Windows cannot open a folder as a file.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()?;
+        tracing::debug!("synced {}", folder.display());
+    }
+    Ok(())
 }
 
 /// Writes `content` to a new file beside `path`, with the permissions that `path` has.

@@ -109,7 +109,7 @@ impl Artifacts {
     /// An unchanged file costs one `stat`. Nothing less would show that a worker has edited the
     /// artifact of an earlier step.
     fn scan_once(&mut self) -> Result<Scan> {
-        self.mend()?;
+        self.restore_wiped_artifacts()?;
         let folder = self.workspace.artifacts_path();
         let began = SystemTime::now();
         let recorded = self.recorded.as_ref().unwrap_or(const { &Files::new() });
@@ -200,7 +200,7 @@ impl Artifacts {
     }
 
     /// Puts back the missing files if the folder was wiped.
-    pub fn mend(&self) -> Result<()> {
+    pub fn restore_wiped_artifacts(&self) -> Result<()> {
         if !self.is_wiped() {
             return Ok(());
         }
@@ -254,7 +254,7 @@ impl Artifacts {
     }
 
     pub fn set_aside(&mut self, artifact: &str, label: &str) -> Result<Option<PathBuf>> {
-        self.mend()?;
+        self.restore_wiped_artifacts()?;
         disk::make_parent(&self.locate(artifact)?)?;
         if let Some(digest) = self.recorded.as_ref().and_then(|files| files.get(artifact)) {
             self.set_aside.insert(artifact.to_owned(), digest.clone());

@@ -101,8 +101,8 @@ impl Checkpoints {
     }
 
     /// Puts the artifacts back if they were wiped. [`Checkpoints::take`] does this too.
-    pub fn mend(&self) -> Result<()> {
-        guard(&self.artifacts).mend()
+    pub fn restore_wiped_artifacts(&self) -> Result<()> {
+        guard(&self.artifacts).restore_wiped_artifacts()
     }
 
     /// Returns the file that holds the artifact content with this digest.

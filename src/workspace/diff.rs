@@ -10,14 +10,7 @@ use crate::git::{DiffStat, DiffStyle, TreeId};
 
 impl Checkpoints {
     /// Returns the files of `before` that were changed or deleted, and the files that `after` adds.
-    pub fn compare(
-        &self,
-        before: &(impl ToString + ?Sized),
-        after: &(impl ToString + ?Sized),
-    ) -> Result<(Vec<String>, Vec<String>)> {
-        // REMOVE: take `&TreeId`, and delete these conversions
-        let before = &TreeId::new(before.to_string());
-        let after = &TreeId::new(after.to_string());
+    pub fn compare(&self, before: &TreeId, after: &TreeId) -> Result<(Vec<String>, Vec<String>)> {
         let (mut altered, mut added) = (Vec::new(), Vec::new());
         for change in self.git.changes(before, after)? {
             let list = if change.old.is_some() { &mut altered } else { &mut added };

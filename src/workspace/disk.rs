@@ -90,15 +90,6 @@ pub fn write_durable_json(path: &Path, value: &impl Serialize) -> io::Result<()>
     Ok(())
 }
 
-/// Makes the names in `folder` survive a power cut. Windows cannot open a folder as a file.
-pub fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) {
-        File::open(folder)?.sync_all()?;
-        tracing::debug!("synced {}", folder.display());
-    }
-    Ok(())
-}
-
 /// Lists the names in a folder.
 pub fn names(folder: &Path) -> io::Result<Vec<String>> {
     let entries = optional(fs::read_dir(folder))?.into_iter().flatten();

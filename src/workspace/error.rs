@@ -14,6 +14,12 @@ pub enum Error {
     Other(#[from] UserError),
 }
 
+impl From<Error> for UserError {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::Other(error.into())

@@ -27,7 +27,11 @@ const TIME_OF_COPIES: Duration = Duration::from_secs(500_000_000);
 impl Checkpoints {
     /// Copies the ignored files of the run's worktree to a worker worktree. The `excluded` paths
     /// are relative to the run's worktree. A second call does no harm.
-    pub fn lend_ignored(&self, worktree: &WorkerWorktree, excluded: &[PathBuf]) -> Result<()> {
+    pub fn copy_ignored_files(
+        &self,
+        worktree: &WorkerWorktree,
+        excluded: &[PathBuf],
+    ) -> Result<()> {
         let from = self.workspace.root();
         let mut excluded: Vec<_> = excluded.iter().map(|path| from.join(path)).collect();
         excluded.push(self.workspace.artifacts_path());

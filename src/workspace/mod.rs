@@ -34,6 +34,3 @@ pub use runs::{RunDir, RunLocation};
 pub use stored::{ArtifactChange, Checkpoint, WorkerWorktree};
 pub use worker_worktrees::{Discard, Removal};
 pub use worktrees::run_name;
-
-// REMOVE: use git::{DiffStat, DiffStyle}
-pub use crate::git::{DiffStat, DiffStyle};

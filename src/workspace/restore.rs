@@ -23,14 +23,7 @@ impl Checkpoints {
 
     /// Restores the worktree's files and the artifacts. The branch and the index do not change.
     /// Take a checkpoint first, because only the artifacts that it has stored are removed.
-    pub fn restore(
-        &self,
-        tree: Option<&(impl ToString + ?Sized)>,
-        artifacts: &Files,
-    ) -> Result<()> {
-        // REMOVE: take `&TreeId`, and delete these conversions
-        let tree = tree.map(|id| TreeId::new(id.to_string()));
-        let tree = tree.as_ref();
+    pub fn restore(&self, tree: Option<&TreeId>, artifacts: &Files) -> Result<()> {
         if let Some(tree) = tree {
             let _main = self.lock_main()?;
             let mut snapshots = self.new_snapshots(self.workspace.root())?;

@@ -12,6 +12,7 @@ use super::worktrees::TIME_IN_NAMES;
 use super::{Result, Workspace, disk};
 use crate::model::UnitId;
 use crate::util::error::{OkOrLog, UserError};
+use crate::util::files;
 
 /// In a run's folder: its [`RunLocation`].
 const LOCATION: &str = "place.json";
@@ -113,9 +114,9 @@ impl Workspace {
         // The name of a new folder is stored in its parent.
         let state = self.state_dir();
         for folder in [state.join("runs"), state.join("worktrees")] {
-            disk::sync_folder(&folder)?;
+            files::sync_folder(&folder)?;
         }
-        state.ancestors().take(2).try_for_each(disk::sync_folder)?;
+        state.ancestors().take(2).try_for_each(files::sync_folder)?;
         Ok(run)
     }
 

@@ -47,7 +47,7 @@ impl Workspace {
     }
 
     /// Adds a worktree on a new branch from `commit`. A name that is taken gets a number.
-    pub fn create_worktree_at(&self, name: &str, commit: &CommitId) -> Result<PathBuf> {
+    pub fn create_worktree(&self, name: &str, commit: &CommitId) -> Result<PathBuf> {
         let _list = self.lock_worktree_list()?;
         let folder = self.worktrees_folder();
         let mut free = name.to_owned();

@@ -74,7 +74,8 @@ fn a_new_run_starts_without_the_last_ones_output_but_with_every_file_a_person_to
 
 #[test]
 fn an_agent_that_cleans_the_worktree_loses_neither_artifacts_nor_history() {
-    let p = project("git clean -fdxq");
+    // git fails if the status page is written while git deletes its folder.
+    let p = project("until git clean -fdxq 2> /dev/null; do :; done");
     run(&p, "First task").exits(0);
     run(&p, "Second task").exits(0);
 

@@ -34,7 +34,7 @@ impl Recorded {
         let answer = &recording["stdout"];
         self.project.write("answer", answer.as_str().map_or(format!("{answer:#}"), str::to_owned));
         self.project.write("exit", recording["exit"].to_string());
-        Client::new(self.project.root.join("bin/orca")).with_patience(Duration::ZERO)
+        Client::new(self.project.root.join("bin/orca")).with_retry_time(Duration::ZERO)
     }
 
     async fn mail(&self, name: &str) -> Vec<MessageKind> {
@@ -52,7 +52,7 @@ async fn status_answers_are_read() {
     let orca = Recorded::new();
     for name in ["status-running", "remote-status"] {
         let status = orca.answering(name).status().await.unwrap();
-        assert!(status.reachable && status.has_contract());
+        assert!(status.reachable && status.supports_orchestration());
         assert_eq!(status.version.as_deref(), Some("1.4.178-rc.2"));
     }
     for name in ["status-not-running", "status-unreachable-pid-exists"] {

@@ -25,7 +25,7 @@ impl Coordinator {
         let mut project = Project::new();
         let orca = FakeOrca::start(&mut project, OrcaSettings { later, ..OrcaSettings::default() });
         let client = orca.client();
-        assert!(client.status().await.unwrap().has_contract());
+        assert!(client.status().await.unwrap().supports_orchestration());
         let control_terminal =
             client.terminal_create(&Selector::path(&project.dir), "anchor", None).await.unwrap();
         let run = client.run_create(&control_terminal, "--an objective").await.unwrap();
@@ -123,7 +123,7 @@ async fn retries_end_with_the_callers_time_limit() {
     coordinator.orca.go_down();
     let error = coordinator
         .client
-        .with_patience(Duration::from_millis(150))
+        .with_retry_time(Duration::from_millis(150))
         .task_list(&coordinator.run)
         .await
         .unwrap_err();

@@ -27,11 +27,14 @@ pub(super) struct AddedServers {
 impl AddedServers {
     /// Adds `servers` to `mcpServers` in `file`, a path from the worktree's root.
     pub fn new(request: &Request, file: &str, servers: Fields) -> Result<Self> {
-        let mut added_servers =
-            Self { worktree: request.cwd.clone(), log_dir: request.ledger.clone(), holder: None };
+        let mut added_servers = Self {
+            worktree: request.cwd.clone(),
+            log_dir: request.edit_log_dir.clone(),
+            holder: None,
+        };
         // On an error, the log must be dropped before `added_servers`, whose drop opens the log
         // again.
-        let mut log = McpEditLog::open(&request.cwd, &request.ledger)?;
+        let mut log = McpEditLog::open(&request.cwd, &request.edit_log_dir)?;
         log.remove_unused_servers()?;
         let (name, holder) = log.register_turn()?;
         added_servers.holder = Some(holder);
@@ -55,7 +58,7 @@ impl Drop for AddedServers {
 }
 
 /// Removes what crashed turns added to the worktree, and what the Node kit left there.
-pub fn heal(worktree: &Path, log_dir: &Path) -> Result<()> {
+pub fn remove_leftovers(worktree: &Path, log_dir: &Path) -> Result<()> {
     if !added_files(log_dir).is_empty() {
         McpEditLog::open(worktree, log_dir)?.remove_unused_servers()?;
     }

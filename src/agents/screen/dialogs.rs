@@ -1,6 +1,6 @@
 //! Recognises the menus that wait for a person.
 
-use super::{CURSORS, SPEECH_MARKS, Sight};
+use super::{CURSORS, Obstacle, SPEECH_MARKS};
 use crate::agents::failure::Failure;
 use crate::agents::{claude, codex, gemini};
 use crate::model::Ending;
@@ -35,19 +35,19 @@ static LOGINS: [(&str, &str); 3] = [
 /// What gemini and opencode show while they take input. The other CLIs show a cursor.
 const INPUT_HINTS: [&str; 2] = ["Type your message", "ctrl+p commands"];
 
-pub(super) fn read(lines: &[String]) -> Option<Sight> {
+pub(super) fn read(lines: &[String]) -> Option<Obstacle> {
     if let Some(menu) = open_dialog(lines, "Usage limit reached for") {
         let notice = menu.iter().filter(|line| line.contains("limit") || line.contains("resets"));
         let notice: Vec<&str> = notice.map(String::as_str).collect();
-        return Some(Sight::Trouble(Failure::new(429, &notice.join(" ")).ending("")));
+        return Some(Obstacle::Failure(Failure::new(429, &notice.join(" ")).ending("")));
     }
     if let Some((_, fix)) = LOGINS.iter().find(|(words, _)| open_dialog(lines, words).is_some()) {
         let message = "it shows its login screen".to_owned();
-        return Some(Sight::Trouble(Ending::LoggedOut { message, fix: (*fix).to_owned() }));
+        return Some(Obstacle::Failure(Ending::LoggedOut { message, fix: (*fix).to_owned() }));
     }
     match DIALOGS.iter().find(|(words, _)| open_dialog(lines, words).is_some()) {
-        Some(&(_, description)) => Some(Sight::Dialog(description.to_owned())),
-        None if has_menu(lines) => Some(Sight::Dialog("a menu".to_owned())),
+        Some(&(_, description)) => Some(Obstacle::Dialog(description.to_owned())),
+        None if has_menu(lines) => Some(Obstacle::Dialog("a menu".to_owned())),
         None => None,
     }
 }

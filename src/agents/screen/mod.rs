@@ -11,10 +11,10 @@ use crate::model::Ending;
 use crate::util::term;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Sight {
+pub enum Obstacle {
     /// The agent waits for a person. The text describes the dialog.
     Dialog(String),
-    Trouble(Ending),
+    Failure(Ending),
 }
 
 /// What the CLIs put before the selected line of a menu, and before their input line.
@@ -23,19 +23,19 @@ const CURSORS: [char; 4] = ['❯', '›', '●', '>'];
 const SPEECH_MARKS: [char; 4] = ['⏺', '●', '•', '✦'];
 
 /// Returns what keeps the agent from working, if its screen shows anything.
-pub fn read(screen: &[String]) -> Option<Sight> {
+pub fn read(screen: &[String]) -> Option<Obstacle> {
     let shown = screen.iter().rev().map(|line| without_frame(line)).filter(|line| !line.is_empty());
     let mut lines: Vec<String> = shown.take(30).collect();
     lines.reverse();
     let failure = errors::after_error_mark(&lines).or_else(|| errors::of_opencode(screen, &lines));
-    failure.map(Sight::Trouble).or_else(|| dialogs::read(&lines))
+    failure.map(Obstacle::Failure).or_else(|| dialogs::read(&lines))
 }
 
 /// Describes what a person must deal with before the agent with this screen can continue.
 pub fn dialog_on(screen: &str) -> Option<String> {
     match read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())? {
-        Sight::Dialog(description) => Some(description),
-        Sight::Trouble(_) => Some("a login or a usage limit".into()),
+        Obstacle::Dialog(description) => Some(description),
+        Obstacle::Failure(_) => Some("a login or a usage limit".into()),
     }
 }
 

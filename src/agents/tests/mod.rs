@@ -33,7 +33,7 @@ impl TestTurn {
             cwd: at("work"),
             artifacts: at("work/out"),
             scratch: at("scratch"),
-            ledger: at("edit-log"),
+            edit_log_dir: at("edit-log"),
             ..Request::default()
         };
         let env = [("PATH".into(), at("bin").into()), ("HOME".into(), at("home").into())].into();

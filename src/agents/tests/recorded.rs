@@ -232,17 +232,17 @@ fn long_retries_are_a_failure_but_a_short_one_is_not() {
         for line in text.lines().take(harmless_lines) {
             turn.feed(Stream::Stdout, line);
         }
-        assert_eq!(turn.trouble(), None, "{name}");
+        assert_eq!(turn.lasting_failure(), None, "{name}");
         for line in text.lines().skip(harmless_lines).take(4) {
             turn.feed(Stream::Stdout, line);
         }
-        assert!(turn.trouble().is_some(), "{name}");
+        assert!(turn.lasting_failure().is_some(), "{name}");
         play(&mut turn, "claude", "success");
-        assert_eq!((turn.trouble(), turn.finish(Some(0))), (None, Ending::Finished));
+        assert_eq!((turn.lasting_failure(), turn.finish(Some(0))), (None, Ending::Finished));
     }
     let mut turn = setup("gemini").begin().1;
     play(&mut turn, "gemini", "429");
-    assert!(matches!(turn.trouble(), Some(Ending::Limited { until: Some(_), .. })));
+    assert!(matches!(turn.lasting_failure(), Some(Ending::Limited { until: Some(_), .. })));
 }
 
 proptest! {

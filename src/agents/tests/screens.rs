@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::read;
-use crate::agents::screen::{self, Sight};
+use crate::agents::screen::{self, Obstacle};
 use crate::model::Ending;
 
 fn captured(name: &str) -> String {
@@ -13,7 +13,7 @@ fn captured(name: &str) -> String {
     )
 }
 
-fn obstacle(text: &str) -> Option<Sight> {
+fn obstacle(text: &str) -> Option<Obstacle> {
     screen::read(&text.lines().map(String::from).collect::<Vec<_>>())
 }
 
@@ -24,17 +24,17 @@ fn dialogs_are_named() {
         ("codex-trust", "a folder trust dialog"),
         ("gemini-permission", "a permission prompt"),
     ] {
-        assert_eq!(obstacle(&captured(name)), Some(Sight::Dialog(what.into())), "{name}");
+        assert_eq!(obstacle(&captured(name)), Some(Obstacle::Dialog(what.into())), "{name}");
     }
     let unknown = captured("codex-trust").replace("Trust this folder?", "Try the new model?");
-    assert_eq!(obstacle(&unknown), Some(Sight::Dialog("a menu".into())));
+    assert_eq!(obstacle(&unknown), Some(Obstacle::Dialog("a menu".into())));
 }
 
 #[test]
 fn a_limit_is_seen_with_its_reset_time_where_one_is_shown() {
     for cli in ["claude", "codex", "gemini", "opencode"] {
         let seen = obstacle(&captured(&format!("{cli}-limit")));
-        let Some(Sight::Trouble(Ending::Limited { until, .. })) = seen else {
+        let Some(Obstacle::Failure(Ending::Limited { until, .. })) = seen else {
             panic!("{cli} {seen:?}")
         };
         assert_eq!(until.is_some(), cli != "gemini", "{cli}");
@@ -48,7 +48,7 @@ fn a_login_failure_is_seen_with_its_fix() {
         ["codex-login-menu", "gemini-login-menu", "gemini-login-refused", "opencode-login-refused"]
     {
         let seen = obstacle(&captured(name));
-        let Some(Sight::Trouble(Ending::LoggedOut { fix, .. })) = seen else {
+        let Some(Obstacle::Failure(Ending::LoggedOut { fix, .. })) = seen else {
             panic!("{name} {seen:?}")
         };
         assert_eq!(fix.split(' ').next(), name.split('-').next());

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Draft, MAX_ENTRIES, Options, Problems, Spanned, Subject, lines};
 use crate::batch::remote::Machine;
-use crate::config::syntax::{self, Kind, Member, Node};
+use crate::config::syntax::{self, Member, Node, NodeKind};
 use crate::config::{Diagnostic, shape};
 
 const TOP_KEYS: [&str; 4] = ["entries", "config", "agent", "enable"];
@@ -69,12 +69,12 @@ pub fn tree(text: &str, origin: &str) -> Option<Result<Node, Diagnostic>> {
 }
 
 pub fn read(root: &Node, problems: &mut Problems) -> (Options, Vec<Draft>) {
-    if matches!(root.kind, Kind::Object(_)) {
+    if matches!(root.kind, NodeKind::Object(_)) {
         problems.extend(shape::errors(root, &TOP_SCHEMA));
     }
     let options = options(root, problems);
     let list = field(root, "entries").map_or(root, |member| &member.value);
-    let Kind::Array(items) = &list.kind else {
+    let NodeKind::Array(items) = &list.kind else {
         let fix = r#"write { entries: ["an objective", { objective: "another" }] }"#;
         problems.add(&list.span, "a batch needs a list of entries", fix);
         return (options, Vec::new());
@@ -139,7 +139,7 @@ fn options(object: &Node, problems: &mut Problems) -> Options {
         agents: values("agent").map(|agent| format!("*={agent}")).collect(),
         enable: values("enable").collect(),
     };
-    if let Some(Kind::Object(steps)) = field(object, "agent").map(|member| &member.value.kind) {
+    if let Some(NodeKind::Object(steps)) = field(object, "agent").map(|member| &member.value.kind) {
         for Member { key, value, .. } in steps.iter().filter(|step| !syntax::is_comment(&step.key))
         {
             let agent = value.as_str().and_then(|text| filled(text, value, "an agent", problems));
@@ -151,7 +151,7 @@ fn options(object: &Node, problems: &mut Problems) -> Options {
 
 /// Returns the member with this key. `null` leaves a field unset.
 fn field<'a>(object: &'a Node, key: &str) -> Option<&'a Member> {
-    object.member(key).filter(|member| !matches!(member.value.kind, Kind::Null))
+    object.member(key).filter(|member| !matches!(member.value.kind, NodeKind::Null))
 }
 
 /// Returns the strings of a field that holds one string or a list of strings.

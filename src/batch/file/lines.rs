@@ -65,8 +65,8 @@ fn objective(line: &str) -> Option<&str> {
     };
     let text = match markdown::checkbox_word(content) {
         Some((Checkbox::Done, _)) => return None,
-        Some((_, text)) => text,
-        None => content.strip_prefix("[ ]").unwrap_or(content),
+        // Any other box stays in the text, whose digest identifies the entry in a stored batch.
+        _ => content.strip_prefix("[ ]").unwrap_or(content),
     };
     let text = text.trim_start_matches(TYPOGRAPHIC_BULLETS).trim_start();
     (!is_comment(line) && text.contains(char::is_alphanumeric)).then_some(text)

@@ -33,7 +33,7 @@ pub fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problems) -> V
             options: draft.options,
             machine: machines.get(&groups[position]).cloned(),
             after: graph.waits(position).to_vec(),
-            campaign: groups[position],
+            group: groups[position],
         })
     });
     entries.collect()

@@ -87,7 +87,7 @@ pub struct Entry {
     /// The positions of the entries that this entry waits for. There is no cycle.
     pub after: Vec<usize>,
     /// A number that is the same for all entries that `after` connects.
-    pub campaign: usize,
+    pub group: usize,
 }
 
 /// A value and its byte range in the file.

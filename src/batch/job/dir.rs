@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 
-use super::{Carried, JobId, JobRequest, Result};
+use super::{JobId, JobRequest, PackedConfig, Result};
 use crate::engine::State;
 use crate::platform;
 use crate::runs::RunHistory;
@@ -79,7 +79,7 @@ impl JobDir {
     }
 
     /// Saves a config that came from another machine, and returns its path.
-    pub(super) fn unpack(&self, config: &Carried) -> Result<PathBuf> {
+    pub(super) fn unpack(&self, config: &PackedConfig) -> Result<PathBuf> {
         let folder = self.folder.join("config");
         let file = folder.join(Path::new(&config.name).file_name().unwrap_or("config".as_ref()));
         fs::create_dir_all(&folder)?;

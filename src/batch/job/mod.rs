@@ -12,9 +12,9 @@ mod watch;
 
 pub use dir::JobDir;
 pub use perform::perform;
-pub use request::{Carried, JobId, JobRequest, Pipeline, Revive, Start};
+pub use request::{JobId, JobPipeline, JobRequest, JobStart, PackedConfig, ResumePolicy};
 pub use result_commit::result_branch;
-pub use summary::{Command, Need, Progress, RunSummary, Trouble};
+pub use summary::{Command, JobProblem, JobProgress, Need, RunSummary};
 pub use watch::{JobWatcher, follow};
 
 use super::Result;

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::result_commit::starting_commit;
-use super::{JobDir, JobId, JobRequest, Result, Revive};
+use super::{JobDir, JobId, JobRequest, Result, ResumePolicy};
 use crate::engine::status::RunStatus;
-use crate::journal::Finish;
+use crate::journal::RunOutcome;
 use crate::runs::worktree::{self, WorktreeRequest};
-use crate::runs::{self, Error, Nobody, Output, RunHistory, RuntimeBackend, StartRequest};
+use crate::runs::{self, Nobody, Output, RunHistory, RuntimeBackend, StartRequest};
 use crate::util::error::UserError;
 use crate::workspace::{RunDir, Workspace};
 
@@ -16,27 +16,27 @@ use crate::workspace::{RunDir, Workspace};
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Returns how the run ended, or `None` if there was nothing to do.
-pub fn perform(here: &Workspace, id: &JobId) -> Result<Option<Finish>, Error> {
+pub fn perform(here: &Workspace, id: &JobId) -> Result<Option<RunOutcome>> {
     let dir = JobDir::of(here, id);
     let lock = dir.lock()?;
     let request = dir.request()?;
     let result = match dir.run() {
-        Some(run) if lock.waited => resume(&dir, run, Revive::Crashed),
-        Some(run) => resume(&dir, run, request.revive),
+        Some(run) if lock.waited => resume(&dir, run, ResumePolicy::Crashed),
+        Some(run) => resume(&dir, run, request.resume_policy),
         None => start(&dir, request),
     };
     // This saves the run's id, in case no batch is watching the job.
     dir.run();
     if let Err(error) = &result {
-        dir.set_error(&error.to_string()).map_err(Error::Incomplete)?;
+        dir.set_error(&error.to_string()).map_err(UserError::after_changes)?;
     }
     result
 }
 
-fn resume(dir: &JobDir, run: RunDir, mut policy: Revive) -> Result<Option<Finish>, Error> {
+fn resume(dir: &JobDir, run: RunDir, mut policy: ResumePolicy) -> Result<Option<RunOutcome>> {
     // If the run ends while we wait for it, resume it only if it crashed.
     while dir.here.coordinator_alive(&run) {
-        policy = Revive::Crashed;
+        policy = ResumePolicy::Crashed;
         std::thread::sleep(POLL_INTERVAL);
     }
     let history = RunHistory::read(run).map_err(|cause| {
@@ -49,12 +49,12 @@ fn resume(dir: &JobDir, run: RunDir, mut policy: Revive) -> Result<Option<Finish
     runs::resume(&dir.here, history.run, Default::default(), &Nobody).map(Some)
 }
 
-fn start(dir: &JobDir, request: JobRequest) -> Result<Option<Finish>, Error> {
+fn start(dir: &JobDir, request: JobRequest) -> Result<Option<RunOutcome>> {
     let start = request.start.ok_or_else(|| {
         UserError::new("its run is not on this machine").hint("start over with --new")
     })?;
     if dir.is_cancelled() {
-        return Ok(Some(Finish::Interrupted));
+        return Ok(Some(RunOutcome::Interrupted));
     }
     let path = match dir.worktree() {
         Some(path) => path,
@@ -67,11 +67,11 @@ fn start(dir: &JobDir, request: JobRequest) -> Result<Option<Finish>, Error> {
     };
     dir.set_worktree(&path)?;
     if dir.is_cancelled() {
-        return Ok(Some(Finish::Interrupted));
+        return Ok(Some(RunOutcome::Interrupted));
     }
 
     let (mut folder, mut config) = (std::env::current_dir()?, start.pipeline.config);
-    if let Some(packed) = &start.pipeline.carried {
+    if let Some(packed) = &start.pipeline.packed_config {
         config = Some(dir.unpack(packed)?.display().to_string());
         // The config's skills are those of the commit, and the main checkout may be at another.
         let wanted = path.join(PathBuf::from_iter(&packed.folder));

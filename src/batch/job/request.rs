@@ -58,20 +58,20 @@ impl fmt::Display for JobId {
 pub struct JobRequest {
     pub id: JobId,
     #[serde(rename = "revive")]
-    pub revive: Revive,
+    pub resume_policy: ResumePolicy,
     /// `None` if the run is known to exist.
-    pub start: Option<Start>,
+    pub start: Option<JobStart>,
 }
 
 /// Which stopped runs are resumed. Each level includes the levels before it.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
-pub enum Revive {
+pub enum ResumePolicy {
     Crashed,
     Unfinished,
     Failed,
 }
 
-impl Revive {
+impl ResumePolicy {
     pub fn covers(self, status: RunStatus) -> bool {
         match status {
             RunStatus::Succeeded => false,
@@ -84,21 +84,21 @@ impl Revive {
 
 /// How a job's run starts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Start {
+pub struct JobStart {
     pub objective: String,
     pub commit: CommitId,
     /// Jobs on the same machine. If there are any, the run starts from their results, not `commit`.
     pub after: Vec<JobId>,
-    pub pipeline: Pipeline,
+    pub pipeline: JobPipeline,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pipeline {
+pub struct JobPipeline {
     /// `--config` as typed.
     pub config: Option<String>,
     /// The config's text. If it is present, `config` is not used.
     #[serde(rename = "carried")]
-    pub carried: Option<Carried>,
+    pub packed_config: Option<PackedConfig>,
     pub overrides: Overrides,
     /// `None` takes Orca if it is found.
     pub runtime: Option<RuntimeKind>,
@@ -106,7 +106,7 @@ pub struct Pipeline {
 
 /// A config for a remote machine, whose checkout may lack the file or hold another version of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Carried {
+pub struct PackedConfig {
     pub name: String,
     pub text: String,
     /// The folder that the command was typed in, as the parts of its path inside the checkout.

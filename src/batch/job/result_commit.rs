@@ -1,7 +1,7 @@
 //! Makes a commit of a job's result, for the jobs that build on it and for another machine to fetch.
 
 use super::dir::read_state;
-use super::{JobDir, JobId, Result, Start};
+use super::{JobDir, JobId, JobStart, Result};
 use crate::engine::status::RunStatus;
 use crate::git::{CommitId, Git};
 use crate::journal::Checkpoint;
@@ -10,7 +10,7 @@ use crate::util::term::one_line;
 use crate::workspace::Workspace;
 
 /// Returns the request's commit or, if the job comes after other jobs, a merge of their results.
-pub(super) fn starting_commit(here: &Workspace, start: &Start) -> Result<CommitId> {
+pub(super) fn starting_commit(here: &Workspace, start: &JobStart) -> Result<CommitId> {
     let git = Git::bookkeeping(here.root());
     let mut results = start.after.iter().map(|id| result_commit(here, &git, id));
     let Some(first) = results.next() else { return Ok(start.commit.clone()) };

@@ -6,22 +6,22 @@ use crate::engine::State;
 use crate::engine::status::{self, RunStatus, StepStatus};
 use crate::report::hints::{Hint, Hints};
 use crate::report::needs;
-use crate::report::tally::Tally;
+use crate::report::step_summary::StepSummary;
 use crate::util::term::one_line;
 use crate::workspace::RunDir;
 
 const LONGEST_TEXT: usize = 400;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
+pub struct JobProgress {
     pub run: Option<RunSummary>,
     #[serde(rename = "trouble")]
-    pub trouble: Option<Trouble>,
+    pub problem: Option<JobProblem>,
 }
 
 /// A problem that is not a failure of the run itself. Each text says what to do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Trouble {
+pub enum JobProblem {
     /// The run could not be started or resumed.
     Refused(String),
     /// The job's machine does not answer.
@@ -86,8 +86,10 @@ impl RunSummary {
         let (status, hints) = (RunStatus::of(state, has_coordinator), Hints::named(state, run));
         let (worktree, spent) = (&state.invocation.worktree, status::spent(state));
         let page = worktree.join(&state.plan.artifacts_dir).join("status.html");
-        let steps = Tally::all(state).into_iter().map(|tally| (&tally.step.id, tally.mark()));
-        let steps = steps.filter(|(_, mark)| *mark != StepStatus::Skipped);
+        let steps = StepSummary::all(state)
+            .into_iter()
+            .map(|step_summary| (&step_summary.step.id, step_summary.status()));
+        let steps = steps.filter(|(_, status)| *status != StepStatus::Skipped);
         let needs = needs::Need::all(state, &hints).into_iter().map(|need| Need {
             headline: need.headline,
             text: one_line(&need.text, LONGEST_TEXT),
@@ -122,7 +124,7 @@ impl RunSummary {
     }
 
     /// Returns the ids of the steps that have this status.
-    pub fn steps_at(&self, mark: StepStatus) -> Vec<&str> {
-        self.steps.iter().filter(|step| step.status == mark).map(|step| &*step.id).collect()
+    pub fn steps_at(&self, status: StepStatus) -> Vec<&str> {
+        self.steps.iter().filter(|step| step.status == status).map(|step| &*step.id).collect()
     }
 }

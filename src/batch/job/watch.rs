@@ -6,13 +6,14 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::dir::read_state;
-use super::{JobDir, JobId, JobRequest, Progress, Result, RunSummary, Trouble};
+use super::{JobDir, JobId, JobProblem, JobProgress, JobRequest, Result, RunSummary};
 use crate::platform;
 use crate::runner::control::Request;
 use crate::util::blocking::unblock;
 use crate::workspace::Workspace;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(400);
+const STOP_TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Watches a job's run, whichever process coordinates it.
 #[derive(Clone)]
@@ -56,8 +57,8 @@ pub async fn follow(
     here: &Workspace,
     request: &JobRequest,
     stop: &CancellationToken,
-    report: impl Fn(Progress),
-) -> Progress {
+    report: impl Fn(JobProgress),
+) -> JobProgress {
     let dir = JobDir::of(here, &request.id);
     let mut error = match run_process(&dir, request, stop, report).await {
         Ok(()) => dir.error(),
@@ -67,14 +68,14 @@ pub async fn follow(
     if error.is_none() && run.is_none() && !stop.is_cancelled() {
         error = Some(format!("it ended before its run began; see {}", dir.log().display()));
     }
-    Progress { run, trouble: error.map(Trouble::Refused) }
+    JobProgress { run, problem: error.map(JobProblem::Refused) }
 }
 
 async fn run_process(
     dir: &JobDir,
     request: &JobRequest,
     stop: &CancellationToken,
-    report: impl Fn(Progress),
+    report: impl Fn(JobProgress),
 ) -> Result {
     let (own_dir, own_request) = (dir.clone(), request.clone());
     unblock(move || own_dir.submit(&own_request)).await?;
@@ -82,12 +83,13 @@ async fn run_process(
     let mut watcher = JobWatcher::new(&dir.here, &request.id);
     loop {
         if let Some(run) = watcher.poll().await {
-            report(Progress { run: Some(run), trouble: None });
+            report(JobProgress { run: Some(run), problem: None });
         }
         if stop.is_cancelled() {
             let dir = dir.clone();
             if let Some(run) = unblock(move || dir.cancel().map(|()| dir.run())).await? {
-                Request::Stop.send(&run).await;
+                // The next round of the loop asks again if the coordinator does not reply.
+                Request::Stop.send_within(&run, STOP_TIME_LIMIT).await;
             }
         }
         tokio::select! {

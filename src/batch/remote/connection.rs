@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::encryption::PublicKey;
-use super::frame::{Assembly, TerminalFrame};
-use super::message::{PROTOCOL, Report, Request};
+use super::frame::{FrameReader, TerminalFrame};
+use super::message::{PROTOCOL, ServerReport, ServerRequest};
 use super::{Error, RemoteRepo, Result};
 use crate::orca::{Selector, TerminalHandle};
 use crate::platform;
@@ -38,11 +38,11 @@ impl<'a> Connection<'a> {
     }
 
     /// Types the request into the terminal. The call is safe to repeat.
-    pub async fn send(&self, request: &Request) -> Result {
+    pub async fn send(&self, request: &ServerRequest) -> Result {
         let encrypted = self.key.as_ref().ok_or(Error::Disconnected)?.encrypt(&request.packed())?;
         // Each call stays well below the limit for one argument.
         let lines_per_call = platform::MAX_ARGUMENT / 100;
-        for lines in Request::in_lines(&encrypted).chunks(lines_per_call) {
+        for lines in ServerRequest::in_lines(&encrypted).chunks(lines_per_call) {
             let text = format!("\r{}\r", lines.join("\r"));
             self.repo.orca.terminal_type(&self.terminal, &text).await?;
         }
@@ -50,19 +50,20 @@ impl<'a> Connection<'a> {
     }
 
     /// Returns the latest report, if a report is visible.
-    pub async fn read(&mut self) -> Result<Option<Report>> {
+    pub async fn read(&mut self) -> Result<Option<ServerReport>> {
         let silent_since = self.silent_since.take().unwrap_or_else(Instant::now);
         let text = self.repo.orca.read_tail(&self.terminal, LINES_READ).await?;
         let text = text.ok_or(Error::Disconnected)?;
-        let mut assembly = Assembly::default();
-        let report = text.lines().filter_map(|line| assembly.take::<Report>(line, Some)).last();
-        if let Some(Report::Ready { key, .. }) = &report {
+        let mut frame_reader = FrameReader::default();
+        let report =
+            text.lines().filter_map(|line| frame_reader.take::<ServerReport>(line, Some)).last();
+        if let Some(ServerReport::Ready { key, .. }) = &report {
             self.key = Some(key.clone());
         }
         let has_ended = text.contains(ENDED);
         match report {
-            Some(Report::Checked(_) | Report::Over(_)) => Ok(report),
-            Some(Report::Ready { protocol, version, .. }) if protocol != PROTOCOL => {
+            Some(ServerReport::Checked(_) | ServerReport::Over(_)) => Ok(report),
+            Some(ServerReport::Ready { protocol, version, .. }) if protocol != PROTOCOL => {
                 let (theirs, ours) = (one_line(&version, 40), env!("CARGO_PKG_VERSION"));
                 let problem =
                     format!("it has orca-flow {theirs}, which cannot work with this {ours}");

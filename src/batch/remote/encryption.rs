@@ -28,11 +28,6 @@ impl PublicKey {
 }
 
 impl PrivateKey {
-    // REMOVE: use decrypt
-    pub fn open(&self, encrypted: &[u8]) -> Option<Vec<u8>> {
-        self.decrypt(encrypted)
-    }
-
     /// Returns `None` if the request is damaged or was encrypted for another key.
     pub fn decrypt(&self, encrypted: &[u8]) -> Option<Vec<u8>> {
         const X25519_BYTES: usize = 32;

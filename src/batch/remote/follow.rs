@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::connection::{Connection, close_terminal};
-use super::message::{Report, Request};
+use super::message::{ServerReport, ServerRequest};
 use super::{Error, Machine, RemoteRepo, Result};
-use crate::batch::job::{JobRequest, Pipeline, Progress, Revive, Trouble};
+use crate::batch::job::{JobPipeline, JobProblem, JobProgress, JobRequest, ResumePolicy};
+use crate::git::CommitId;
 use crate::orca::TerminalHandle;
 use crate::util::error::OkOrLog;
 use crate::workspace::Workspace;
@@ -25,8 +26,8 @@ const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(120);
 /// How many remote servers in a row may be disconnected before they report on the run.
 const MAX_SERVER_STARTS: u32 = 3;
 
-pub enum News {
-    Progress(Box<Progress>),
+pub enum JobUpdate {
+    JobProgress(Box<JobProgress>),
     /// The terminal that is open for the job. The next process that follows the job must close it.
     Terminal(Option<TerminalHandle>),
 }
@@ -36,7 +37,8 @@ pub enum News {
 pub async fn check(
     machine: &Machine,
     here: &Workspace,
-    (commit, pipelines): (String, Vec<Pipeline>),
+    commit: CommitId,
+    pipelines: Vec<JobPipeline>,
     stop: &CancellationToken,
 ) -> Result<Vec<String>> {
     let repo = RemoteRepo::find(machine, here).await?;
@@ -44,12 +46,12 @@ pub async fn check(
     let mut connection = follower
         .retry_while_down(async || Connection::open(&repo, "orca-flow check").await)
         .await?;
-    let (request, mut sent_at) = (Request::Check { commit, pipelines }, None);
+    let (request, mut sent_at) = (ServerRequest::Check { commit, pipelines }, None);
     let checked = stop.run_until_cancelled(async {
         loop {
             match follower.retry_while_down(async || connection.read().await).await? {
-                Some(Report::Checked(problems)) => return Ok(problems),
-                Some(Report::Ready { .. }) => {
+                Some(ServerReport::Checked(problems)) => return Ok(problems),
+                Some(ServerReport::Ready { .. }) => {
                     follower
                         .retry_while_down(async || {
                             send_once(&connection, &request, &mut sent_at).await
@@ -67,14 +69,15 @@ pub async fn check(
     problems
 }
 
-/// Performs a job on a remote machine. `old_terminal` comes from the last [`News::Terminal`].
+/// Performs a job on a remote machine. `old_terminal` comes from the last [`JobUpdate::Terminal`].
 pub async fn follow(
     machine: &Machine,
     here: &Workspace,
-    (job, old_terminal): (JobRequest, Option<TerminalHandle>),
+    job: JobRequest,
+    old_terminal: Option<TerminalHandle>,
     stop: &CancellationToken,
-    send_news: impl Fn(News),
-) -> Progress {
+    send_news: impl Fn(JobUpdate),
+) -> JobProgress {
     let mut follower = Follower::new(stop, &send_news, MAX_OUTAGE);
     let followed = async {
         let repo =
@@ -82,21 +85,21 @@ pub async fn follow(
         follower.follow_job(&repo, job, old_terminal).await
     };
     followed.await.unwrap_or_else(|error| {
-        let trouble = match error {
-            Error::NotSetUp(error) => Trouble::Refused(error.to_string()),
-            error => Trouble::Unreachable(format!(
+        let problem = match error {
+            Error::NotSetUp(error) => JobProblem::Refused(error.to_string()),
+            error => JobProblem::Unreachable(format!(
                 "{}. A run that has begun goes on there; the same command picks it up",
                 error.to_string().trim_end_matches('.')
             )),
         };
-        Progress { run: None, trouble: Some(trouble) }
+        JobProgress { run: None, problem: Some(problem) }
     })
 }
 
 /// Sends the request unless it was already sent. Fails if the server takes too long to confirm it.
 async fn send_once(
     connection: &Connection<'_>,
-    request: &Request,
+    request: &ServerRequest,
     sent_at: &mut Option<Instant>,
 ) -> Result {
     match sent_at {
@@ -111,16 +114,20 @@ async fn send_once(
 
 struct Follower<'a> {
     stop: &'a CancellationToken,
-    send_news: &'a dyn Fn(News),
+    send_news: &'a dyn Fn(JobUpdate),
     max_outage: Duration,
     changed_at: Instant,
     down_since: Option<Instant>,
     /// The last report of the current remote server.
-    last: Option<Progress>,
+    last: Option<JobProgress>,
 }
 
 impl<'a> Follower<'a> {
-    fn new(stop: &'a CancellationToken, send_news: &'a dyn Fn(News), max_outage: Duration) -> Self {
+    fn new(
+        stop: &'a CancellationToken,
+        send_news: &'a dyn Fn(JobUpdate),
+        max_outage: Duration,
+    ) -> Self {
         Self {
             stop,
             send_news,
@@ -136,7 +143,7 @@ impl<'a> Follower<'a> {
         repo: &RemoteRepo,
         mut job: JobRequest,
         mut open: Option<TerminalHandle>,
-    ) -> Result<Progress> {
+    ) -> Result<JobProgress> {
         let (title, mut failures) = (job.id.to_string(), 0);
         loop {
             if let Some(terminal) = &open {
@@ -145,19 +152,19 @@ impl<'a> Follower<'a> {
             let mut connection =
                 self.retry_while_down(async || Connection::open(repo, &title).await).await?;
             open = Some(connection.terminal.clone());
-            (self.send_news)(News::Terminal(open.clone()));
+            (self.send_news)(JobUpdate::Terminal(open.clone()));
             let ended = self.exchange(repo, &mut connection, &job).await;
             failures += 1;
             if self.last.take().is_some_and(|last| last.run.is_some()) {
                 // The run exists. If it is found stopped later, somebody stopped it on purpose.
-                job.revive = Revive::Crashed;
+                job.resume_policy = ResumePolicy::Crashed;
                 failures = 0;
             }
             if !matches!(ended, Err(Error::Disconnected)) || failures == MAX_SERVER_STARTS {
                 if self.down_since.is_none()
                     && close_terminal(repo, &connection.terminal).await.ok_or_log().is_some()
                 {
-                    (self.send_news)(News::Terminal(None));
+                    (self.send_news)(JobUpdate::Terminal(None));
                 }
                 return ended;
             }
@@ -169,34 +176,36 @@ impl<'a> Follower<'a> {
         repo: &RemoteRepo,
         connection: &mut Connection<'_>,
         job: &JobRequest,
-    ) -> Result<Progress> {
-        let request = Request::JobRequest(job.clone().into());
+    ) -> Result<JobProgress> {
+        let request = ServerRequest::JobRequest(job.clone().into());
         let (mut sent_at, mut is_stop_sent) = (None, false);
         self.changed_at = Instant::now();
         loop {
             match self.retry_while_down(async || connection.read().await).await? {
-                Some(Report::Over(progress)) => return Ok(repo.with_remote_hints(progress)),
+                Some(ServerReport::Over(progress)) => return Ok(repo.with_remote_hints(progress)),
                 // A job that is cancelled before it was sent must not start a run.
-                Some(Report::Ready { .. })
+                Some(ServerReport::Ready { .. })
                     if self.stop.is_cancelled() && sent_at.is_none() && job.start.is_some() =>
                 {
-                    return Ok(Progress::default());
+                    return Ok(JobProgress::default());
                 }
-                Some(Report::Ready { .. }) => {
+                Some(ServerReport::Ready { .. }) => {
                     self.retry_while_down(async || {
                         send_once(connection, &request, &mut sent_at).await
                     })
                     .await?;
                 }
-                Some(Report::Working(progress)) if self.last.as_ref() != Some(&progress) => {
+                Some(ServerReport::Working(progress)) if self.last.as_ref() != Some(&progress) => {
                     self.changed_at = Instant::now();
                     self.last = Some(progress.clone());
-                    (self.send_news)(News::Progress(repo.with_remote_hints(progress).into()));
+                    (self.send_news)(JobUpdate::JobProgress(
+                        repo.with_remote_hints(progress).into(),
+                    ));
                 }
                 _ => {}
             }
             if self.stop.is_cancelled() && sent_at.is_some() && !is_stop_sent {
-                self.retry_while_down(async || connection.send(&Request::Stop).await).await?;
+                self.retry_while_down(async || connection.send(&ServerRequest::Stop).await).await?;
                 is_stop_sent = true;
                 self.changed_at = Instant::now();
             }
@@ -210,9 +219,10 @@ impl<'a> Follower<'a> {
             match call().await {
                 Err(Error::Orca(error)) if error.is_transient() => {
                     let since = *self.down_since.get_or_insert_with(|| {
-                        let trouble = Trouble::Unreachable("the link is down; trying again".into());
-                        let progress = Progress { run: None, trouble: Some(trouble) };
-                        (self.send_news)(News::Progress(progress.into()));
+                        let problem =
+                            JobProblem::Unreachable("the link is down; trying again".into());
+                        let progress = JobProgress { run: None, problem: Some(problem) };
+                        (self.send_news)(JobUpdate::JobProgress(progress.into()));
                         Instant::now()
                     });
                     if self.stop.is_cancelled() || since.elapsed() > self.max_outage {
@@ -222,7 +232,7 @@ impl<'a> Follower<'a> {
                 }
                 done => {
                     if self.down_since.take().is_some() {
-                        (self.send_news)(News::Progress(Box::default()));
+                        (self.send_news)(JobUpdate::JobProgress(Box::default()));
                     }
                     return done;
                 }

@@ -42,12 +42,12 @@ pub trait TerminalFrame: Serialize + DeserializeOwned {
 
 /// Collects the lines of the latest frame.
 #[derive(Default)]
-pub struct Assembly {
+pub struct FrameReader {
     tag: String,
     pieces: BTreeMap<usize, String>,
 }
 
-impl Assembly {
+impl FrameReader {
     /// Adds a line, and returns the value if the frame is complete. Pass `Some` as `decrypt` for a
     /// frame that is not encrypted.
     pub fn take<P: TerminalFrame>(
@@ -88,8 +88,8 @@ mod tests {
     }
 
     fn received(lines: impl IntoIterator<Item = String>) -> Vec<String> {
-        let mut assembly = Assembly::default();
-        lines.into_iter().filter_map(|line| assembly.take(&line, Some)).collect()
+        let mut frame_reader = FrameReader::default();
+        lines.into_iter().filter_map(|line| frame_reader.take(&line, Some)).collect()
     }
 
     #[test]

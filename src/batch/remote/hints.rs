@@ -1,13 +1,13 @@
 //! The commands that continue a remote run and bring its result to this machine.
 
 use super::RemoteRepo;
-use crate::batch::job::{Command, Progress};
+use crate::batch::job::{Command, JobProgress};
 use crate::platform::{command_line, in_folder};
 
 impl RemoteRepo {
     /// Makes the run's commands work from any folder of the remote machine, and adds the commands
     /// that transfer the result.
-    pub(super) fn with_remote_hints(&self, mut progress: Progress) -> Progress {
+    pub(super) fn with_remote_hints(&self, mut progress: JobProgress) -> JobProgress {
         let Some(run) = &mut progress.run else { return progress };
         if let Some(branch) = &run.result {
             let file = format!("../{branch}.bundle");

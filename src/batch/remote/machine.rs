@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::orca::{self, Client, Code, Repo, is_same_repository};
+use crate::util::blocking::unblock;
 use crate::util::error::UserError;
 use crate::util::term::one_line;
 use crate::workspace::Workspace;
@@ -88,12 +89,12 @@ pub(super) struct SharedRemote {
 
 impl RemoteRepo {
     pub async fn find(machine: &Machine, here: &Workspace) -> super::Result<Self> {
-        let cli = orca::find_cli().await?.ok_or_else(|| {
+        let cli = unblock(orca::find).await?.ok_or_else(|| {
             UserError::new("other machines are reached through Orca's CLI, which was not found")
                 .hint("put it on PATH or in ORCA_CLI_COMMAND")
         })?;
         // The client does not retry, because the callers handle an outage themselves.
-        let orca = machine.reach(Client::new(cli)).with_patience(Duration::ZERO);
+        let orca = machine.reach(Client::new(cli)).with_retry_time(Duration::ZERO);
         let repos = match orca.repo_list().await {
             Err(error) if error.code() == Some(Code::InvalidArgument) => {
                 let fix = if machine.0 == PAIRED {

@@ -4,18 +4,19 @@ use serde::{Deserialize, Serialize};
 
 use super::encryption::PublicKey;
 use super::frame::TerminalFrame;
-use crate::batch::job::{JobRequest, Pipeline, Progress};
+use crate::batch::job::{JobPipeline, JobProgress, JobRequest};
+use crate::git::CommitId;
 
 /// Must be raised for any change to these types, or to the types in them, that an older version
 /// would misread.
 pub const PROTOCOL: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
+pub enum ServerRequest {
     /// Asks whether runs of these pipelines could start from this commit.
     Check {
-        commit: String,
-        pipelines: Vec<Pipeline>,
+        commit: CommitId,
+        pipelines: Vec<JobPipeline>,
     },
     #[serde(rename = "Order")]
     JobRequest(Box<JobRequest>),
@@ -23,7 +24,7 @@ pub enum Request {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Report {
+pub enum ServerReport {
     /// The first report. Its shape never changes, so that any version can read it.
     Ready {
         protocol: u32,
@@ -31,16 +32,16 @@ pub enum Report {
         /// Requests are encrypted for this key.
         key: PublicKey,
     },
-    Working(Progress),
+    Working(JobProgress),
     /// The problems that the check found.
     Checked(Vec<String>),
-    Over(Progress),
+    Over(JobProgress),
 }
 
-impl TerminalFrame for Request {
+impl TerminalFrame for ServerRequest {
     const MARK: &str = "#?";
 }
 
-impl TerminalFrame for Report {
+impl TerminalFrame for ServerReport {
     const MARK: &str = "#=";
 }

@@ -14,9 +14,7 @@ mod machine;
 mod message;
 pub mod server;
 
-// REMOVE: use encryption
-use encryption as seal;
-pub use follow::{News, check, follow};
+pub use follow::{JobUpdate, check, follow};
 pub use machine::{Machine, RemoteRepo};
 
 use crate::util::error::UserError;

@@ -3,73 +3,74 @@
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::frame::{Assembly, TerminalFrame};
-use super::message::{PROTOCOL, Report, Request};
-use super::seal::{self, PrivateKey};
-use crate::batch::job::{self, Progress};
+use super::encryption::{self, PrivateKey};
+use super::frame::{FrameReader, TerminalFrame};
+use super::message::{PROTOCOL, ServerReport, ServerRequest};
+use crate::batch::job::{self, JobProgress};
 use crate::batch::readiness::problems_for_remote_batch;
 use crate::engine::status::StepStatus;
-use crate::git::CommitId;
 use crate::util::blocking::unblock;
 use crate::util::term::one_line;
 use crate::workspace::Workspace;
 
 /// Serves one request.
 pub async fn serve(here: Workspace) -> super::Result {
-    let (key, private) = seal::key_pair()?;
-    report(&Report::Ready { protocol: PROTOCOL, version: env!("CARGO_PKG_VERSION").into(), key });
+    let (key, private) = encryption::key_pair()?;
+    report(&ServerReport::Ready {
+        protocol: PROTOCOL,
+        version: env!("CARGO_PKG_VERSION").into(),
+        key,
+    });
     let mut requests = listen(private);
     let Some(request) = requests.recv().await else { return Ok(()) };
-    report(&Report::Working(Progress::default()));
+    report(&ServerReport::Working(JobProgress::default()));
     match request {
-        Request::Check { commit, pipelines } => {
-            let problems = unblock(move || {
-                problems_for_remote_batch(&here, &CommitId::new(commit), &pipelines)
-            })
-            .await;
-            report(&Report::Checked(
+        ServerRequest::Check { commit, pipelines } => {
+            let problems =
+                unblock(move || problems_for_remote_batch(&here, &commit, &pipelines)).await;
+            report(&ServerReport::Checked(
                 problems.iter().take(20).map(|problem| one_line(problem, 600)).collect(),
             ));
         }
-        Request::JobRequest(request) => {
+        ServerRequest::JobRequest(request) => {
             let stop = CancellationToken::new();
             let stop_on_request = stop.clone();
             tokio::spawn(async move {
                 while let Some(request) = requests.recv().await {
-                    if matches!(request, Request::Stop) {
+                    if matches!(request, ServerRequest::Stop) {
                         stop_on_request.cancel();
                     }
                 }
             });
-            let on_progress = |progress| report(&Report::Working(progress));
+            let on_progress = |progress| report(&ServerReport::Working(progress));
             let mut progress = job::follow(&here, &request, &stop, on_progress).await;
             if let Some(run) = &mut progress.run {
                 run.result = unblock(move || job::result_branch(&here, &request.id)).await;
             }
-            report(&Report::Over(progress));
+            report(&ServerReport::Over(progress));
         }
-        Request::Stop => report(&Report::Over(Progress::default())),
+        ServerRequest::Stop => report(&ServerReport::Over(JobProgress::default())),
     }
     Ok(())
 }
 
-fn listen(key: PrivateKey) -> mpsc::UnboundedReceiver<Request> {
+fn listen(key: PrivateKey) -> mpsc::UnboundedReceiver<ServerRequest> {
     let (sender, receiver) = mpsc::unbounded_channel();
     std::thread::spawn(move || {
-        let mut assembly = Assembly::default();
+        let mut frame_reader = FrameReader::default();
         let lines = std::io::BufRead::split(std::io::stdin().lock(), b'\n').map_while(Result::ok);
         let mut requests = lines.filter_map(|line| {
-            assembly.take(&String::from_utf8_lossy(&line), |sealed| key.open(&sealed))
+            frame_reader.take(&String::from_utf8_lossy(&line), |encrypted| key.decrypt(&encrypted))
         });
         requests.try_for_each(|request| sender.send(request))
     });
     receiver
 }
 
-fn report(report: &Report) {
-    outln!("\n{}", Report::in_lines(&report.packed()).join("\n"));
+fn report(report: &ServerReport) {
+    outln!("\n{}", ServerReport::in_lines(&report.packed()).join("\n"));
     // This line is for a person who looks at the terminal.
-    if let Report::Working(Progress { run: Some(run), .. }) = report {
+    if let ServerReport::Working(JobProgress { run: Some(run), .. }) = report {
         let steps = one_line(&run.steps_at(StepStatus::Running).join(", "), 200);
         outln!(
             "Run {} is followed from another machine; `orca-flow stop {0}` ends it. {steps}",

@@ -36,7 +36,7 @@ pub fn create(context: &Context, file: &Path) -> Result<String> {
 
 fn ask_agent(context: &Context, idea: &str, agent: Option<&str>) -> Result<PathBuf> {
     context.note_change();
-    pipeline::run(context, ("issue-draft", "ISSUE.md"), idea, agent)
+    pipeline::run(context, "issue-draft", "ISSUE.md", idea, agent)
 }
 
 /// Checks the draft in `file`, and returns its title and its body.

@@ -14,6 +14,7 @@ pub use pick::{FixedIssues, next};
 use super::context::read_document;
 use super::gh::Gh;
 use super::{CheckSettings, Context, Result, cannot_run};
+use crate::util::error::UserError;
 use crate::util::{files, term};
 
 /// The variable that names the agent for screening and drafting issues.
@@ -48,17 +49,31 @@ struct Comment {
 }
 
 /// Returns the objective for `--issue`. `which` is a number, or `next`, which may start `agent`.
-pub fn objective(cwd: &Path, which: &str, agent: Option<&str>) -> Result<String> {
+pub fn objective(
+    cwd: &Path,
+    which: &str,
+    agent: Option<&str>,
+) -> std::result::Result<String, UserError> {
     if which.eq_ignore_ascii_case("next") {
         let agent = agent.map(str::to_owned).or_else(|| std::env::var(AGENT_VARIABLE).ok());
         let context = Context::open(cwd, CheckSettings::default())?;
-        return next(&context, agent.as_deref(), FixedIssues::LeaveOpen);
+        let picked = next(&context, agent.as_deref(), FixedIssues::LeaveOpen);
+        return picked.map_err(|error| {
+            if context.has_changed_something() {
+                UserError::after_changes(error)
+            } else {
+                error.into()
+            }
+        });
     }
-    let number = which.trim().trim_start_matches('#').parse().map_err(|_| {
+    Ok(objective_of(Gh(cwd), parse_number(which)?)?)
+}
+
+fn parse_number(which: &str) -> Result<u64> {
+    which.trim().trim_start_matches('#').parse().map_err(|_| {
         let which = term::one_line(which, 80);
         cannot_run(format!("{which:?} is no issue")).hint("give its number, or `next`")
-    })?;
-    objective_of(Gh(cwd), number)
+    })
 }
 
 /// Does the same as [`objective`] in a context that is open already.
@@ -66,7 +81,7 @@ pub fn show(context: &Context, which: &str, agent: Option<&str>) -> Result<Strin
     if which.eq_ignore_ascii_case("next") {
         return next(context, agent, FixedIssues::LeaveOpen);
     }
-    objective(Path::new("."), which, agent)
+    objective_of(Gh(Path::new(".")), parse_number(which)?)
 }
 
 fn objective_of(gh: Gh, number: u64) -> Result<String> {

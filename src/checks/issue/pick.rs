@@ -145,7 +145,7 @@ fn first_unfixed<'a>(
         objective += &format!("\nIssue {}\n{}\n", issue.number, mark_as_data(&data));
     }
     context.note_change();
-    let file = pipeline::run(context, ("issue-screen", "SCREEN.md"), &objective, agent)?;
+    let file = pipeline::run(context, "issue-screen", "SCREEN.md", &objective, agent)?;
     let text = read_document(&file)?;
     let blocks = markdown::sections(&text);
     for MaybeFixed { issue, commits } in issues {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::checks::{Context, Result, Stop};
-use crate::journal::{Finish, RuntimeKind};
+use crate::checks::{Context, Result, failed};
+use crate::journal::{RunOutcome, RuntimeKind};
 use crate::model::plan::Overrides;
 use crate::runs::worktree::WorktreeRequest;
 use crate::runs::{self, Nobody, Output, StartRequest};
@@ -14,7 +14,8 @@ const ARTIFACTS: &str = ".orca/issues";
 /// Runs the pipeline `name` in this checkout, and returns the path of its `artifact`.
 pub fn run(
     context: &Context,
-    (name, artifact): (&str, &str),
+    name: &str,
+    artifact: &str,
     objective: &str,
     agent: Option<&str>,
 ) -> Result<PathBuf> {
@@ -28,16 +29,16 @@ pub fn run(
             runtime: Some(RuntimeKind::Local),
             worktree: WorktreeRequest::here(),
             offers_earlier_runs: false,
-            output: Output::default(),
+            output: Output { keeps_stdout_free: true, ..Output::default() },
         };
         let plan = request.load_config()?;
         runs::start(request, plan, &Nobody)
     };
     match run_pipeline() {
-        Ok(Finish::Succeeded) => return Ok(context.repo.root.join(ARTIFACTS).join(artifact)),
+        Ok(RunOutcome::Succeeded) => return Ok(context.repo.root.join(ARTIFACTS).join(artifact)),
         Ok(_) => {}
         Err(error) => errln!("error: {error}"),
     }
     let choose = format!("{} chooses its agent", super::AGENT_VARIABLE);
-    Err(Stop::Failed(format!("the pipeline {name} did not finish (see above); {choose}")))
+    Err(failed(format!("the pipeline {name} did not finish (see above); {choose}")))
 }

@@ -82,7 +82,8 @@ pub struct OutputArgs {
 
 impl From<OutputArgs> for Output {
     fn from(args: OutputArgs) -> Self {
-        Self { json: args.json, may_open_page: !args.no_open_status && input::is_terminal() }
+        let may_open_page = !args.no_open_status && input::is_terminal();
+        Self { json: args.json, keeps_stdout_free: false, may_open_page }
     }
 }
 

@@ -26,7 +26,7 @@ pub fn given(args: &Args) -> Result<Option<String>> {
             files::read_text(std::io::stdin(), MAX_BYTES)
                 .context("cannot read the objective from stdin")?
         }
-        (None, Some(path)) => files::read_text_file(path, MAX_BYTES)
+        (None, Some(path)) => files::read_text_file_unnamed(path, MAX_BYTES)
             .with_context(|| format!("cannot read the objective from {}", path.display()))?,
         (None, None) if args.objective.is_empty() => return Ok(None),
         (None, None) => args.objective.join(" "),

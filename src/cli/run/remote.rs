@@ -5,10 +5,13 @@ use anyhow::{Result, bail};
 use super::{Args, objective};
 use crate::batch::file::{Entry, Options, Subject};
 use crate::batch::remote::Machine;
-use crate::batch::{BatchPlan, BatchStore, Console, PlannedEntry, Policy, Status, Verdict};
+use crate::batch::{
+    BatchPlan, BatchStore, Console, EntryOutcome, EntryStatus, PlannedEntry, Policy,
+};
 use crate::cli::Exit;
 use crate::engine::status::RunStatus;
 use crate::runs;
+use crate::util::error::UserError;
 
 pub fn run(args: Args, machine: Machine) -> Result<Exit> {
     if args.worktree.as_ref().is_some_and(|selector| !selector.is_empty()) {
@@ -25,15 +28,15 @@ pub fn run(args: Args, machine: Machine) -> Result<Exit> {
     batch.drive(|board| console.update(board.rows()));
     console.summary(true);
     let row = batch.board.rows().remove(0);
-    if row.verdict == Verdict::Succeeded {
+    if row.verdict == EntryOutcome::Succeeded {
         // The same command starts a new run from here on, as it does on this machine.
-        batch.store.clear().map_err(runs::Error::Incomplete)?;
+        batch.store.clear().map_err(UserError::after_changes)?;
         return Ok(Exit::Done);
     }
     console.line("The same command goes on with this run from here.");
     Ok(match row.status {
-        Status::Run(RunStatus::Interrupted) => Exit::Interrupted,
-        _ if row.verdict == Verdict::Failed => Exit::Failed,
+        EntryStatus::Run(RunStatus::Interrupted) => Exit::Interrupted,
+        _ if row.verdict == EntryOutcome::Failed => Exit::Failed,
         _ if batch.was_interrupted() => Exit::Interrupted,
         _ => Exit::Paused,
     })
@@ -48,7 +51,7 @@ fn plan(args: Args, machine: Machine) -> Result<BatchPlan> {
     let identity = serde_json::json!([machine, work, args.config, overrides]);
     let name = args.issue.as_ref().map(|issue| format!("issue {issue}"));
     let (options, after) = (Options::default(), Vec::new());
-    let entry = Entry { line: 1, name, subject, options, machine: None, after, campaign: 0 };
+    let entry = Entry { line: 1, name, subject, options, machine: None, after, group: 0 };
     Ok(BatchPlan {
         store: BatchStore::of(&here, identity.to_string().as_bytes()),
         description: format!("this objective on {machine}"),

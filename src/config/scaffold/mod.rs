@@ -10,7 +10,7 @@ use crate::platform;
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::files;
 use writer::Writer;
-pub use writer::{Action, FileChange};
+pub use writer::{FileAction, FileChange};
 
 const SCHEMA_FILE: &str = "flow.schema.json";
 const NOTIFY: &str = ".orca/notify.json";
@@ -68,17 +68,27 @@ pub fn run(request: &Request) -> Result<Done, UserError> {
     let file = if is_default { DEFAULT_FILE.into() } else { format!("{name}.config.json") };
 
     let mut writer = Writer::new(request.root);
-    // This comes first, so that the file for secrets never exists without being ignored.
-    writer.add_lines(".gitignore", &IGNORED)?;
     let file = format!("{ORCA_DIR}/{file}");
-    if request.force {
-        writer.replace_with_backup(&file, &config)?;
-    } else {
-        writer.offer(&file, &config)?;
+    let mut write_all = || {
+        // This comes first, so that the file for secrets never exists without being ignored.
+        writer.add_lines(".gitignore", &IGNORED)?;
+        if request.force {
+            writer.replace_with_backup(&file, &config)?;
+        } else {
+            writer.offer(&file, &config)?;
+        }
+        writer
+            .refresh(&format!("{ORCA_DIR}/{SCHEMA_FILE}"), &format!("{:#}\n", config::schema()))?;
+        writer.offer_private(NOTIFY, include_str!("notify.json"))?;
+        writer.offer("orca.yaml", include_str!("orca.yaml"))
+    };
+    if let Err(error) = write_all() {
+        let has_changes = writer
+            .changes
+            .iter()
+            .any(|change| !matches!(change.action, FileAction::Unchanged | FileAction::Kept));
+        return Err(if has_changes { UserError::after_changes(error) } else { error.into() });
     }
-    writer.refresh(&format!("{ORCA_DIR}/{SCHEMA_FILE}"), &format!("{:#}\n", config::schema()))?;
-    writer.offer_private(NOTIFY, include_str!("notify.json"))?;
-    writer.offer("orca.yaml", include_str!("orca.yaml"))?;
 
     let words = ["orca-flow", "--config", name];
     let command = platform::command_line(&words[..if is_default { 1 } else { 3 }]);

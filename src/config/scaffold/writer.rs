@@ -12,12 +12,12 @@ use crate::util::files;
 pub struct FileChange {
     /// Relative to the root folder of the project.
     pub path: String,
-    pub action: Action,
+    pub action: FileAction,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Action {
+pub enum FileAction {
     Created,
     Updated,
     /// The file already had the right content.
@@ -41,8 +41,10 @@ impl<'a> Writer<'a> {
     /// Creates a file for the user to edit, and keeps an existing file.
     pub fn offer(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
-            None => files::write_atomic(path, text).map(|()| Action::Created),
-            Some(old) => Ok(if old == text.as_bytes() { Action::Unchanged } else { Action::Kept }),
+            None => files::write_atomic(path, text).map(|()| FileAction::Created),
+            Some(old) => {
+                Ok(if old == text.as_bytes() { FileAction::Unchanged } else { FileAction::Kept })
+            }
         })
     }
 
@@ -55,19 +57,22 @@ impl<'a> Writer<'a> {
         let suffix = free_suffix(&path);
         fs::copy(&path, path.with_added_extension(&suffix))?;
         self.refresh(name, text)?;
-        self.changes.push(FileChange { path: format!("{name}.{suffix}"), action: Action::Saved });
+        self.changes
+            .push(FileChange { path: format!("{name}.{suffix}"), action: FileAction::Saved });
         Ok(())
     }
 
     /// Like [`Self::offer`], for a file that will hold secrets. Only its owner may read the file.
     pub fn offer_private(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
-            Some(old) => Ok(if old == text.as_bytes() { Action::Unchanged } else { Action::Kept }),
+            Some(old) => {
+                Ok(if old == text.as_bytes() { FileAction::Unchanged } else { FileAction::Kept })
+            }
             None => {
                 let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
                 file.write_all(text.as_bytes())?;
                 file.persist_noclobber(path)?;
-                Ok(Action::Created)
+                Ok(FileAction::Created)
             }
         })
     }
@@ -75,9 +80,9 @@ impl<'a> Writer<'a> {
     /// Creates or replaces a file.
     pub fn refresh(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
-            Some(old) if old == text.as_bytes() => Ok(Action::Unchanged),
-            Some(_) => files::write_atomic(path, text).map(|()| Action::Updated),
-            None => files::write_atomic(path, text).map(|()| Action::Created),
+            Some(old) if old == text.as_bytes() => Ok(FileAction::Unchanged),
+            Some(_) => files::write_atomic(path, text).map(|()| FileAction::Updated),
+            None => files::write_atomic(path, text).map(|()| FileAction::Created),
         })
     }
 
@@ -91,11 +96,11 @@ impl<'a> Writer<'a> {
             let missing = patterns.iter().filter(|pattern| !present.contains(&bare(pattern)));
             let added: String = missing.map(|pattern| format!("{pattern}{end}")).collect();
             if added.is_empty() {
-                return Ok(Action::Unchanged);
+                return Ok(FileAction::Unchanged);
             }
             let gap = if text.is_empty() || text.ends_with('\n') { "" } else { end };
             write!(OpenOptions::new().create(true).append(true).open(path)?, "{gap}{added}")?;
-            Ok(if old.is_some() { Action::Updated } else { Action::Created })
+            Ok(if old.is_some() { FileAction::Updated } else { FileAction::Created })
         })
     }
 
@@ -103,7 +108,7 @@ impl<'a> Writer<'a> {
     fn touch(
         &mut self,
         name: &str,
-        write: impl FnOnce(&Path, Option<&[u8]>) -> io::Result<Action>,
+        write: impl FnOnce(&Path, Option<&[u8]>) -> io::Result<FileAction>,
     ) -> io::Result<()> {
         let path = self.root.join(name);
         fs::create_dir_all(path.parent().unwrap_or(self.root))?;

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::Error;
 use super::style::{self, Style};
-use crate::config::syntax::{self, Kind, Node};
+use crate::config::syntax::{self, Node, NodeKind};
 use crate::config::{JsonPath, Key};
 
 /// Replaces a tab inside a string, which JSON5 allows but the tree's parser rejects. Unicode
@@ -28,8 +28,8 @@ impl Document {
         }
         let mut strings = Vec::new();
         tree.visit(&mut |node| match &node.kind {
-            Kind::String(_) => strings.push(node.span.clone()),
-            Kind::Object(members) => strings.extend(members.iter().map(|m| m.key_span.clone())),
+            NodeKind::String(_) => strings.push(node.span.clone()),
+            NodeKind::Object(members) => strings.extend(members.iter().map(|m| m.key_span.clone())),
             _ => {}
         });
         strings.sort_by_key(|span| span.start);

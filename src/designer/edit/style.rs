@@ -3,7 +3,7 @@
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObjectProp, CstStringLit};
 use serde_json::Value;
 
-use crate::config::syntax::{Kind, Node, is_comment};
+use crate::config::syntax::{Node, NodeKind, is_comment};
 
 /// A list that is longer than this on one line gets a line for each entry.
 const LONG_LIST: usize = 80;
@@ -19,8 +19,8 @@ impl Style {
         let (mut bare, mut single_quotes) = (0, 0);
         let vote = |yes: bool| if yes { 1 } else { -1 };
         tree.visit(&mut |node| match &node.kind {
-            Kind::String(_) => single_quotes += vote(text[node.span.start..].starts_with('\'')),
-            Kind::Object(members) => {
+            NodeKind::String(_) => single_quotes += vote(text[node.span.start..].starts_with('\'')),
+            NodeKind::Object(members) => {
                 let keys = members.iter().filter(|member| !is_comment(&member.key));
                 bare += keys
                     .map(|m| vote(!text[m.key_span.start..].starts_with(['"', '\''])))

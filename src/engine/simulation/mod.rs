@@ -9,9 +9,9 @@ use proptest::prelude::*;
 
 use self::world::{Rng, World};
 use super::{Phase, State, decide};
-use crate::journal::{Event, Finish, Outcome, Record, Verdict};
+use crate::journal::{Event, Outcome, Record, RunOutcome, Verdict};
 use crate::model::plan::{Selection, Step};
-use crate::model::{Ending, Part, UnitId};
+use crate::model::{Ending, UnitId, UnitKind};
 
 /// Far more events than any of these pipelines can need.
 const MAX_EVENTS: usize = 20_000;
@@ -61,7 +61,7 @@ fn check(run: &State, world: &World, decision: &Event) {
                     || jumps.iter().all(|jump| run.step(&jump.from).unwrap().1.is_rejected())
             );
         }
-        Event::StepEnded { step, ruling } if ruling.outcome == Outcome::Passed => {
+        Event::StepEnded { step, result } if result.outcome == Outcome::Passed => {
             has_evidence(run, run.step(step).unwrap().0)
         }
         Event::Ended(conclusion) => {
@@ -69,9 +69,9 @@ fn check(run: &State, world: &World, decision: &Event) {
             let is_open = |(step, state): (&Step, &super::StepState)| {
                 step.selection == Selection::Selected && state.phase != Phase::Passed
             };
-            assert!(conclusion.finish != Finish::Succeeded || !run.each_step().any(is_open));
+            assert!(conclusion.finish != RunOutcome::Succeeded || !run.each_step().any(is_open));
             assert!(
-                conclusion.finish == Finish::StillRunning || world.alive.is_empty(),
+                conclusion.finish == RunOutcome::StillRunning || world.alive.is_empty(),
                 "a worker was left alive"
             );
         }
@@ -95,8 +95,8 @@ fn ancestors<'a>(run: &'a State, step: &'a Step) -> Vec<&'a Step> {
 fn has_evidence(run: &State, step: &Step) {
     let state = run.step(&step.id).unwrap().1;
     let counts = |part| {
-        matches!(part, Part::Whole | Part::Item(_))
-            || state.winner.map(Part::Candidate) == Some(part)
+        matches!(part, UnitKind::Whole | UnitKind::Item(_))
+            || state.winner.map(UnitKind::Candidate) == Some(part)
     };
     let units: Vec<_> = state.units.iter().filter(|unit| counts(unit.part)).collect();
     assert!(!units.is_empty());
@@ -138,7 +138,7 @@ fn simulate(seed: u64) -> (Vec<Record>, State) {
     let mut next = Some(world.start());
     while let Some(event) = next {
         let record = world.stamp(event);
-        run.try_apply(&record).unwrap();
+        run.apply(&record).unwrap();
         assert_eq!(run.active, run.find_active(), "after {:?}", record.event);
         journal.push(record);
         assert!(journal.len() < MAX_EVENTS, "the run does not end");
@@ -167,7 +167,7 @@ fn a_replayed_journal_gives_the_same_run_and_the_world_reaches_every_ending() {
         let mut replayed = State::default();
         for record in &journal {
             replayed
-                .try_apply(&serde_json::from_str(&serde_json::to_string(record).unwrap()).unwrap())
+                .apply(&serde_json::from_str(&serde_json::to_string(record).unwrap()).unwrap())
                 .unwrap();
             if let Event::Ended(conclusion) = &record.event {
                 finishes.push(conclusion.finish);
@@ -178,7 +178,7 @@ fn a_replayed_journal_gives_the_same_run_and_the_world_reaches_every_ending() {
             format!("{:?}", (&run.steps, &run.attempts))
         );
     }
-    use Finish::*;
+    use RunOutcome::*;
     for finish in [Succeeded, Failed, Unknown, StillRunning, Paused, OverBudget, Interrupted] {
         assert!(finishes.contains(&finish), "no simulated run ended as {finish:?}");
     }

@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::{self, Action, Attempt, State, actions};
 use crate::git::TreeId;
 use crate::journal::{
-    Answer, Artifact, Checkpoint, Event, Evidence, Gap, Inputs, Item, MailKind, Record, Resume,
-    Start, Stop, Subject, Verdict, WorkerWorktree,
+    Answer, Artifact, Checkpoint, Event, Evidence, Inputs, Item, MailKind, MissingInput, Record,
+    Resume, Start, StopReason, Subject, Verdict, WorkerWorktree,
 };
 use crate::model::plan::{FanKind, Plan, Selection, StepId};
-use crate::model::{AttemptId, Ending, Part, UnitId, Usage};
+use crate::model::{AttemptId, Ending, UnitId, UnitKind, Usage};
 
 /// A SplitMix64 generator, so that one seed determines a whole run.
 pub struct Rng(pub u64);
@@ -66,7 +66,7 @@ impl World {
         }
         let mut wanted = actions(run);
         if !wanted.is_empty() && run.stopping.is_none() && self.rng.one_in(150) {
-            return Some(Event::Stopping(Stop::Interrupted));
+            return Some(Event::Stopping(StopReason::Interrupted));
         }
         if wanted.is_empty() {
             return None;
@@ -140,11 +140,11 @@ impl World {
         let is_missing = |id: &&StepId| {
             !self.files.contains(*id) && run.step(id).unwrap().0.selection != Selection::Disabled
         };
-        let gaps = step
+        let unusable = step
             .reads
             .iter()
             .filter(is_missing)
-            .map(|id| Gap { producer: id.clone(), bytes: None })
+            .map(|id| MissingInput { producer: id.clone(), bytes: None })
             .collect();
         let items =
             step.fan.as_ref().filter(|fan| matches!(fan.kind, FanKind::ForEach(_))).map(|_| {
@@ -155,7 +155,7 @@ impl World {
                 };
                 if count == 0 { Err("empty".into()) } else { Ok((1..=count).map(item).collect()) }
             });
-        Inputs { gaps, absent: Vec::new(), items }
+        Inputs { unusable, absent: Vec::new(), items }
     }
 
     fn work(&mut self, run: &State, attempt: &Attempt) -> Event {
@@ -205,7 +205,7 @@ impl World {
             pick: Some(rng.below(4) as u32),
         });
         let edits = run.role(&attempt.unit).unwrap().read_only() && rng.one_in(8);
-        if artifact.is_some() && attempt.unit.part == Part::Whole {
+        if artifact.is_some() && attempt.unit.part == UnitKind::Whole {
             self.files.insert(attempt.unit.step.clone());
         }
         match ending {

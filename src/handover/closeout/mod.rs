@@ -23,6 +23,7 @@ use self::work::WorkSources;
 use super::{Result, fail, fail_with_hint};
 use crate::orca::{self, Client, Selector, TerminalHandle};
 use crate::runs::{self, RunHistory};
+use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 use crate::util::{files, term};
 use crate::workspace::{Workspace, run_name};
@@ -83,8 +84,8 @@ impl Closeout {
         if !options.allow_long {
             name::require_fully_shown(&name)?;
         }
-        let cli = orca::find_cli().await?;
-        let orca = cli.map(|path| Client::new(path).with_patience(Duration::from_secs(3)));
+        let cli = unblock(orca::find).await?;
+        let orca = cli.map(|path| Client::new(path).with_retry_time(Duration::from_secs(3)));
         let (mut tab, mut warnings) = (None, Vec::new());
         if options.close || orca::own_terminal().is_some() {
             tab = options.needed_to_close(own_tab(orca.as_ref()).await, &mut warnings)?;

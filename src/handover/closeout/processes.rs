@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 
 use crate::agents::Agent;
-use crate::handover::{Result, stop};
+use crate::handover::{Result, fail};
 use crate::platform::{self, Process, ProcessInfo};
 
 /// The processes between the tab's shell and the `closeout` command.
@@ -34,7 +34,7 @@ impl ProcessAncestry {
     }
 
     /// Returns whether the agent that ran the command has ended.
-    pub fn lost_its_agent(&self) -> bool {
+    pub fn agent_has_ended(&self) -> bool {
         let Some(agent) = self.agent else { return false };
         platform::live_processes().is_some_and(|live| live.iter().all(|other| other.id != agent))
     }
@@ -44,7 +44,7 @@ impl ProcessAncestry {
     /// never ends by itself.
     pub fn running(&self) -> Result<Vec<String>> {
         let Some(live) = platform::live_processes() else {
-            stop!("the processes of this machine cannot be listed")
+            return fail("the processes of this machine cannot be listed");
         };
         let in_closeout = self.chain.first().is_some_and(|first| first.pid == std::process::id());
         let ignored: Vec<&Process> = if in_closeout {

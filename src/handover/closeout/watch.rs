@@ -17,6 +17,7 @@ use crate::agents::screen;
 use crate::handover::{Error, Result, fail};
 use crate::orca::{self, Client, Idle, TerminalHandle};
 use crate::platform::{self, Signals};
+use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 use crate::workspace::Workspace;
 
@@ -62,7 +63,7 @@ impl Watcher {
                 return fail("a later closeout has taken over");
             } else if prompts(&self.sources) != prompts_at_start {
                 return fail("a new prompt was typed");
-            } else if self.sources.ancestry.lost_its_agent() {
+            } else if self.sources.ancestry.agent_has_ended() {
                 return fail("the agent has ended");
             }
             let screen = if work.is_empty() { screen } else { None };
@@ -106,7 +107,7 @@ pub async fn watch(file: &Path) -> Result<Value> {
     let saved = fs::read(file)?;
     let mut watcher: Watcher = serde_json::from_slice(&saved)
         .or_else(|error| fail(format!("{}: {error}", file.display())))?;
-    let Some(cli) = orca::find_cli().await? else { return fail("Orca's CLI was not found") };
+    let Some(cli) = unblock(orca::find).await? else { return fail("Orca's CLI was not found") };
     let orca = Client::new(cli);
     let is_current = || fs::read(file).is_ok_and(|content| content == saved);
     let mut result = tokio::select! {

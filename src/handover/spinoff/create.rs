@@ -186,7 +186,7 @@ impl Creation {
         let mut worktrees = Vec::from_iter(taken.worktree);
         if worktrees.is_empty() && taken.requested_worktree {
             // Orca continues a call whose caller has gone, and would start the agent.
-            repo.orca.worktree_made(&repo.orca_repo.selector(), name, CREATE_TIMEOUT).await?;
+            repo.orca.wait_for_worktree(&repo.orca_repo.selector(), name, CREATE_TIMEOUT).await?;
             // The name was free before, so a worktree with this name is the requested one.
             worktrees = repo.worktrees_named(name).await?;
             if worktrees.is_empty() {

@@ -3,8 +3,9 @@
 use crate::batch::remote::Machine;
 use crate::git::{self, Git};
 use crate::handover::{Result, fail, fail_with_hint};
-use crate::orca::{self, Client, Repo, Worktree, same_remote};
+use crate::orca::{self, Client, Repo, Worktree, is_same_repository};
 use crate::platform::command_line;
+use crate::util::blocking::unblock;
 use crate::workspace::Workspace;
 
 /// A repository as both git and Orca know it.
@@ -21,7 +22,7 @@ pub struct Repository {
 
 /// Returns the running Orca of `machine`, or else of the paired machine, or else of this machine.
 pub async fn connect(machine: Option<Machine>) -> Result<Client> {
-    let Some(cli) = orca::find_cli().await? else {
+    let Some(cli) = unblock(orca::find).await? else {
         let problem = "spinoff needs Orca, whose CLI was not found";
         return fail_with_hint(problem, "install it, or set ORCA_CLI_COMMAND");
     };
@@ -57,7 +58,9 @@ impl Repository {
         let mut repos = orca.repo_list().await?;
         repos.retain(|repo| match (repo_id, repo.remote_url(), &url) {
             (Some(id), ..) => repo.id == id,
-            (None, Some(theirs), Some(ours)) if !orca.is_local() => same_remote((theirs, ours)),
+            (None, Some(theirs), Some(ours)) if !orca.is_local() => {
+                is_same_repository(theirs, ours)
+            }
             (None, ..) => is_this_clone(repo),
         });
         if repos.len() > 1 {

@@ -14,7 +14,7 @@ const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];
 
 pub fn lines(state: &State, activity: &HashMap<AttemptId, String>) -> Vec<String> {
     let now = chrono::Utc::now().timestamp_millis();
-    let working: Vec<_> = (state.open_attempts().filter(|attempt| attempt.ruling.is_none()))
+    let working: Vec<_> = (state.open_attempts().filter(|attempt| attempt.result.is_none()))
         .map(|attempt| (one_line(&attempt.unit.to_string(), 40), attempt))
         .collect();
     let Some(width) = working.iter().map(|(name, _)| name.chars().count()).max() else {

@@ -55,7 +55,7 @@ pub fn run(
     inbox: &Receiver<Message>,
     warn: impl FnOnce(String) + Send + 'static,
 ) {
-    let screen = Screen::new(options.json);
+    let screen = Screen::new(options.output);
     let notifier = options.notify.as_ref().map(|config| Notifier::start(config, warn));
     let mut console = Console { options, state, screen, activity: HashMap::new(), notifier };
     console.begin();
@@ -97,7 +97,7 @@ impl Console<'_> {
     }
 
     fn record(&mut self, record: &Record) {
-        if self.state.try_apply(record).ok_or_log().is_none() {
+        if self.state.apply(record).ok_or_log().is_none() {
             return;
         }
         let Self { options, state, screen, activity, .. } = self;
@@ -114,8 +114,8 @@ impl Console<'_> {
 
     fn notify(&self, event: &Event) {
         let Self { options, state, notifier: Some(notifier), .. } = self else { return };
-        if let Event::Settled { attempt, ruling, .. } = event {
-            notifier.send(Notification::settled(state, state.attempt(*attempt), ruling));
+        if let Event::Settled { attempt, result, .. } = event {
+            notifier.send(Notification::settled(state, state.attempt(*attempt), result));
         } else if let Some(need) =
             Need::raised_by(state, event, || Hints::named(state, &options.run))
         {

@@ -2,9 +2,9 @@
 
 use super::screen::{Line, Tone};
 use crate::engine::{Attempt, State, status};
-use crate::journal::{Event, NudgeReason, Outcome, Ruling, Stop, Then};
+use crate::journal::{Event, ExplainedOutcome, FollowUp, NudgeReason, Outcome, StopReason};
 use crate::model::plan::StepId;
-use crate::model::{Part, UnitId};
+use crate::model::{UnitId, UnitKind};
 use crate::report::needs::Need;
 use crate::report::words;
 use crate::util::words::{duration, list, noted};
@@ -14,11 +14,11 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
     let unit = |id| &state.attempt(id).unit;
     let (tone, text) = match event {
         Event::AttemptStarted { .. } => (Tone::Start, started(state.attempts.last()?)),
-        Event::Settled { attempt, ruling, then, .. } => {
-            settled(state, state.attempt(*attempt), ruling, *then)
+        Event::Settled { attempt, result, follow_up, .. } => {
+            settled(state, state.attempt(*attempt), result, *follow_up)
         }
-        Event::StepEnded { step, ruling } => ended(state, step, ruling)?,
-        Event::GaveUp { unit, ruling } if !unit.part.is_whole() => outcome_line(unit, ruling),
+        Event::StepEnded { step, result } => ended(state, step, result)?,
+        Event::GaveUp { unit, result } if !unit.part.is_whole() => outcome_line(unit, result),
         Event::FixRound { jumps, .. } => {
             let (from, to) = (list(jumps.iter().map(|jump| &jump.from)), &jumps.first()?.to);
             let round = state.step(to)?.1.rounds;
@@ -55,8 +55,8 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
             let asker = question.step.as_ref().map_or("a worker", StepId::as_str);
             (Tone::Plain, format!("{asker} {}", words::answered(question, answer)))
         }
-        Event::Stopping(Stop::Interrupted) => (Tone::Plain, "stopping the workers".into()),
-        Event::Stopping(Stop::Budget(spent)) => (Tone::Plain, format!("stopping: {spent}")),
+        Event::Stopping(StopReason::Interrupted) => (Tone::Plain, "stopping the workers".into()),
+        Event::Stopping(StopReason::Budget(spent)) => (Tone::Plain, format!("stopping: {spent}")),
         Event::Noticed { attempt, notice } => {
             (Tone::Warning, words::warning(state, attempt.map(|id| state.attempt(id)), notice)?)
         }
@@ -83,33 +83,38 @@ fn started(attempt: &Attempt) -> String {
     format!("{} started ({})", attempt.unit, list(facts))
 }
 
-fn settled(state: &State, attempt: &Attempt, ruling: &Ruling, then: Then) -> (Tone, String) {
+fn settled(
+    state: &State,
+    attempt: &Attempt,
+    result: &ExplainedOutcome,
+    follow_up: FollowUp,
+) -> (Tone, String) {
     let took = duration(status::took(attempt, state.now));
-    let (tone, preposition) = match (ruling.outcome, then) {
+    let (tone, preposition) = match (result.outcome, follow_up) {
         (Outcome::Passed, _) => (Tone::Good, "in"),
         (Outcome::Stopped, _) => (Tone::Plain, "after"),
         (outcome, _) if outcome.pauses() => (Tone::Attention, "after"),
-        (_, Then::Again(_)) => (Tone::Again, "after"),
+        (_, FollowUp::Again(_)) => (Tone::Again, "after"),
         _ => (Tone::Bad, "after"),
     };
     // An agent in a tab reports during its turn, before its last tokens are counted.
     let bound = if attempt.live { "at least " } else { "" };
     let spent = attempt.usage().map(|usage| format!(" ({bound}{})", words::spending(&usage)));
-    let (unit, outcome) = (&attempt.unit, words::outcome(ruling.outcome));
+    let (unit, outcome) = (&attempt.unit, words::outcome(result.outcome));
     let text = format!("{unit} {outcome} {preposition} {took}{}", spent.unwrap_or_default());
-    (tone, noted(text, &ruling.note))
+    (tone, noted(text, &result.note))
 }
 
 /// Returns the line for the end of a step, unless the line of its only unit has said the same.
-fn ended(state: &State, step: &StepId, ruling: &Ruling) -> Option<(Tone, String)> {
+fn ended(state: &State, step: &StepId, result: &ExplainedOutcome) -> Option<(Tone, String)> {
     let whole = UnitId::whole(step.clone());
-    let is_single = state.step(step)?.1.unit(Part::Whole).is_some();
-    let last = state.latest_attempt(&whole).and_then(|attempt| attempt.ruling.as_ref());
-    let is_already_shown = is_single && (ruling.outcome == Outcome::Passed || last == Some(ruling));
-    if is_already_shown { None } else { Some(outcome_line(&whole, ruling)) }
+    let is_single = state.step(step)?.1.unit(UnitKind::Whole).is_some();
+    let last = state.latest_attempt(&whole).and_then(|attempt| attempt.result.as_ref());
+    let is_already_shown = is_single && (result.outcome == Outcome::Passed || last == Some(result));
+    if is_already_shown { None } else { Some(outcome_line(&whole, result)) }
 }
 
-fn outcome_line(unit: &UnitId, ruling: &Ruling) -> (Tone, String) {
-    let tone = if ruling.outcome == Outcome::Passed { Tone::Good } else { Tone::Bad };
-    (tone, noted(format!("{unit} {}", words::outcome(ruling.outcome)), &ruling.note))
+fn outcome_line(unit: &UnitId, result: &ExplainedOutcome) -> (Tone, String) {
+    let tone = if result.outcome == Outcome::Passed { Tone::Good } else { Tone::Bad };
+    (tone, noted(format!("{unit} {}", words::outcome(result.outcome)), &result.note))
 }

@@ -4,6 +4,7 @@ use console::{Style, Term};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::Value;
 
+use crate::report::Output;
 use crate::util::term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +62,7 @@ impl Line {
 
 pub struct Screen {
     json: bool,
+    lines_on_stderr: bool,
     /// The stream for the lines, if it is a terminal that can redraw.
     terminal: Option<Term>,
     live: Option<ProgressBar>,
@@ -69,10 +71,12 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn new(json: bool) -> Self {
-        let stream = if json { Term::buffered_stderr() } else { Term::buffered_stdout() };
+    pub fn new(output: Output) -> Self {
+        let (json, lines_on_stderr) = (output.json, output.json || output.keeps_stdout_free);
+        let stream =
+            if lines_on_stderr { Term::buffered_stderr() } else { Term::buffered_stdout() };
         let terminal = Some(stream).filter(|stream| stream.is_term() && !console::is_dumb());
-        Self { json, terminal, live: None, queued: Vec::new(), pauses: 0 }
+        Self { json, lines_on_stderr, terminal, live: None, queued: Vec::new(), pauses: 0 }
     }
 
     /// Returns whether live lines are shown. Their times need redrawing.
@@ -157,7 +161,7 @@ impl Screen {
     }
 
     fn print(&self, line: &Line) {
-        let on_stderr = self.json || line.tone == Tone::Warning;
+        let on_stderr = self.lines_on_stderr || line.tone == Tone::Warning;
         let text = match self.terminal {
             None => line.plain(),
             Some(_) if line.tone == Tone::Start => return,

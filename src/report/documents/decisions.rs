@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use super::markup::{code, fact_list, table};
 use crate::engine::status::{self, RunStatus};
 use crate::engine::{Attempt, Question, State};
-use crate::journal::{self, Event, Resume, Stop};
+use crate::journal::{self, Event, Resume, StopReason};
 use crate::model::plan::{Budget, StepId};
 use crate::platform::command_line;
 use crate::report::{hints, words};
@@ -64,7 +64,7 @@ fn settings(state: &State) -> String {
         ("Worktree", invocation.worktree.display().to_string()),
         ("Base commit", base_commit.map(ToString::to_string).unwrap_or_default()),
         ("Budget", budget(&plan.budget)),
-        ("Not installed", list(&state.setting.missing)),
+        ("Not installed", list(&state.machine.missing)),
     ];
     let facts = fact_list(facts.into_iter().filter(|(_, value)| !value.is_empty()));
     if flags.is_empty() {
@@ -97,7 +97,7 @@ fn attempt_row(state: &State, attempt: &Attempt) -> [String; 7] {
         attempt.interactive.then(|| "interactive".to_owned()),
         attempt.continues.then(|| "same conversation".to_owned()),
     ];
-    let ruling = attempt.ruling.as_ref();
+    let result = attempt.result.as_ref();
     [
         attempt.unit.to_string(),
         attempt.number.to_string(),
@@ -105,7 +105,7 @@ fn attempt_row(state: &State, attempt: &Attempt) -> [String; 7] {
         list(how.into_iter().flatten().chain(flags.map(str::to_owned))),
         attempt.nudges().to_string(),
         duration(status::took(attempt, state.now)),
-        ruling.map_or("unfinished".into(), |r| noted(words::outcome(r.outcome), &r.note)),
+        result.map_or("unfinished".into(), |r| noted(words::outcome(r.outcome), &r.note)),
     ]
 }
 
@@ -136,8 +136,8 @@ fn describe(event: &Event) -> Option<String> {
         Event::Conflicted { unit, files, .. } => {
             format!("{unit} conflicted in {}", list(files))
         }
-        Event::Stopping(Stop::Interrupted) => "Interrupted".into(),
-        Event::Stopping(Stop::Budget(spent)) => format!("Stopped: {spent}"),
+        Event::Stopping(StopReason::Interrupted) => "Interrupted".into(),
+        Event::Stopping(StopReason::Budget(spent)) => format!("Stopped: {spent}"),
         Event::Resumed(resume) => noted("Resumed", &resumed_with(resume)),
         Event::Rewound { step, .. } => format!("Rewound to just before {step}"),
         Event::RewindUndone { .. } => "Took the rewind back".into(),

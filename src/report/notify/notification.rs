@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::engine::status::{self, RunStatus, StepStatus};
 use crate::engine::{Attempt, State};
-use crate::journal::Ruling;
+use crate::journal::ExplainedOutcome;
 use crate::report::hints::Hint;
 use crate::report::needs::Need;
 use crate::report::{events, words};
@@ -28,10 +28,10 @@ pub struct Notification {
 }
 
 impl Notification {
-    pub fn settled(state: &State, attempt: &Attempt, ruling: &Ruling) -> Self {
+    pub fn settled(state: &State, attempt: &Attempt, result: &ExplainedOutcome) -> Self {
         let unit = &attempt.unit;
         let title = state.step(&unit.step).map_or("", |(step, _)| &step.title);
-        let (status, took) = (StepStatus::from(ruling.outcome), status::took(attempt, state.now));
+        let (status, took) = (StepStatus::from(result.outcome), status::took(attempt, state.now));
         let artifact = events::artifact(state, attempt);
         let headline = format!(
             "{} ({unit}): {} in {}, attempt {}",
@@ -43,9 +43,9 @@ impl Notification {
         let data = json!({
             "event": "step", "run": state.run, "objective": objective(state),
             "step": unit.step, "part": unit.part.name(), "title": title, "status": status,
-            "attempt": attempt.number, "durationMs": took, "note": ruling.note, "artifact": artifact,
+            "attempt": attempt.number, "durationMs": took, "note": result.note, "artifact": artifact,
         });
-        let lines = [headline, ruling.note.clone(), artifact.unwrap_or_default(), run_line(state)];
+        let lines = [headline, result.note.clone(), artifact.unwrap_or_default(), run_line(state)];
         Self::new(Topic::Step, lines, Vec::new(), data)
     }
 

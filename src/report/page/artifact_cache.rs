@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::document::{FileStamp, MAX_SHOWN_BYTES, read_start, was_copied, write_document};
 use crate::engine::{Phase, Role, State, StepState};
 use crate::model::plan::{Step, StepId};
-use crate::model::{AttemptId, Part};
+use crate::model::{AttemptId, UnitKind};
 use crate::util::files;
 
 const MAX_UNDECLARED_FILES: usize = 300;
@@ -189,6 +189,6 @@ impl ArtifactCache {
 /// Returns the artifacts, checklists and patches of a step and of each of its units.
 fn declared_files(step: &Step, step_state: &StepState) -> impl Iterator<Item = String> {
     let parts = step_state.units.iter().map(|unit| unit.part).filter(|part| !part.is_whole());
-    let roles = parts.chain([Part::Whole]).map(move |part| Role { step, part });
+    let roles = parts.chain([UnitKind::Whole]).map(move |part| Role { step, part });
     roles.flat_map(|role| role.progress().into_iter().chain(role.patch()).chain([role.artifact()]))
 }

@@ -95,7 +95,7 @@ impl Diffs {
             let pairs = requests.iter().map(|request| (&request.before, &request.after));
             git.read_patches(pairs, |output| self.write_patches(output, requests))?;
         }
-        self.finished_attempts += attempts.iter().take_while(|a| a.ruling.is_some()).count();
+        self.finished_attempts += attempts.iter().take_while(|a| a.result.is_some()).count();
         Ok(())
     }
 

@@ -11,8 +11,8 @@ use crate::config::{self, builtin};
 use crate::engine::State;
 use crate::git::TreeId;
 use crate::journal::{
-    Artifact, Cause, Event, Evidence, Invocation, Jump, MailKind, Outcome, Record, Ruling, Start,
-    Subject, Then,
+    Artifact, Cause, Event, Evidence, ExplainedOutcome, FixRequest, FollowUp, Invocation, MailKind,
+    Outcome, Record, Start, Subject,
 };
 use crate::model::plan::{Overrides, StepId};
 use crate::model::{AttemptId, Ending, UnitId, Usage};
@@ -70,16 +70,16 @@ impl Sample {
         let now = chrono::Utc::now().timestamp_millis() - if resumed { 31 } else { 38 } * MINUTE;
         let mut sample = Self { state: State::default(), now };
         sample.begin(resumed)?;
-        let pass = || Ruling::new(Outcome::Passed, "");
+        let pass = || ExplainedOutcome::new(Outcome::Passed, "");
         if !resumed {
             sample.work([("planning", 171, pass())])?;
             sample.work([("architecture", 244, pass())])?;
         }
         sample.work([("uiux-design", 262, pass()), ("detailed-design", 318, pass())])?;
         sample.work([("coding", 812, pass())])?;
-        let fail = Ruling::new(Outcome::Rejected, "REVIEW.md says FAIL");
+        let fail = ExplainedOutcome::new(Outcome::Rejected, "REVIEW.md says FAIL");
         sample.work([("security-review", 287, pass()), ("code-review", 366, fail)])?;
-        let jumps = vec![Jump { from: "code-review".into(), to: "coding".into() }];
+        let jumps = vec![FixRequest { from: "code-review".into(), to: "coding".into() }];
         let reopened = ["coding", "code-review", "security-review"].map(StepId::from).into();
         sample.apply(Event::FixRound { jumps, reopened, words: None })?;
         let attempt = sample.start("coding", Cause::Fix)?;
@@ -121,9 +121,12 @@ impl Sample {
     }
 
     /// Records steps that start together. Each has its id, seconds and outcome, the quickest first.
-    fn work<const N: usize>(&mut self, steps: [(&str, u64, Ruling); N]) -> io::Result<()> {
+    fn work<const N: usize>(
+        &mut self,
+        steps: [(&str, u64, ExplainedOutcome); N],
+    ) -> io::Result<()> {
         let attempts = steps.each_ref().map(|(id, ..)| self.start(id, Cause::First));
-        for ((id, seconds, ruling), attempt) in steps.into_iter().zip(attempts) {
+        for ((id, seconds, result), attempt) in steps.into_iter().zip(attempts) {
             let attempt = attempt?;
             self.spend(attempt, seconds)?;
             let digest =
@@ -132,9 +135,10 @@ impl Sample {
             let evidence = Evidence { artifact, ..Evidence::default() };
             let ending = Ending::Finished;
             self.apply(Event::TurnEnded { attempt, ending, evidence, session: None })?;
-            let then = if ruling.outcome == Outcome::Passed { Then::Done } else { Then::Fail };
-            let step_ended = Event::StepEnded { step: id.into(), ruling: ruling.clone() };
-            self.apply(Event::Settled { attempt, ruling, then, unavailable: None })?;
+            let follow_up =
+                if result.outcome == Outcome::Passed { FollowUp::Done } else { FollowUp::Fail };
+            let step_ended = Event::StepEnded { step: id.into(), result: result.clone() };
+            self.apply(Event::Settled { attempt, result, follow_up, unavailable: None })?;
             self.apply(step_ended)?;
         }
         Ok(())
@@ -158,6 +162,6 @@ impl Sample {
 
     fn apply(&mut self, event: Event) -> io::Result<()> {
         let record = Record { at: self.now, clock: self.now as u64, event };
-        self.state.try_apply(&record).map_err(io::Error::other)
+        self.state.apply(&record).map_err(io::Error::other)
     }
 }

@@ -4,6 +4,7 @@ use std::env::{join_paths, split_paths};
 use std::ffi::OsString;
 
 use crate::agents::Env;
+use crate::git;
 use crate::orca::CODE_VARIABLES;
 use crate::runtime::{Screen, WorkerSpec};
 
@@ -37,6 +38,7 @@ pub(super) fn of(spec: &WorkerSpec) -> Env {
         }
     }
     env.retain(|name, _| !CODE_VARIABLES.iter().any(|secret| name == secret));
+    env.retain(|name, _| !git::INHERITED_VARIABLES.iter().any(|inherited| name == inherited));
     let given_path = take_path(&mut env);
     let mut path = vec![spec.bin.clone()];
     if spec.screen == Screen::Tab {

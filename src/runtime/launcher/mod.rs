@@ -153,8 +153,8 @@ impl Launcher {
                     next_progress = Instant::now() + PROGRESS_INTERVAL;
                 }
             }
-            if let Some(trouble) = output.trouble() {
-                return Some(trouble);
+            if let Some(lasting_failure) = output.lasting_failure() {
+                return Some(lasting_failure);
             }
             let session = output.session();
             if session != self.info.session {

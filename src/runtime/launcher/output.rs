@@ -90,9 +90,9 @@ impl Output {
     }
 
     /// Returns a reason to end the worker now, if there is one.
-    pub fn trouble(&self) -> Option<Ending> {
+    pub fn lasting_failure(&self) -> Option<Ending> {
         let sink = self.sink();
-        sink.failure.clone().or_else(|| sink.turn.as_ref()?.trouble())
+        sink.failure.clone().or_else(|| sink.turn.as_ref()?.lasting_failure())
     }
 
     /// Updates the usage, and the activity of an agent that has no stream.

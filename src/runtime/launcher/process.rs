@@ -14,7 +14,8 @@ use super::output::Output;
 use crate::agents::{Agent, Env, Mode, Stream, Turn};
 use crate::model::Ending;
 use crate::platform;
-use crate::runtime::{Screen, Task, TurnDir, TurnResult, WorkerSpec, blocking};
+use crate::runtime::{Screen, Task, TurnDir, TurnResult, WorkerSpec};
+use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 
 /// How long to wait for output after the worker's end. A process that escaped may hold the pipe.
@@ -111,7 +112,7 @@ impl WorkerProcess {
     /// Ends the worker's remaining processes. `reason_to_end` is `None` if the worker exited itself.
     pub async fn finish(mut self, reason_to_end: Option<Ending>) -> TurnResult {
         if reason_to_end.is_some() || platform::may_have_descendants() {
-            blocking(platform::end_descendants).await;
+            unblock(platform::end_descendants).await;
         }
         tokio::time::timeout(DRAIN_TIME, self.drained.recv()).await.ok_or_log();
         self.output.update_usage();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::Session;
-use crate::agents::screen::{self, Sight};
+use crate::agents::screen::{self, Obstacle};
 use crate::orca::{self, Idle, TerminalHandle};
 use crate::util::error::OkOrLog;
 
@@ -19,7 +19,7 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(6);
 pub struct Observation {
     pub screen: String,
     pub unchanged_for: Duration,
-    pub sight: Option<Sight>,
+    pub sight: Option<Obstacle>,
     /// How long that kind of sight has been seen. The screen may change, for example in a countdown.
     pub sight_for: Duration,
     /// Orca thinks that the agent is working.
@@ -37,7 +37,7 @@ pub struct ScreenPoller<'a> {
     pause: Duration,
     /// The latest screen and sight, and when each was first seen.
     screen: Option<(String, Instant)>,
-    sight: Option<(Sight, Instant)>,
+    sight: Option<(Obstacle, Instant)>,
     was_unchanged: bool,
     expects_change: bool,
     /// Changes of the screen between two reads that showed no dialog.
@@ -106,7 +106,7 @@ impl<'a> ScreenPoller<'a> {
             && since.is_some()
             && let Ok(Some(shown)) = self.session.quick_client.terminal_show(&self.terminal).await
         {
-            sight = shown.agent_wait.map(|_| Sight::Dialog("a dialog".into()));
+            sight = shown.agent_wait.map(|_| Obstacle::Dialog("a dialog".into()));
             is_safe_to_type = shown.connected && sight.is_none();
         }
         // An agent's first drawing on an empty screen does not count as work.
@@ -133,7 +133,7 @@ impl<'a> ScreenPoller<'a> {
     /// Types a line into the agent, and forgets the last screen.
     pub async fn type_line(&mut self, line: &str) -> orca::Result<()> {
         // A retry would type into a screen that has not been checked for a dialog.
-        let once = self.session.client.with_patience(Duration::ZERO);
+        let once = self.session.client.with_retry_time(Duration::ZERO);
         let sent = once.terminal_send(&self.terminal, line).await;
         (self.screen, self.pause) = (None, FIRST_PAUSE);
         sent
@@ -141,6 +141,6 @@ impl<'a> ScreenPoller<'a> {
 }
 
 /// Returns the dialog or the error on `screen` that keeps the agent from working.
-pub fn sight_on(screen: &str) -> Option<Sight> {
+pub fn sight_on(screen: &str) -> Option<Obstacle> {
     screen::read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())
 }

@@ -51,8 +51,8 @@ impl Session {
         redactor: Redactor,
     ) -> Self {
         Self {
-            client: client.with_patience(LONG_RETRY_TIME),
-            quick_client: client.with_patience(SHORT_RETRY_TIME),
+            client: client.with_retry_time(LONG_RETRY_TIME),
+            quick_client: client.with_retry_time(SHORT_RETRY_TIME),
             worktree,
             objective: term::one_line(objective, 500),
             control_server,
@@ -188,7 +188,7 @@ impl Session {
     /// Waits for an agent to look idle. Returns `None` if no slot is free or Orca cannot tell.
     pub async fn wait_idle(&self, terminal: &TerminalHandle, limit: Duration) -> Option<Idle> {
         let _slot = self.idle_waits.try_acquire().ok()?;
-        self.client.with_patience(Duration::ZERO).wait_idle(terminal, limit).await.ok_or_log()
+        self.client.with_retry_time(Duration::ZERO).wait_idle(terminal, limit).await.ok_or_log()
     }
 
     /// Releases the Orca run. Workers that are alive can still report to it.

@@ -51,7 +51,7 @@ fn each_method_tells_this_commit_from_another() {
             .exits(1)
             .says("last seen: 0123456");
     }
-    project.flow(&["ship", "smoke"]).exits(2).says("not shown to be served");
+    project.flow(&["ship", "smoke"]).exits(1).says("not shown to be served");
     project.smoke_checklist("none", "Live commit: command `git rev-parse HEAD`");
     project.flow(&["ship", "live"]).exits(0).says("deployment serves");
 }

@@ -50,7 +50,7 @@ fn a_failed_setup_starts_no_agent() {
     let project = headless("");
     project.write("orca.yaml", "scripts:\n  setup: echo no network; exit 3\n").commit("Set up");
     let ran =
-        project.flow(&["--create-worktree", "Go"]).exits(2).says("no network").says("by hand");
+        project.flow(&["--create-worktree", "Go"]).exits(1).says("no network").says("by hand");
     let (_, removal) = ran.stderr.split_once("To remove that worktree: ").unwrap();
     assert!(project.command("sh").args(["-c", removal]).output().unwrap().status.success());
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);

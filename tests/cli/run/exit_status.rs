@@ -37,7 +37,7 @@ fn a_rewind_that_fails_after_it_is_recorded_exits_1() {
     let project = project();
     project.run(&[]).exits(0);
     project.flow(&["rewind", "nothing"]).exits(2);
-    assert_eq!(project.status()["status"], "succeeded");
+    assert_eq!(project.flow(&["runs", "--json"]).json()[0]["verdict"], "succeeded");
 
     break_git(&project, "--no-sparse-checkout");
     project.flow(&["rewind", "code"]).exits(1).says("the move is recorded");

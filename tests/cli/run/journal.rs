@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use orca_flow::engine::{self, State};
-use orca_flow::journal::{self, Finish};
+use orca_flow::journal::{self, RunOutcome};
 
 use crate::support::{BIN, CRASH_SCRIPT, CRASH_STEPS, Project};
 
@@ -27,9 +27,9 @@ fn paused() -> (Project, PathBuf) {
 #[test]
 fn a_journal_of_format_1_opens_whole() {
     let mut state = State::default();
-    let length = journal::read(FORMAT_1.as_ref(), |record| state.apply(&record)).unwrap();
+    let length = journal::replay(FORMAT_1.as_ref(), |record| state.apply(&record)).unwrap();
     assert_eq!(length, std::fs::metadata(FORMAT_1).unwrap().len());
-    assert_eq!(state.conclusion.as_ref().unwrap().finish, Finish::Succeeded);
+    assert_eq!(state.conclusion.as_ref().unwrap().finish, RunOutcome::Succeeded);
     assert_eq!(
         (&*state.objective, state.resumes, state.attempts.len()),
         ("Build a login page", 3, 13)
@@ -41,9 +41,9 @@ fn a_journal_of_format_1_opens_whole() {
 fn a_journal_of_format_1_from_orca_opens_whole() {
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/journal-format-1-orca.jsonl");
     let mut state = State::default();
-    let length = journal::read(file.as_ref(), |record| state.apply(&record)).unwrap();
+    let length = journal::replay(file.as_ref(), |record| state.apply(&record)).unwrap();
     assert_eq!(length, std::fs::metadata(file).unwrap().len());
-    assert_eq!(state.conclusion.as_ref().unwrap().finish, Finish::Succeeded);
+    assert_eq!(state.conclusion.as_ref().unwrap().finish, RunOutcome::Succeeded);
     assert!(state.binding.is_some() && state.open.is_empty() && state.leftovers.is_empty());
     let mut agents = state.attempts.iter().filter(|attempt| attempt.agent.is_some());
     assert!(agents.all(|attempt| attempt.tab.is_some() && attempt.turn.reported.is_some()));
@@ -66,7 +66,7 @@ fn cut_at_any_byte_a_journal_gives_a_run_that_can_go_on_or_says_why_not() {
     {
         file.set_len(length as u64).unwrap();
         let mut state = State::default();
-        match journal::read(&cut, |record| state.apply(&record)) {
+        match journal::replay(&cut, |record| state.apply(&record)) {
             Ok(kept) => assert!(
                 is_line_end(kept as usize - 1)
                     && (state.conclusion.is_some()

@@ -12,7 +12,7 @@ use crate::support::Project;
 fn a_created_worktree_is_found_by_name_branch_and_path_and_its_run_from_where_it_was_typed() {
     let p = StartedRun::new();
     let head = p.workspace.git().head().unwrap();
-    let path = p.workspace.create_worktree_at("flow-x", &head).unwrap();
+    let path = p.workspace.create_worktree("flow-x", &head).unwrap();
     assert_eq!(path, p.root.join("repo.flow/flow-x"));
     for selector in ["name:flow-x", "branch:flow-x", &format!("path:{}", path.display())] {
         assert_eq!(p.workspace.find_worktree(selector).unwrap(), path);
