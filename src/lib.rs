@@ -2,27 +2,30 @@
 //!
 //! `docs/architecture.md` shows how data flows through these modules.
 
+// An item is `pub` only if the binary, a test or a benchmark needs it.
+#![warn(unreachable_pub)]
+
 #[macro_use]
 pub mod util;
 
-pub mod agents;
-pub mod batch;
-pub mod checks;
+mod agents;
+mod batch;
+mod checks;
 pub mod cli;
 pub mod config;
-pub mod designer;
+mod designer;
 pub mod engine;
 pub mod git;
-pub mod handover;
+mod handover;
 pub mod journal;
 pub mod model;
 pub mod orca;
 pub mod platform;
-pub mod report;
+mod report;
 pub mod runner;
-pub mod runs;
-pub mod runtime;
-pub mod web;
+mod runs;
+mod runtime;
+mod web;
 pub mod workspace;
 
 /// Property tests try the same cases on every run.

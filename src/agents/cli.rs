@@ -48,7 +48,7 @@ pub(super) struct Cli {
 
 impl Cli {
     /// Any other command line. It gets the prompt on stdin, and only its exit status counts.
-    pub const CUSTOM: Self = Self {
+    pub(crate) const CUSTOM: Self = Self {
         name: "",
         aliases: &[],
         program: "",

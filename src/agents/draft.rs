@@ -45,7 +45,7 @@ pub(super) struct LaunchDraft<'a> {
 }
 
 impl<'a> LaunchDraft<'a> {
-    pub fn new(request: &'a Request, env: &'a Env, cli: &Cli, program: PathBuf) -> Self {
+    pub(crate) fn new(request: &'a Request, env: &'a Env, cli: &Cli, program: PathBuf) -> Self {
         let args = request.choice.command.iter().skip(1).cloned().collect();
         let launch = Launch { program, args, ..Launch::default() };
         let can_resume = cli.resumes_in.contains(&request.mode);
@@ -62,33 +62,33 @@ impl<'a> LaunchDraft<'a> {
     }
 
     /// Returns the arguments that the user wrote after the program.
-    pub fn user_arguments(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub(crate) fn user_arguments(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.request.choice.command.iter().skip(1).map(String::as_str)
     }
 
     /// Returns whether the user wrote one of these flags.
-    pub fn has(&self, flags: &[&str]) -> bool {
+    pub(crate) fn has(&self, flags: &[&str]) -> bool {
         self.user_arguments().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)))
     }
 
     /// Returns the permission level to grant, or `None` if the user wrote one of these flags.
-    pub fn level_unless(&self, flags: &[&str]) -> Option<Permissions> {
+    pub(crate) fn level_unless(&self, flags: &[&str]) -> Option<Permissions> {
         if self.has(flags) { None } else { self.request.level() }
     }
 
-    pub fn push<S: Into<String>>(&mut self, words: impl IntoIterator<Item = S>) {
+    pub(crate) fn push<S: Into<String>>(&mut self, words: impl IntoIterator<Item = S>) {
         self.launch.args.extend(words.into_iter().map(Into::into));
     }
 
     /// Adds a flag under its first spelling, unless the user wrote any of them.
-    pub fn flag(&mut self, spellings: &[&str]) {
+    pub(crate) fn flag(&mut self, spellings: &[&str]) {
         if !self.has(spellings) {
             self.push([spellings[0]]);
         }
     }
 
     /// Works like [`Self::flag`] for a flag with a value. Adds nothing for `None`.
-    pub fn option<'v>(&mut self, spellings: &[&str], value: impl Into<Option<&'v str>>) {
+    pub(crate) fn option<'v>(&mut self, spellings: &[&str], value: impl Into<Option<&'v str>>) {
         let Some(value) = value.into() else { return };
         if self.has(spellings) {
             return;
@@ -102,19 +102,19 @@ impl<'a> LaunchDraft<'a> {
     }
 
     /// Adds the step's model. Every CLI spells this flag in the same way.
-    pub fn model(&mut self) {
+    pub(crate) fn model(&mut self) {
         self.option(&["--model", "-m"], self.request.choice.model.as_deref());
     }
 
     /// Puts a subcommand before the user's arguments, unless the user wrote the subcommand.
-    pub fn subcommand(&mut self, name: &str) {
+    pub(crate) fn subcommand(&mut self, name: &str) {
         if !self.has(&[name]) {
             self.launch.args.insert(0, name.to_owned());
         }
     }
 
     /// Continues the requested conversation, or starts one under an id of our choosing.
-    pub fn choose_session(&mut self, session_flags: &[&str]) {
+    pub(crate) fn choose_session(&mut self, session_flags: &[&str]) {
         if self.has(session_flags) {
             return;
         }
@@ -128,26 +128,26 @@ impl<'a> LaunchDraft<'a> {
 
     /// Continues the requested conversation, or marks the prompt so that a new conversation can be
     /// found. This is for a CLI that picks its own id and does not show it in a terminal.
-    pub fn continue_or_mark(&mut self) {
+    pub(crate) fn continue_or_mark(&mut self) {
         self.session = self.resume.map(String::from);
         if self.session.is_none() && !self.request.is_headless() {
             self.marker = Some(format!("[orca-flow turn {}]", uuid::Uuid::new_v4().simple()));
         }
     }
 
-    pub fn set_env(&mut self, name: &str, value: impl Into<OsString>) {
+    pub(crate) fn set_env(&mut self, name: &str, value: impl Into<OsString>) {
         self.launch.env.push((name.into(), value.into()));
     }
 
     /// Sets a variable that the user has not set.
-    pub fn default_env(&mut self, name: &str, value: &str) {
+    pub(crate) fn default_env(&mut self, name: &str, value: &str) {
         if variable(self.env, name).is_none() {
             self.set_env(name, value);
         }
     }
 
     /// Writes a file in this turn's private folder, and returns its path.
-    pub fn scratch_file(&self, name: &str, content: &str) -> Result<String> {
+    pub(crate) fn scratch_file(&self, name: &str, content: &str) -> Result<String> {
         let path = self.request.scratch.join(name);
         fs::create_dir_all(path.parent().unwrap_or(&self.request.scratch))?;
         fs::write(&path, content)?;
@@ -155,7 +155,7 @@ impl<'a> LaunchDraft<'a> {
     }
 
     /// Gives the request's MCP servers to a CLI that reads them only from `file` in the worktree.
-    pub fn add_servers(&mut self, file: &str, shape: fn(&McpServer) -> Value) -> Result<()> {
+    pub(crate) fn add_servers(&mut self, file: &str, shape: fn(&McpServer) -> Value) -> Result<()> {
         if !self.request.mcp.is_empty() {
             let servers =
                 self.request.mcp.iter().map(|(name, server)| (name.clone(), shape(server)));
@@ -165,19 +165,19 @@ impl<'a> LaunchDraft<'a> {
     }
 
     /// Returns the working folder as the agent's logs name it.
-    pub fn real_cwd(&self) -> PathBuf {
+    pub(crate) fn real_cwd(&self) -> PathBuf {
         dunce::canonicalize(&self.request.cwd).unwrap_or_else(|_| self.request.cwd.clone())
     }
 
     /// Returns the artifacts folder if it lies outside the agent's working folder.
-    pub fn outside_artifacts(&self) -> Option<String> {
+    pub(crate) fn outside_artifacts(&self) -> Option<String> {
         let Request { artifacts, cwd, .. } = self.request;
         if artifacts.starts_with(cwd) { None } else { Some(path_text(artifacts)) }
     }
 
     /// Returns the prefixes of the commands that a read-only agent needs to read and report to
     /// Orca.
-    pub fn read_only_commands(&self) -> Vec<String> {
+    pub(crate) fn read_only_commands(&self) -> Vec<String> {
         let mut commands = READING_COMMANDS.map(String::from).to_vec();
         if !self.request.is_headless() {
             commands.extend(ORCA_PROGRAMS.map(|orca| format!("{orca} orchestration")));

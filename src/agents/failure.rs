@@ -59,7 +59,7 @@ pub(super) struct Failure {
 
 impl Failure {
     /// Classifies an error by its HTTP status (0 if unknown), or else by its message.
-    pub fn new(status: u64, message: &str) -> Self {
+    pub(crate) fn new(status: u64, message: &str) -> Self {
         let message = term::one_line(&message[..message.floor_char_boundary(2_000)], 400);
         let lower = message.to_lowercase();
         let cause = match status {
@@ -76,13 +76,13 @@ impl Failure {
     }
 
     /// Records that the failure lasts at least `ms` from now.
-    pub fn lasting(mut self, ms: u64) -> Self {
+    pub(crate) fn lasting(mut self, ms: u64) -> Self {
         let ms = i64::try_from(ms).unwrap_or(i64::MAX);
         self.until = self.until.max(Some(Utc::now().timestamp_millis().saturating_add(ms)));
         self
     }
 
-    pub fn ending(self, login: &str) -> Ending {
+    pub(crate) fn ending(self, login: &str) -> Ending {
         let Self { cause, message, until } = self;
         match cause {
             Cause::Limit => Ending::Limited { until, message },

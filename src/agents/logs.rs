@@ -55,7 +55,12 @@ pub(super) struct LogReader(BTreeMap<PathBuf, u64>);
 impl LogReader {
     /// Calls `each` for every new complete line that contains one of `needles`. Returns false if
     /// the file cannot be read.
-    pub fn read(&mut self, path: &Path, needles: &[&str], mut each: impl FnMut(Value)) -> bool {
+    pub(crate) fn read(
+        &mut self,
+        path: &Path,
+        needles: &[&str],
+        mut each: impl FnMut(Value),
+    ) -> bool {
         let Ok(mut file) = File::open(path) else { return false };
         let offset = self.0.entry(path.to_owned()).or_default();
         // A shorter file was rewritten. Its responses still count once, because they have ids.
@@ -90,14 +95,14 @@ pub(super) struct UsageByResponse(HashMap<String, Usage>);
 
 impl UsageByResponse {
     /// Keeps the largest figure, because an early copy of a response may hold a placeholder.
-    pub fn record(&mut self, id: &str, usage: Usage) {
+    pub(crate) fn record(&mut self, id: &str, usage: Usage) {
         let known = self.0.entry(id.to_owned()).or_default();
         if usage.total() > known.total() {
             *known = usage;
         }
     }
 
-    pub fn sum(&self) -> Usage {
+    pub(crate) fn sum(&self) -> Usage {
         let mut sum = Usage::default();
         self.0.values().for_each(|usage| sum += *usage);
         sum
@@ -113,14 +118,14 @@ pub(super) struct UsageMeter {
 
 impl UsageMeter {
     /// Call this before the agent starts, so that earlier turns of the conversation do not count.
-    pub fn new(mut log: Box<dyn SessionLog>, resume: Option<&str>) -> Self {
+    pub(crate) fn new(mut log: Box<dyn SessionLog>, resume: Option<&str>) -> Self {
         let before = resume.and_then(|id| log.total(&mut Some(id.to_owned())));
         let last_activity = resume.and_then(|id| log.latest(id));
         Self { log, before: before.unwrap_or_default(), last_activity }
     }
 
     /// Returns what the model last said or did, unless that was already returned.
-    pub fn new_activity(&mut self, session: &str) -> Option<String> {
+    pub(crate) fn new_activity(&mut self, session: &str) -> Option<String> {
         let latest =
             self.log.latest(session).filter(|new| Some(new) != self.last_activity.as_ref())?;
         self.last_activity = Some(latest.clone());
@@ -128,7 +133,7 @@ impl UsageMeter {
     }
 
     /// Returns `None` until the logs show a response. Logs may lag, and some versions log no usage.
-    pub fn spent(&mut self, session: &mut Option<String>) -> Option<Usage> {
+    pub(crate) fn spent(&mut self, session: &mut Option<String>) -> Option<Usage> {
         let (now, before) = (self.log.total(session)?, self.before);
         let spent = Usage {
             input: now.input.saturating_sub(before.input),

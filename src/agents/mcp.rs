@@ -33,7 +33,7 @@ pub(super) fn value_in(env: &Env) -> impl FnMut(&str) -> String {
 }
 
 /// Returns a redactor for the values of the variables that these servers refer to.
-pub fn redactor<'a>(servers: impl Iterator<Item = &'a McpServer>, env: &Env) -> Redactor {
+pub(crate) fn redactor<'a>(servers: impl Iterator<Item = &'a McpServer>, env: &Env) -> Redactor {
     let names = servers.flat_map(|server| references(common_fields(server).into()));
     Redactor::new(names, value_in(env))
 }

@@ -21,19 +21,19 @@ mod preflight;
 mod prompt;
 mod request;
 mod reset;
-pub mod screen;
+pub(crate) mod screen;
 mod skills;
 mod stream_state;
 mod turn;
 
-pub use additions::{added_files, remove_leftovers};
-pub use agent::Agent;
-pub use error::{Error, Result};
-pub use mcp::redactor;
-pub use preflight::{Findings, preflight};
-pub use request::{Env, Launch, Mode, Request, Stream};
-pub use skills::skills_section;
-pub use turn::Turn;
+pub(crate) use additions::{added_files, remove_leftovers};
+pub(crate) use agent::Agent;
+pub(crate) use error::{Error, Result};
+pub(crate) use mcp::redactor;
+pub(crate) use preflight::{Findings, preflight};
+pub(crate) use request::{Env, Launch, Mode, Request, Stream};
+pub(crate) use skills::skills_section;
+pub(crate) use turn::Turn;
 
 #[cfg(all(test, unix))]
 mod tests;

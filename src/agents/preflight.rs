@@ -5,13 +5,13 @@ use crate::model::plan::{AgentChoice, Permissions, Plan, Step};
 
 /// Each finding is a sentence that names its fix. No finding is repeated.
 #[derive(Debug, Default, PartialEq)]
-pub struct Findings {
+pub(crate) struct Findings {
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 /// Checks what `steps` ask of their agents, against this process's environment.
-pub fn preflight(plan: &Plan, steps: &[&Step]) -> Findings {
+pub(crate) fn preflight(plan: &Plan, steps: &[&Step]) -> Findings {
     let env: Env = std::env::vars_os().collect();
     let mut findings = Findings::default();
     for step in steps {

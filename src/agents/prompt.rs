@@ -10,7 +10,7 @@ use crate::util::term;
 impl LaunchDraft<'_> {
     /// Escapes each `@file`, because the CLI would insert that file, and the text may come from an
     /// issue or a report. `is_mention` gets the text after each `@`, and the working folder.
-    pub fn escape_mentions(&mut self, is_mention: fn(&str, &Path) -> bool) {
+    pub(crate) fn escape_mentions(&mut self, is_mention: fn(&str, &Path) -> bool) {
         let escaped = escape(&self.prompt, |after| is_mention(after, &self.request.cwd));
         if escaped != self.prompt {
             self.prompt = escaped + "\n\nAbove, a backslash before an at sign is only an escape.";
@@ -18,7 +18,7 @@ impl LaunchDraft<'_> {
     }
 
     /// Returns the prompt in a form that does not begin with a slash command or a shell escape.
-    pub fn prompt_text(&self) -> String {
+    pub(crate) fn prompt_text(&self) -> String {
         let looks_like_command = self.prompt.trim_start().starts_with(['/', '!']);
         let heading = if looks_like_command { "Your task:\n\n" } else { "" };
         let marker = self.marker.as_ref().map(|marker| format!("\n\n{marker}"));
@@ -26,7 +26,7 @@ impl LaunchDraft<'_> {
     }
 
     /// Adds the prompt: on stdin if headless, and otherwise as the value of `flag` or after `--`.
-    pub fn add_prompt(&mut self, flag: &str) -> Result<()> {
+    pub(crate) fn add_prompt(&mut self, flag: &str) -> Result<()> {
         if self.request.is_headless() {
             self.launch.stdin = Some(self.prompt_text());
         } else if flag == "--" {
@@ -62,7 +62,7 @@ impl LaunchDraft<'_> {
     }
 
     /// Returns the folder of files for the agent to read, if this turn has any.
-    pub fn readable_folder(&self) -> Result<Option<String>> {
+    pub(crate) fn readable_folder(&self) -> Result<Option<String>> {
         if self.request.skills.is_empty() && (self.request.is_headless() || self.prompt_fits()) {
             return Ok(None);
         }

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::model::plan::{AgentChoice, McpServer, Permissions, Skill};
 
 /// A worker's whole environment.
-pub type Env = BTreeMap<OsString, OsString>;
+pub(crate) type Env = BTreeMap<OsString, OsString>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Mode {
+pub(crate) enum Mode {
     #[default]
     Headless,
     Interactive,
@@ -21,7 +21,7 @@ pub enum Mode {
 
 /// One prompt for one agent. Every path is absolute.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Request {
+pub(crate) struct Request {
     pub choice: AgentChoice,
     pub mode: Mode,
     /// `None` means the default of the mode.
@@ -66,7 +66,7 @@ impl Request {
 
 /// The process to start in the request's `cwd`. It has no `Debug`, because `env` may hold secrets.
 #[derive(Clone, Default)]
-pub struct Launch {
+pub(crate) struct Launch {
     pub program: PathBuf,
     pub args: Vec<String>,
     /// Additions to the worker's environment.
@@ -76,7 +76,7 @@ pub struct Launch {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
+pub(crate) enum Stream {
     Stdout,
     Stderr,
 }

@@ -44,7 +44,7 @@ pub(super) fn deliver(draft: &mut LaunchDraft, project_folders: &[&str]) -> Resu
 }
 
 /// Returns the section of a prompt that lists these skills, each with its file.
-pub fn skills_section(files: &[(&str, PathBuf)]) -> String {
+pub(crate) fn skills_section(files: &[(&str, PathBuf)]) -> String {
     if files.is_empty() {
         return String::new();
     }

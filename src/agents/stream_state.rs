@@ -29,25 +29,25 @@ pub(super) struct StreamState {
 }
 
 impl StreamState {
-    pub fn saw_session(&mut self, id: &str) {
+    pub(crate) fn saw_session(&mut self, id: &str) {
         if !id.is_empty() && id.len() <= 200 && self.session.as_deref() != Some(id) {
             self.session = Some(id.to_owned());
         }
     }
 
-    pub fn spend(&mut self, usage: Usage) {
+    pub(crate) fn spend(&mut self, usage: Usage) {
         *self.usage.get_or_insert_default() += usage;
     }
 
     /// Records that the model answered, which ends every earlier failure.
-    pub fn answered(&mut self) {
+    pub(crate) fn answered(&mut self) {
         (self.failure, self.retried_failure, self.may_pass_until) = (None, None, None);
         (self.retries, self.waited_ms) = (0, 0);
     }
 
     /// Records that the CLI waits on a limit for an unknown time. Only a long silence shows that
     /// the wait is too long.
-    pub fn waiting(&mut self, failure: Failure) {
+    pub(crate) fn waiting(&mut self, failure: Failure) {
         if failure.cause == Cause::Limit {
             self.retried_failure = Some(failure);
             self.may_pass_until.get_or_insert(Instant::now() + Duration::from_millis(MAX_WAIT_MS));
@@ -55,19 +55,19 @@ impl StreamState {
     }
 
     /// Records that more tokens were spent, perhaps by a subagent that the stream does not show.
-    pub fn tokens_were_spent(&mut self) {
+    pub(crate) fn tokens_were_spent(&mut self) {
         if self.may_pass_until.take().is_some() {
             self.retried_failure = None;
         }
     }
 
-    pub fn lasting_failure(&self) -> Option<&Failure> {
+    pub(crate) fn lasting_failure(&self) -> Option<&Failure> {
         let may_pass = self.may_pass_until.is_some_and(|until| Instant::now() < until);
         if may_pass { None } else { self.retried_failure.as_ref() }
     }
 
     /// Records that the CLI will try again after `delay_ms`.
-    pub fn retrying(&mut self, failure: Failure, delay_ms: u64) {
+    pub(crate) fn retrying(&mut self, failure: Failure, delay_ms: u64) {
         self.retries = self.retries.saturating_add(1);
         self.waited_ms = self.waited_ms.saturating_add(delay_ms);
         match failure.cause {

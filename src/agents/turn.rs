@@ -16,7 +16,7 @@ use crate::util::term;
 
 const MAX_ACTIVITY_CHARS: usize = 200;
 
-pub struct Turn {
+pub(crate) struct Turn {
     agent: Agent,
     state: StreamState,
     meter: Option<UsageMeter>,
@@ -31,7 +31,7 @@ pub struct Turn {
 
 impl Turn {
     /// Prepares everything that the agent needs. `env` is the worker's whole environment.
-    pub fn prepare(request: &Request, env: &Env) -> Result<(Launch, Self)> {
+    pub(crate) fn prepare(request: &Request, env: &Env) -> Result<(Launch, Self)> {
         let agent = Agent::of(&request.choice);
         let path = variable(env, "PATH").map(OsString::as_os_str);
         let Some(program) = agent.locate_in(path, &request.cwd) else {
@@ -73,7 +73,7 @@ impl Turn {
 
     /// Reads a line of a headless agent's output, and returns the activity that the line shows. The
     /// line must already be redacted with [`Self::redactor`].
-    pub fn feed(&mut self, stream: Stream, line: &str) -> Option<String> {
+    pub(crate) fn feed(&mut self, stream: Stream, line: &str) -> Option<String> {
         if stream == Stream::Stderr {
             (self.agent.cli.diagnostic)(line, &mut self.state);
         } else if !self.agent.is_custom() && line.starts_with('{') {
@@ -93,23 +93,23 @@ impl Turn {
         if stream == Stream::Stdout || self.agent.is_custom() { Some(line) } else { None }
     }
 
-    pub fn redactor(&self) -> &Redactor {
+    pub(crate) fn redactor(&self) -> &Redactor {
         &self.redactor
     }
 
     /// Returns the conversation's id, once the stream or [`Self::usage`] has found the id.
-    pub fn session(&self) -> Option<&str> {
+    pub(crate) fn session(&self) -> Option<&str> {
         self.state.session.as_deref()
     }
 
     /// Returns a login failure or a limit that the CLI would retry or wait on for minutes. The
     /// answer can change without any output, so call this every few seconds.
-    pub fn lasting_failure(&self) -> Option<Ending> {
+    pub(crate) fn lasting_failure(&self) -> Option<Ending> {
         self.state.lasting_failure().cloned().map(|failure| self.ending(failure))
     }
 
     /// Returns what this turn has spent so far, if that is known.
-    pub fn usage(&mut self) -> Option<Usage> {
+    pub(crate) fn usage(&mut self) -> Option<Usage> {
         let logged = self.meter.as_mut().and_then(|meter| meter.spent(&mut self.state.session));
         let total = logged.unwrap_or_default().total();
         if total > self.logged_tokens {
@@ -124,7 +124,7 @@ impl Turn {
     }
 
     /// Returns an interactive agent's new activity, as of the last call of [`Self::usage`].
-    pub fn logged_activity(&mut self) -> Option<String> {
+    pub(crate) fn logged_activity(&mut self) -> Option<String> {
         let mut activity = self.meter.as_mut()?.new_activity(self.state.session.as_deref()?)?;
         self.redactor.hide(&mut activity);
         self.shorten(&activity)
@@ -132,7 +132,7 @@ impl Turn {
 
     /// Returns how the turn ended, and removes what the turn added to the worktree, as a drop does.
     /// `exit` is `None` if a signal ended the process.
-    pub fn finish(mut self, exit: Option<i32>) -> Ending {
+    pub(crate) fn finish(mut self, exit: Option<i32>) -> Ending {
         if exit == Some(0) && self.state.failure.is_none() {
             return Ending::Finished;
         }

@@ -10,7 +10,7 @@ use crate::batch::remote::Machine;
 use crate::engine::status::RunStatus;
 
 /// What is needed to run an entry.
-pub struct BoardEntry {
+pub(crate) struct BoardEntry {
     pub key: EntryKey,
     /// One line that says what the entry does.
     pub title: String,
@@ -23,7 +23,7 @@ pub struct BoardEntry {
 }
 
 #[derive(Clone)]
-pub struct Policy {
+pub(crate) struct Policy {
     /// The machines for entries that name no machine. Never empty.
     pub machines: Vec<Machine>,
     /// The limit for each machine.
@@ -33,7 +33,7 @@ pub struct Policy {
 
 impl Policy {
     /// Returns whether the entry is to be started or resumed.
-    pub fn runs(&self, slot: &Slot) -> bool {
+    pub(crate) fn runs(&self, slot: &Slot) -> bool {
         let resume_policy =
             if self.retry_failed { ResumePolicy::Failed } else { ResumePolicy::Unfinished };
         slot.run().is_none_or(|run| resume_policy.covers(run.status))
@@ -47,7 +47,7 @@ pub(super) enum Phase {
     Over,
 }
 
-pub struct Slot {
+pub(crate) struct Slot {
     pub job: BoardEntry,
     pub record: Option<EntryRecord>,
     pub(super) phase: Phase,
@@ -55,7 +55,7 @@ pub struct Slot {
 }
 
 impl Slot {
-    pub fn run(&self) -> Option<&RunSummary> {
+    pub(crate) fn run(&self) -> Option<&RunSummary> {
         self.record.as_ref()?.run.as_ref()
     }
 
@@ -70,7 +70,7 @@ impl Slot {
     }
 }
 
-pub struct Board {
+pub(crate) struct Board {
     pub slots: Vec<Slot>,
     pub policy: Policy,
     /// The machine of each group of linked entries that has started.
@@ -78,7 +78,7 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn new(
+    pub(crate) fn new(
         jobs: impl Iterator<Item = (BoardEntry, Option<EntryRecord>)>,
         policy: Policy,
     ) -> Self {
@@ -101,7 +101,7 @@ impl Board {
     }
 
     /// Returns the machines that an entry may run on.
-    pub fn machines_for<'a>(&'a self, slot: &'a Slot) -> &'a [Machine] {
+    pub(crate) fn machines_for<'a>(&'a self, slot: &'a Slot) -> &'a [Machine] {
         let own = slot.record.as_ref().map(|record| &record.machine);
         let fixed = own.or(self.group_machines.get(&slot.job.group)).or(slot.job.machine.as_ref());
         fixed.map_or(&self.policy.machines, std::slice::from_ref)

@@ -10,19 +10,19 @@ use crate::report::{events, words};
 use crate::util::term;
 use crate::util::words::{duration, list, noted, plural};
 
-pub struct Console {
+pub(crate) struct Console {
     json: bool,
     shown: Vec<Row>,
 }
 
 impl Console {
     /// Later updates print only what differs from `rows`.
-    pub fn new(json: bool, rows: Vec<Row>) -> Self {
+    pub(crate) fn new(json: bool, rows: Vec<Row>) -> Self {
         Self { json, shown: rows }
     }
 
     /// Prints a line for a person. Under `--json`, the line goes to stderr.
-    pub fn line(&self, text: &str) {
+    pub(crate) fn line(&self, text: &str) {
         self.print(&format!("[orca-flow] {}", term::plain(text)));
     }
 
@@ -38,7 +38,7 @@ impl Console {
         }
     }
 
-    pub fn update(&mut self, rows: Vec<Row>) {
+    pub(crate) fn update(&mut self, rows: Vec<Row>) {
         for (old, new) in self.shown.iter().zip(&rows).filter(|(old, new)| old != new) {
             self.event("entry-changed", || json!(new));
             let is_between_steps = new.verdict == EntryOutcome::Running && new.note.is_empty();
@@ -60,7 +60,7 @@ impl Console {
 
     /// Prints each entry with its next commands. `all_details` adds its folder and the clean-up
     /// command.
-    pub fn summary(&self, all_details: bool) {
+    pub(crate) fn summary(&self, all_details: bool) {
         self.event("batch-ended", || json!({ "entries": self.shown }));
         self.print("");
         for row in &self.shown {
@@ -87,13 +87,13 @@ impl Console {
         self.print("");
     }
 
-    pub fn detail(&self, label: &str, text: &str) {
+    pub(crate) fn detail(&self, label: &str, text: &str) {
         let text = term::plain(text).replace('\n', "\n              ");
         self.print(&format!("    {:<9} {text}", term::plain(label)));
     }
 
     /// Returns a text such as `2 succeeded, 1 failed; 1,200 tokens`.
-    pub fn totals(&self) -> String {
+    pub(crate) fn totals(&self) -> String {
         let mut counts: Vec<(EntryStatus, usize)> = Vec::new();
         for row in &self.shown {
             match counts.iter_mut().find(|(status, _)| *status == row.status) {

@@ -21,7 +21,7 @@ use crate::workspace::Workspace;
 const HEARTBEAT: Duration = Duration::from_secs(3);
 
 /// A batch that has passed its checks, with its lock held.
-pub struct BatchRun {
+pub(crate) struct BatchRun {
     pub(super) here: Workspace,
     pub store: BatchStore,
     pub board: Board,
@@ -33,13 +33,13 @@ pub struct BatchRun {
 
 impl BatchRun {
     /// Runs entries until no more can start. Calls `show` after each change and on each heartbeat.
-    pub fn drive(&mut self, show: impl FnMut(&Board)) {
+    pub(crate) fn drive(&mut self, show: impl FnMut(&Board)) {
         if let Err(error) = block_on(self.run_jobs(show)) {
             errln!("error: {error}. The runs that have begun go on; the same command rejoins them");
         }
     }
 
-    pub fn was_interrupted(&self) -> bool {
+    pub(crate) fn was_interrupted(&self) -> bool {
         self.interrupts.stop.is_cancelled()
     }
 

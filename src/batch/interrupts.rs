@@ -7,7 +7,7 @@ use crate::platform::Signals;
 use crate::util::blocking::block_on;
 
 #[derive(Clone, Default)]
-pub struct Interrupts {
+pub(crate) struct Interrupts {
     /// The first Ctrl-C: stop the runs, and start no more.
     pub stop: CancellationToken,
     /// The second Ctrl-C: exit without waiting for the runs to stop.
@@ -16,7 +16,7 @@ pub struct Interrupts {
 
 impl Interrupts {
     /// Listens on a separate thread, so that no blocking work of the batch can delay a signal.
-    pub fn listen() -> Result<Self> {
+    pub(crate) fn listen() -> Result<Self> {
         let (interrupts, (ready, is_ready)) = (Self::default(), std::sync::mpsc::channel());
         let Self { stop, leave } = interrupts.clone();
         std::thread::spawn(move || {

@@ -6,22 +6,22 @@
 mod board;
 mod console;
 mod drive;
-pub mod file;
+pub(crate) mod file;
 mod interrupts;
-pub mod job;
+pub(crate) mod job;
 mod page;
 mod plan;
 mod readiness;
-pub mod remote;
+pub(crate) mod remote;
 mod row;
 mod store;
 
-pub use board::{Board, BoardEntry, Policy};
-pub use console::Console;
-pub use drive::BatchRun;
-pub use page::Page;
-pub use plan::{BatchPlan, PlannedEntry};
-pub use row::{EntryOutcome, EntryStatus, Row};
-pub use store::{BatchStore, EntryKey, EntryRecord};
+pub(crate) use board::{Board, BoardEntry, Policy};
+pub(crate) use console::Console;
+pub(crate) use drive::BatchRun;
+pub(crate) use page::Page;
+pub(crate) use plan::{BatchPlan, PlannedEntry};
+pub(crate) use row::{EntryOutcome, EntryStatus, Row};
+pub(crate) use store::{BatchStore, EntryKey, EntryRecord};
 
 type Result<T = (), E = crate::util::error::UserError> = std::result::Result<T, E>;

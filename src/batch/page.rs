@@ -11,7 +11,7 @@ use super::Row;
 use crate::report::page::{VIEW, write_script};
 use crate::util::files;
 
-pub struct Page {
+pub(crate) struct Page {
     folder: PathBuf,
     /// The batch file's name.
     name: String,
@@ -20,20 +20,20 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn create(folder: &Path, name: String, command: String) -> io::Result<Self> {
+    pub(crate) fn create(folder: &Path, name: String, command: String) -> io::Result<Self> {
         let page = Self { folder: folder.into(), name, command };
         fs::create_dir_all(folder.join(VIEW))?;
         files::write_atomic(&page.path(), crate::web::batch_page())?;
         Ok(page)
     }
 
-    pub fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.folder.join("overview.html")
     }
 
     /// Writes the page's data. While `is_running` is true, the page expects a write every few
     /// seconds.
-    pub fn show(&self, rows: &[Row], is_running: bool) -> io::Result<()> {
+    pub(crate) fn show(&self, rows: &[Row], is_running: bool) -> io::Result<()> {
         let entries = rows.iter().map(|row| {
             let mut entry = json!(row);
             entry["words"] = row.status.words().into();

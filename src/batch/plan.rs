@@ -26,7 +26,7 @@ use crate::util::term::one_line;
 use crate::workspace::Workspace;
 
 /// An entry, with the options that its run gets.
-pub struct PlannedEntry {
+pub(crate) struct PlannedEntry {
     /// Where the entry was typed. Each message about the entry begins with this text.
     pub location: String,
     pub entry: Entry,
@@ -34,7 +34,7 @@ pub struct PlannedEntry {
     pub overrides: Overrides,
 }
 
-pub struct BatchPlan {
+pub(crate) struct BatchPlan {
     pub here: Workspace,
     pub store: BatchStore,
     /// What messages call the batch.
@@ -56,7 +56,7 @@ struct UsedPipeline {
 
 impl BatchPlan {
     /// Returns the board with each config checked. Calls neither Orca, GitHub nor an agent.
-    pub fn dry_run(&self) -> Result<Board> {
+    pub(crate) fn dry_run(&self) -> Result<Board> {
         let (mut board, mut problems) = (self.board()?, Vec::new());
         self.assign_pipelines(&mut board, &CommitId::new(""), &mut problems)?;
         preflight::refuse_if_any(&problems)?;
@@ -64,7 +64,7 @@ impl BatchPlan {
     }
 
     /// Locks the batch and runs all checks. Returns `None` after Ctrl-C.
-    pub fn open(self) -> Result<Option<BatchRun>> {
+    pub(crate) fn open(self) -> Result<Option<BatchRun>> {
         let commit = self.here.git().head().map_err(|_| {
             UserError::new(
                 "each run gets a new worktree, which needs a git repository with a commit",

@@ -16,12 +16,16 @@ use crate::util::files;
 use crate::workspace::Workspace;
 
 /// Returns what is wrong with this machine's runtime, if anything is.
-pub fn runtime_problem(runtime: Option<RuntimeKind>) -> Option<String> {
+pub(crate) fn runtime_problem(runtime: Option<RuntimeKind>) -> Option<String> {
     let checked = RuntimeBackend::find(runtime).and_then(|backend| block_on(backend.check()));
     checked.err().map(|error| error.to_string())
 }
 
-pub fn check_agents(here: &Workspace, plan: &Plan, runtime: Option<RuntimeKind>) -> AgentReport {
+pub(crate) fn check_agents(
+    here: &Workspace,
+    plan: &Plan,
+    runtime: Option<RuntimeKind>,
+) -> AgentReport {
     let kind = RuntimeBackend::find(runtime).map_or(RuntimeKind::Orca, |backend| backend.kind());
     let mut report = preflight::check_agents(plan, is_selected, here.root(), kind);
     // This process may have a terminal, but a job has none.
@@ -37,7 +41,7 @@ pub fn check_agents(here: &Workspace, plan: &Plan, runtime: Option<RuntimeKind>)
 }
 
 /// Returns what keeps another machine's pipelines from starting here at `commit`.
-pub fn problems_for_remote_batch(
+pub(crate) fn problems_for_remote_batch(
     here: &Workspace,
     commit: &CommitId,
     pipelines: &[JobPipeline],
@@ -72,7 +76,7 @@ fn fetch_if_missing(here: &Workspace, commit: &CommitId) -> Option<String> {
 }
 
 /// Packs the plan's config for another machine. Refuses a skill that this machine alone has.
-pub fn pack_config(here: &Workspace, cwd: &Path, plan: &Plan) -> Result<PackedConfig> {
+pub(crate) fn pack_config(here: &Workspace, cwd: &Path, plan: &Plan) -> Result<PackedConfig> {
     let name = plan.source.name.clone();
     let text = match &plan.source.path {
         Some(path) => files::read_text_file(path, config::MAX_BYTES)?,

@@ -12,7 +12,7 @@ use crate::util::words;
 /// What an entry's status means for the batch, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum EntryOutcome {
+pub(crate) enum EntryOutcome {
     Succeeded,
     Waiting,
     Running,
@@ -23,7 +23,7 @@ pub enum EntryOutcome {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum EntryStatus {
+pub(crate) enum EntryStatus {
     Waiting,
     /// An entry that this entry waits for has ended without success.
     Blocked,
@@ -35,7 +35,7 @@ pub enum EntryStatus {
 }
 
 impl EntryStatus {
-    pub fn words(self) -> &'static str {
+    pub(crate) fn words(self) -> &'static str {
         match self {
             Self::Waiting => "waiting",
             Self::Blocked => "blocked",
@@ -61,7 +61,7 @@ impl EntryStatus {
 
 /// The fields are part of the output of `--json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Row {
+pub(crate) struct Row {
     /// The entry's position in the file, counted from 1.
     pub entry: usize,
     pub name: Option<String>,
@@ -77,7 +77,7 @@ pub struct Row {
 
 impl Row {
     /// Returns the entry's name or else its title, and its machine.
-    pub fn label(&self) -> String {
+    pub(crate) fn label(&self) -> String {
         let label = one_line(self.name.as_ref().unwrap_or(&self.title), 48);
         match &self.environment {
             Some(machine) => format!("{label} (on {machine})"),
@@ -87,7 +87,7 @@ impl Row {
 }
 
 impl Board {
-    pub fn rows(&self) -> Vec<Row> {
+    pub(crate) fn rows(&self) -> Vec<Row> {
         let blocked = self.blocked();
         let row = |(index, slot): (usize, &Slot)| {
             let (status, note) = self.status_and_note(slot, blocked[index]);

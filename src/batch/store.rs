@@ -18,14 +18,14 @@ use crate::workspace::Workspace;
 
 /// What identifies an entry from one start of the batch to the next.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct EntryKey {
+pub(crate) struct EntryKey {
     pub name: Option<String>,
     /// The digest of the entry's objective or issue number.
     pub subject: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EntryRecord {
+pub(crate) struct EntryRecord {
     pub key: EntryKey,
     #[serde(rename = "errand")]
     pub job: JobId,
@@ -37,19 +37,19 @@ pub struct EntryRecord {
 }
 
 #[derive(Clone)]
-pub struct BatchStore {
+pub(crate) struct BatchStore {
     pub folder: PathBuf,
 }
 
 impl BatchStore {
     /// Returns the store of the batch that `identity` stands for. Changes nothing.
-    pub fn of(here: &Workspace, identity: &[u8]) -> Self {
+    pub(crate) fn of(here: &Workspace, identity: &[u8]) -> Self {
         let digest = files::digest(identity).unwrap_or_default();
         Self { folder: here.state_dir().join("batches").join(digest.get(..16).unwrap_or_default()) }
     }
 
     /// Locks the batch until the returned file is dropped. `description` names it in an error.
-    pub fn lock(&self, description: &str) -> Result<fs::File> {
+    pub(crate) fn lock(&self, description: &str) -> Result<fs::File> {
         platform::create_private_dir(&self.entries())?;
         let (file, pid_file) =
             (fs::File::create(self.folder.join("lock"))?, self.folder.join("pid"));
@@ -67,7 +67,7 @@ impl BatchStore {
         Ok(file)
     }
 
-    pub fn records(&self) -> Result<Vec<EntryRecord>> {
+    pub(crate) fn records(&self) -> Result<Vec<EntryRecord>> {
         if !self.entries().exists() {
             return Ok(Vec::new());
         }
@@ -80,13 +80,13 @@ impl BatchStore {
         paths.iter().map(|path| read(path)).collect()
     }
 
-    pub fn save(&self, record: &EntryRecord) -> Result {
+    pub(crate) fn save(&self, record: &EntryRecord) -> Result {
         let file = self.entries().join(format!("{}.json", record.job));
         Ok(files::write_durable(&file, serde_json::json!(record).to_string())?)
     }
 
     /// Forgets every entry in one step. Their runs and worktrees stay.
-    pub fn clear(&self) -> Result {
+    pub(crate) fn clear(&self) -> Result {
         let (entries, forgotten) = (self.entries(), self.folder.join("forgotten"));
         if forgotten.exists() {
             fs::remove_dir_all(&forgotten)?;
@@ -111,7 +111,7 @@ fn read(path: &Path) -> Result<EntryRecord> {
 impl EntryRecord {
     /// Returns the record of each key. Records are matched by name first and then by subject, so
     /// that an entry keeps its run when it gets a name or is renamed.
-    pub fn match_keys(keys: &[&EntryKey], mut records: Vec<Self>) -> Vec<Option<Self>> {
+    pub(crate) fn match_keys(keys: &[&EntryKey], mut records: Vec<Self>) -> Vec<Option<Self>> {
         let rules: [fn(&EntryKey, &EntryKey) -> bool; 3] = [
             |a, b| a == b,
             |a, b| a.name.is_some() && a.name == b.name,

@@ -25,7 +25,7 @@ const MAX_DOCUMENT: u64 = 1 << 20;
 
 /// What a run tells its steps. Outside a run, a check has a default for each field.
 #[derive(Clone, Debug, Default)]
-pub struct CheckSettings {
+pub(crate) struct CheckSettings {
     pub artifacts: Option<PathBuf>,
     pub run_dir: Option<PathBuf>,
     /// The revision that the work began on.
@@ -37,7 +37,7 @@ pub struct CheckSettings {
     pub test_timeout: Duration,
 }
 
-pub struct Context {
+pub(crate) struct Context {
     pub(super) repo: Repo,
     pub(super) artifacts: PathBuf,
     pub(super) records: PathBuf,
@@ -46,7 +46,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn open(cwd: &Path, mut settings: CheckSettings) -> Result<Self> {
+    pub(crate) fn open(cwd: &Path, mut settings: CheckSettings) -> Result<Self> {
         let mut workspace = Workspace::discover(cwd, DEFAULT_ARTIFACTS)?;
         if !workspace.is_git() {
             let root = workspace.root().display();
@@ -89,7 +89,7 @@ impl Context {
     }
 
     /// Returns whether the check has changed a record, a file, a branch or anything on GitHub.
-    pub fn has_changed_something(&self) -> bool {
+    pub(crate) fn has_changed_something(&self) -> bool {
         self.has_changed.load(Ordering::Relaxed)
     }
 

@@ -6,7 +6,7 @@ use super::markdown::bullets;
 use crate::util::error::UserError;
 use crate::util::term;
 
-pub type Result<T> = std::result::Result<T, CheckError>;
+pub(crate) type Result<T> = std::result::Result<T, CheckError>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{error}")]
@@ -80,16 +80,16 @@ impl From<crate::workspace::Error> for CheckError {
 pub(super) struct Faults(Vec<String>);
 
 impl Faults {
-    pub fn add(&mut self, fault: impl Into<String>) {
+    pub(crate) fn add(&mut self, fault: impl Into<String>) {
         self.0.push(fault.into());
     }
 
-    pub fn add_at(&mut self, line: usize, fault: impl Display) {
+    pub(crate) fn add_at(&mut self, line: usize, fault: impl Display) {
         self.0.push(format!("line {line}: {fault}"));
     }
 
     /// Fails with the list of faults. The last line is a summary, because a run shows only that.
-    pub fn fail_if_any(&self, heading: impl Display) -> Result<()> {
+    pub(crate) fn fail_if_any(&self, heading: impl Display) -> Result<()> {
         const MAX_LISTED: usize = 100;
         let Some(first) = self.0.first() else { return Ok(()) };
         let first = term::one_line(first.lines().next().unwrap_or_default(), 200);

@@ -20,23 +20,23 @@ const MAX_BODY: usize = 60_000;
 
 /// Runs `gh` for the repository that contains this folder.
 #[derive(Clone, Copy)]
-pub struct Gh<'a>(pub &'a Path);
+pub(crate) struct Gh<'a>(pub &'a Path);
 
 impl Gh<'_> {
-    pub fn run(self, args: &[&str]) -> Result<String> {
+    pub(crate) fn run(self, args: &[&str]) -> Result<String> {
         GH.run(self.0, args)
     }
 
-    pub fn json<T: DeserializeOwned>(self, args: &[&str]) -> Result<T> {
+    pub(crate) fn json<T: DeserializeOwned>(self, args: &[&str]) -> Result<T> {
         GH.json(self.0, args)
     }
 
-    pub fn create_issue(self, title: &str, body: &str) -> Result<String> {
+    pub(crate) fn create_issue(self, title: &str, body: &str) -> Result<String> {
         self.post(&["issue", "create", "--title", &term::one_line(title, 200)], body)
     }
 
     /// Creates an issue, a comment or a pull request with this body, and returns its URL.
-    pub fn post(self, args: &[&str], body: &str) -> Result<String> {
+    pub(crate) fn post(self, args: &[&str], body: &str) -> Result<String> {
         let mut text = body[..body.floor_char_boundary(MAX_BODY)].to_owned();
         if text.len() < body.len() {
             text.push_str("\n\n(Cut short to fit GitHub's limit.)");

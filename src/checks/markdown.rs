@@ -6,7 +6,7 @@ use std::fmt::Display;
 use crate::util::markdown::{self, Fences, LineKind, leading_run};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Line<'a> {
+pub(crate) struct Line<'a> {
     pub number: usize,
     pub text: &'a str,
     kind: LineKind,
@@ -20,7 +20,7 @@ impl<'a> Line<'a> {
 
 /// A heading or a list item, with the lines under it.
 #[derive(Debug, Default)]
-pub struct Block<'a> {
+pub(crate) struct Block<'a> {
     pub line: usize,
     /// The title without its `#` marks or its bullet.
     pub title: &'a str,
@@ -30,7 +30,7 @@ pub struct Block<'a> {
 }
 
 /// Returns the text before the first heading, and then a block for each heading.
-pub fn sections(text: &str) -> Vec<Block<'_>> {
+pub(crate) fn sections(text: &str) -> Vec<Block<'_>> {
     let (mut blocks, mut block) = (Vec::new(), Block { line: 1, ..Block::default() });
     let mut fences = Fences::default();
     for (number, text) in (1..).zip(text.lines()) {
@@ -53,14 +53,14 @@ pub fn sections(text: &str) -> Vec<Block<'_>> {
 
 impl<'a> Block<'a> {
     /// Returns what follows `name` in the title, if the title starts with `name`.
-    pub fn titled(&self, name: &str) -> Option<&'a str> {
+    pub(crate) fn titled(&self, name: &str) -> Option<&'a str> {
         let rest = strip_name(strip_bullet(self.title).unwrap_or(self.title), name)?;
         (!rest.starts_with(char::is_alphanumeric))
             .then(|| rest.trim_start_matches([':', '*']).trim())
     }
 
     /// Returns the value of the first `name:` line, or the code block below if the value is empty.
-    pub fn field(&self, name: &str) -> Option<String> {
+    pub(crate) fn field(&self, name: &str) -> Option<String> {
         let (at, value) =
             self.lines.iter().enumerate().find_map(|(at, line)| Some((at, line.field(name)?)))?;
         if !value.is_empty() {
@@ -75,23 +75,23 @@ impl<'a> Block<'a> {
     }
 
     /// Counts the `name:` lines.
-    pub fn count(&self, name: &str) -> usize {
+    pub(crate) fn count(&self, name: &str) -> usize {
         self.lines.iter().filter_map(|line| line.field(name)).count()
     }
 
     /// Returns the code span at the start of a field's value, or else the whole value.
-    pub fn code(&self, name: &str) -> Option<String> {
+    pub(crate) fn code(&self, name: &str) -> Option<String> {
         let value = self.field(name)?;
         Some(code_span(&value).map_or(value.as_str(), |(code, _)| code).to_owned())
     }
 
     /// Returns a field's value as lower-case words, for [`pick`].
-    pub fn choice(&self, name: &str) -> Option<String> {
+    pub(crate) fn choice(&self, name: &str) -> Option<String> {
         self.field(name).map(|value| words(&value))
     }
 
     /// Returns the outermost list items. An item that is one of `fields` belongs to the item above.
-    pub fn items(&self, fields: &[&str]) -> Vec<Block<'a>> {
+    pub(crate) fn items(&self, fields: &[&str]) -> Vec<Block<'a>> {
         let mut items: Vec<Block> = Vec::new();
         let mut depth = usize::MAX;
         for line in &self.lines {
@@ -110,13 +110,13 @@ impl<'a> Block<'a> {
     }
 
     /// Joins the lines under the title, up to the first of `fields`.
-    pub fn body(&self, fields: &[&str]) -> String {
+    pub(crate) fn body(&self, fields: &[&str]) -> String {
         let is_field = |text| fields.iter().any(|name| field_value(text, name).is_some());
         squeeze(self.lines.iter().map(|line| line.text).take_while(|text| !is_field(*text)))
     }
 
     /// Returns a list item's whole sentence, including its wrapped lines.
-    pub fn sentence(&self, fields: &[&str]) -> String {
+    pub(crate) fn sentence(&self, fields: &[&str]) -> String {
         squeeze([self.title, &self.body(fields)])
     }
 }
@@ -150,7 +150,7 @@ fn field_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
 }
 
 /// Returns the code span at the start of `text`, and the text after the span.
-pub fn code_span(text: &str) -> Option<(&str, &str)> {
+pub(crate) fn code_span(text: &str) -> Option<(&str, &str)> {
     let (ticks, rest) = leading_run(text.trim_start());
     if !ticks.starts_with('`') {
         return None;
@@ -160,7 +160,7 @@ pub fn code_span(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Returns the code spans at the start of a text such as "`a`, `b` and `c`: why", and the rest.
-pub fn code_spans(text: &str) -> (Vec<&str>, &str) {
+pub(crate) fn code_spans(text: &str) -> (Vec<&str>, &str) {
     let (mut spans, mut rest, mut next) = (Vec::new(), text, text.trim_start_matches('*'));
     while let Some((code, after)) = code_span(next) {
         spans.push(code);
@@ -171,17 +171,17 @@ pub fn code_spans(text: &str) -> (Vec<&str>, &str) {
 }
 
 /// Joins the parts into one line with single spaces.
-pub fn squeeze<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn squeeze<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     parts.into_iter().flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
 /// Returns the letters and digits of `text` as lower-case words.
-pub fn words(text: &str) -> String {
+pub(crate) fn words(text: &str) -> String {
     squeeze(text.split(|c: char| !c.is_alphanumeric())).to_lowercase()
 }
 
 /// Returns the meaning of the first answer that `choice` starts with.
-pub fn pick<T: Copy>(choice: &str, answers: &[(&str, T)]) -> Option<T> {
+pub(crate) fn pick<T: Copy>(choice: &str, answers: &[(&str, T)]) -> Option<T> {
     let starts = |answer: &str| {
         choice.strip_prefix(answer).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
     };
@@ -189,7 +189,7 @@ pub fn pick<T: Copy>(choice: &str, answers: &[(&str, T)]) -> Option<T> {
 }
 
 /// Writes a list, with each item's later lines indented.
-pub fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
+pub(crate) fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
     items
         .into_iter()
         .map(|item| format!("- {}\n", item.to_string().replace('\n', "\n  ")))
@@ -197,24 +197,24 @@ pub fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
 }
 
 /// Writes a heading and a list, or nothing if the list is empty.
-pub fn list_section(title: &str, items: impl IntoIterator<Item = impl Display>) -> String {
+pub(crate) fn list_section(title: &str, items: impl IntoIterator<Item = impl Display>) -> String {
     let list = bullets(items);
     if list.is_empty() { list } else { format!("\n## {title}\n\n{list}") }
 }
 
 /// Writes `text` as a code span that nothing in the text can close.
-pub fn inline(text: &str) -> String {
+pub(crate) fn inline(text: &str) -> String {
     let ticks = ticks_around(text, 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
     format!("{ticks}{pad}{}{pad}{ticks}", crate::util::term::plain(text).replace('\n', " "))
 }
 
-pub fn inline_list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn inline_list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     items.into_iter().map(|item| inline(item.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
 /// Writes `text` as a code block that nothing in the text can close.
-pub fn fenced(text: &str) -> String {
+pub(crate) fn fenced(text: &str) -> String {
     let ticks = ticks_around(text, 3);
     format!("{ticks}text\n{}\n{ticks}", text.trim_end())
 }
@@ -225,13 +225,13 @@ fn ticks_around(text: &str, least: usize) -> String {
 }
 
 #[cfg(test)]
-pub mod tests {
+pub(crate) mod tests {
     use proptest::prelude::*;
 
     use super::*;
 
     /// Generates `sample` with lines dropped, cut short or replaced by noise.
-    pub fn mangled(sample: &'static str) -> impl Strategy<Value = String> {
+    pub(crate) fn mangled(sample: &'static str) -> impl Strategy<Value = String> {
         let line = |line: &'static str| {
             let cut = (0..=line.len()).prop_map(move |n| line.chars().take(n).collect::<String>());
             prop_oneof![6 => Just(line.to_owned()), 1 => cut, 1 => "[-#*`:|é1. ]{0,9}"]

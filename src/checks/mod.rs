@@ -3,16 +3,16 @@
 //! A pipeline calls a check as an ordinary command step, so the engine knows nothing about checks.
 //! Each check returns a Markdown report or a [`CheckError`].
 
-pub mod contract;
-pub mod issue;
-pub mod report;
-pub mod review;
-pub mod ship;
+pub(crate) mod contract;
+pub(crate) mod issue;
+pub(crate) mod report;
+pub(crate) mod review;
+pub(crate) mod ship;
 
 mod context;
 mod error;
 mod gh;
-pub mod markdown;
+pub(crate) mod markdown;
 mod paths;
 mod previous_run;
 mod proof;
@@ -20,6 +20,6 @@ mod repo;
 mod shell;
 mod tool;
 
-pub use context::{CheckSettings, Context};
-pub use error::{CheckError, CheckErrorKind, Result};
+pub(crate) use context::{CheckSettings, Context};
+pub(crate) use error::{CheckError, CheckErrorKind, Result};
 use error::{Faults, cannot_run, failed, needs_person};

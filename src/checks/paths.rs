@@ -8,13 +8,13 @@ use crate::util;
 
 /// One file, folder or pattern, relative to the repository's root.
 #[derive(Clone, Debug)]
-pub struct Pattern {
+pub(crate) struct Pattern {
     pub text: String,
     glob: Option<GlobMatcher>,
 }
 
 impl Pattern {
-    pub fn new(typed: &str) -> Result<Self> {
+    pub(crate) fn new(typed: &str) -> Result<Self> {
         let text = relative(typed)?;
         if text.chars().all(|c| "*./".contains(c)) {
             let too_wide = failed(format!("`{typed}` covers everything"));
@@ -31,18 +31,18 @@ impl Pattern {
         Ok(Self { text, glob: Some(glob.compile_matcher()) })
     }
 
-    pub fn covers(&self, path: &str) -> bool {
+    pub(crate) fn covers(&self, path: &str) -> bool {
         path.strip_prefix(&self.text).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
     }
 }
 
-pub fn any_covers<'a>(patterns: impl IntoIterator<Item = &'a Pattern>, path: &str) -> bool {
+pub(crate) fn any_covers<'a>(patterns: impl IntoIterator<Item = &'a Pattern>, path: &str) -> bool {
     patterns.into_iter().any(|pattern| pattern.covers(path))
 }
 
 /// Returns the paths in a field's value, which are in backticks or separated by commas.
-pub fn listed(value: &str) -> Vec<&str> {
+pub(crate) fn listed(value: &str) -> Vec<&str> {
     if is_none(value) {
         return Vec::new();
     }
@@ -50,18 +50,18 @@ pub fn listed(value: &str) -> Vec<&str> {
     if spans.is_empty() { value.split(',').map(str::trim).collect() } else { spans }
 }
 
-pub fn patterns(value: &str) -> Result<Vec<Pattern>> {
+pub(crate) fn patterns(value: &str) -> Result<Vec<Pattern>> {
     listed(value).into_iter().map(Pattern::new).collect()
 }
 
 /// Returns whether `text` says "none" or "n/a", with or without an explanation after it.
-pub fn is_none(text: &str) -> bool {
+pub(crate) fn is_none(text: &str) -> bool {
     let first = text.split(['(', ':', ',', ';']).next().unwrap_or_default();
     matches!(words(first).as_str(), "none" | "n a")
 }
 
 /// Returns a typed path as git spells it. Fails if the path leaves the repository.
-pub fn relative(typed: &str) -> Result<String> {
+pub(crate) fn relative(typed: &str) -> Result<String> {
     util::paths::relative(typed.trim())
         .map_err(|_| failed(format!("`{typed}` must be a path from the root of the repository")))
 }

@@ -15,7 +15,11 @@ use crate::workspace::{RunDir, Workspace};
 /// `records` if that folder is missing.
 ///
 /// This base is not always [`Start::origin`], which also reaches back past a run that made commits.
-pub fn inherit(workspace: &Workspace, settings: &mut CheckSettings, records: &Path) -> Result<()> {
+pub(crate) fn inherit(
+    workspace: &Workspace,
+    settings: &mut CheckSettings,
+    records: &Path,
+) -> Result<()> {
     let own_run =
         workspace.current_run().filter(|run| Some(&run.path) == settings.run_dir.as_ref());
     let Some(own_run) = own_run else { return Ok(()) };
@@ -52,7 +56,7 @@ fn continues_earlier_run(start: &Start) -> bool {
 }
 
 /// Returns the first event of a run, if its journal can be read.
-pub fn start_of(run: &RunDir) -> Option<Start> {
+pub(crate) fn start_of(run: &RunDir) -> Option<Start> {
     let mut start = None;
     let read = journal::replay(&run.journal(), |record| {
         if let Event::Started(first) = record.event {

@@ -8,7 +8,7 @@ use crate::git::{CommitId, DiffStyle, Git, TreeChange, TreeId};
 use crate::platform;
 use crate::workspace::{Checkpoints, RunDir, Workspace};
 
-pub struct Repo {
+pub(crate) struct Repo {
     pub root: PathBuf,
     pub workspace: Workspace,
     pub git: Git,
@@ -17,7 +17,7 @@ pub struct Repo {
 
 impl Repo {
     /// `scratch` is a private folder for temporary files.
-    pub fn open(workspace: Workspace, scratch: &Path) -> Result<Self> {
+    pub(crate) fn open(workspace: Workspace, scratch: &Path) -> Result<Self> {
         let scratch = RunDir { id: "checks".into(), path: scratch.to_owned() };
         Ok(Self {
             root: workspace.root().to_owned(),
@@ -28,30 +28,30 @@ impl Repo {
     }
 
     /// Returns the checkout as it is at this moment, without artifacts and ignored files.
-    pub fn present_tree(&self) -> Result<TreeId> {
+    pub(crate) fn present_tree(&self) -> Result<TreeId> {
         Ok(self.checkpoints.present_tree(None)?)
     }
 
-    pub fn tree_of(&self, revision: &str) -> Result<TreeId> {
+    pub(crate) fn tree_of(&self, revision: &str) -> Result<TreeId> {
         self.git.tree_of(revision).map_err(|_| unknown_revision(revision))
     }
 
-    pub fn commit_of(&self, revision: &str) -> Result<CommitId> {
+    pub(crate) fn commit_of(&self, revision: &str) -> Result<CommitId> {
         self.git.commit_of(revision).map_err(|_| unknown_revision(revision))
     }
 
-    pub fn changed_paths(&self, before: &TreeId, after: &TreeId) -> Result<Vec<String>> {
+    pub(crate) fn changed_paths(&self, before: &TreeId, after: &TreeId) -> Result<Vec<String>> {
         Ok(self.git.changes(before, after)?.iter().map(TreeChange::path).collect())
     }
 
-    pub fn patch(&self, before: &TreeId, after: &TreeId) -> Result<Vec<u8>> {
+    pub(crate) fn patch(&self, before: &TreeId, after: &TreeId) -> Result<Vec<u8>> {
         let mut patch = Vec::new();
         Git::bookkeeping(&self.root).diff(before, after, DiffStyle::Readable, &mut patch)?;
         Ok(patch)
     }
 
     /// Returns the text of a file in `tree`, which is empty if the tree has no such file.
-    pub fn text_of(&self, tree: &TreeId, path: &str) -> String {
+    pub(crate) fn text_of(&self, tree: &TreeId, path: &str) -> String {
         self.git.file_text(tree, path).unwrap_or_default()
     }
 }
@@ -61,7 +61,7 @@ fn unknown_revision(revision: &str) -> CheckError {
 }
 
 /// Returns a phrase such as "`a.rs` was added".
-pub fn describe(change: &TreeChange) -> String {
+pub(crate) fn describe(change: &TreeChange) -> String {
     let verb = match (&change.old, &change.new) {
         (None, _) => "added",
         (_, None) => "deleted",
@@ -71,7 +71,7 @@ pub fn describe(change: &TreeChange) -> String {
 }
 
 /// Returns a sentence that says how to make the file as it is in `tree` again.
-pub fn how_to_undo(change: &TreeChange, tree: &TreeId) -> String {
+pub(crate) fn how_to_undo(change: &TreeChange, tree: &TreeId) -> String {
     if change.old.is_none() {
         return "Delete it.".into();
     }

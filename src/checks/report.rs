@@ -8,7 +8,7 @@ use super::{Context, Result, cannot_run, failed};
 use crate::git::TreeId;
 
 /// Returns the report on the contract or the review. Fails unless the work is shown to be done.
-pub fn report(context: &mut Context) -> Result<String> {
+pub(crate) fn report(context: &mut Context) -> Result<String> {
     context.switch_to_last_run()?;
     from_records(context)?.ok_or_else(|| {
         cannot_run("there is no contract or review on record")

@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::platform::{self, Process};
 
 /// Returns the command that runs `line` in `folder`. It is not told where the run's records are.
-pub fn command(line: &str, folder: &Path) -> Command {
+pub(crate) fn command(line: &str, folder: &Path) -> Command {
     let words = platform::shell(line);
     let mut command = Command::new(&words[0]);
     platform::shell_arguments(&mut command, &words[1..]);
@@ -20,7 +20,7 @@ pub fn command(line: &str, folder: &Path) -> Command {
 
 /// Runs `command` with no input. After `limit`, ends it with its descendants and returns `None`.
 /// The command stays in the process group of orca-flow, so Ctrl-C at the terminal ends it too.
-pub fn run(command: &mut Command, limit: Duration) -> io::Result<Option<Output>> {
+pub(crate) fn run(command: &mut Command, limit: Duration) -> io::Result<Option<Output>> {
     let child = command.stdin(Stdio::null()).spawn()?;
     let process = Process::find(child.id());
     let (sender, receiver) = mpsc::channel();

@@ -15,7 +15,7 @@ use crate::{git, platform};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
-pub struct Tool {
+pub(crate) struct Tool {
     pub name: &'static str,
     /// A sentence that ends with the command to run.
     pub install_hint: &'static str,
@@ -26,7 +26,7 @@ pub struct Tool {
 
 impl Tool {
     /// Returns the tool's stdout. An error never shows stdout, which may hold secret values.
-    pub fn run(&self, cwd: &Path, args: &[&str]) -> Result<String> {
+    pub(crate) fn run(&self, cwd: &Path, args: &[&str]) -> Result<String> {
         let name = self.name;
         let program = which::which(name)
             .or_else(|_| which::which_in(name, Some(cwd.join("node_modules/.bin")), cwd))
@@ -58,7 +58,7 @@ impl Tool {
     }
 
     /// Returns the JSON that the tool prints. Lines of notices before the JSON are skipped.
-    pub fn json<T: DeserializeOwned>(&self, cwd: &Path, args: &[&str]) -> Result<T> {
+    pub(crate) fn json<T: DeserializeOwned>(&self, cwd: &Path, args: &[&str]) -> Result<T> {
         let output = self.run(cwd, args)?;
         let notices = output.split_inclusive('\n').take_while(|line| !line.starts_with(['[', '{']));
         serde_json::from_str(&output[notices.map(str::len).sum()..]).map_err(|error| {
@@ -80,7 +80,7 @@ fn output_within(command: &mut Command, limit: Duration) -> io::Result<Option<Ou
 }
 
 /// Returns the last lines of a log as plain text, with long lines cut.
-pub fn tail(log: &str, lines: usize) -> String {
+pub(crate) fn tail(log: &str, lines: usize) -> String {
     let shorten = |line: &str| term::plain(line).chars().take(300).collect::<String>();
     let mut last: Vec<String> = log.trim_end().lines().rev().take(lines).map(shorten).collect();
     last.reverse();

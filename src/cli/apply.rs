@@ -8,7 +8,7 @@ use crate::runs::{self, RunHistory};
 use crate::util::term;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The run's number or id [default: the latest here]
     run: Option<String>,
     /// Take the work of a run that has not succeeded
@@ -19,7 +19,7 @@ pub struct Args {
     with_edits: bool,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = runs::current_workspace()?;
     let history = RunHistory::read(runs::find(&here, args.run.as_deref())?)?;
     let request = ApplyRequest { unfinished: args.unfinished, with_edits: args.with_edits };

@@ -20,7 +20,7 @@ use crate::util::term;
 use crate::util::words;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// JSON5, or one objective a line
     file: PathBuf,
     /// How many run at a time, on each machine
@@ -61,11 +61,11 @@ pub struct Args {
 
 /// Returns the machine that `--environment` names. Clap must not parse this value, because it
 /// prints a value that it rejects, and the value may be a pairing code.
-pub fn machine(name: &str) -> Result<Machine> {
+pub(crate) fn machine(name: &str) -> Result<Machine> {
     Machine::named(name).map_err(|(problem, fix)| anyhow!("{problem}; {fix}"))
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let mut machines =
         args.environment.iter().map(|name| machine(name)).collect::<Result<Vec<_>>>()?;
     if machines.is_empty() {

@@ -11,7 +11,7 @@ use crate::git::CommitId;
 use crate::util::term;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(subcommand)]
     check: Check,
     #[command(flatten)]
@@ -86,7 +86,7 @@ pub(super) fn seconds(typed: &str) -> Result<Duration, &'static str> {
 
 impl RunVariables {
     /// Runs a check in the current folder, prints its report, and returns its exit status.
-    pub fn run(
+    pub(crate) fn run(
         self,
         check: impl FnOnce(&mut Context) -> checks::Result<String>,
     ) -> anyhow::Result<Exit> {
@@ -123,7 +123,7 @@ impl RunVariables {
     }
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     args.variables.run(|context| match args.check {
         Check::Contract { file } => contract::record_contract(context, file),
         Check::Red => contract::red(context),

@@ -10,7 +10,7 @@ use super::json_result::{Response, print_json};
 use crate::handover::closeout::{self, Closeout, CloseoutOptions, Notes};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The name to find the work by [default: the run's objective]
     #[arg(long, allow_hyphen_values = true)]
     name: Option<String>,
@@ -57,7 +57,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds from 0.1 to 86400")
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     match args.watch {
         Some(file) => print_json(async { Ok(Response::Performed(closeout::watch(&file).await)) }),
         None => print_json(close_out(args)),

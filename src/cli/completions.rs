@@ -6,11 +6,11 @@ use clap::CommandFactory;
 use super::{Cli, Exit};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     // The generator panics if its output is closed.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "orca-flow", &mut script);

@@ -8,13 +8,13 @@ use crate::runs::control::{self, Delivered};
 use crate::{platform, runs};
 
 #[derive(clap::Args)]
-pub struct Stop {
+pub(crate) struct Stop {
     /// The run's number or id [default: the latest here]
     run: Option<String>,
 }
 
 #[derive(clap::Args)]
-pub struct Approve {
+pub(crate) struct Approve {
     /// The step that waits [default: the only one]
     step: Option<String>,
     #[command(flatten)]
@@ -22,7 +22,7 @@ pub struct Approve {
 }
 
 #[derive(clap::Args)]
-pub struct Reject {
+pub(crate) struct Reject {
     /// The step that waits [default: the only one]
     step: Option<String>,
     /// What to change. With words the step is revised; without, the run stops
@@ -32,7 +32,7 @@ pub struct Reject {
 }
 
 #[derive(clap::Args)]
-pub struct Answer {
+pub(crate) struct Answer {
     /// The answer
     #[arg(required = true)]
     text: Vec<String>,
@@ -50,22 +50,22 @@ struct RunArg {
     run: Option<String>,
 }
 
-pub fn stop(args: Stop) -> Result<Exit> {
+pub(crate) fn stop(args: Stop) -> Result<Exit> {
     send(args.run, Request::Stop)
 }
 
-pub fn approve(args: Approve) -> Result<Exit> {
+pub(crate) fn approve(args: Approve) -> Result<Exit> {
     send(args.run.run, Request::Approval { step: args.step, yes: true, words: String::new() })
 }
 
-pub fn reject(args: Reject) -> Result<Exit> {
+pub(crate) fn reject(args: Reject) -> Result<Exit> {
     send(
         args.run.run,
         Request::Approval { step: args.step, yes: false, words: args.words.join(" ") },
     )
 }
 
-pub fn answer(args: Answer) -> Result<Exit> {
+pub(crate) fn answer(args: Answer) -> Result<Exit> {
     send(args.run.run, Request::Answer { step: args.step, text: args.text.join(" ") })
 }
 

@@ -9,12 +9,12 @@ use crate::runs::worktree::WorktreeRequest;
 use crate::runs::{self, Nobody, StartRequest, demo};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     output: OutputArgs,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let folder = demo::create_project()?;
     errln!(
         "[orca-flow] This is a demo, and no model is involved: shell scripts stand in for the agents."

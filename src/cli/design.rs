@@ -7,7 +7,7 @@ use crate::designer::Server;
 use crate::platform;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The port to listen on; 0 takes any free one [default: 7887, or one of the next nine]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
@@ -16,7 +16,7 @@ pub struct Args {
     no_open: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let server = Server::bind(&std::env::current_dir()?, args.port)
         .context("cannot listen on that port (--port 0 takes any free one)")?;
     outln!("listening {}", server.url());

@@ -11,7 +11,7 @@ use crate::runs::{self, RunHistory, changes};
 use crate::util::words;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// A step's id, or one of its workers, such as code.item-2 [default: the whole run]
     step: Option<String>,
     /// The run's number or id [default: the latest here]
@@ -31,7 +31,7 @@ pub struct Args {
     binary: bool,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = runs::current_workspace()?;
     let history = RunHistory::read(runs::find(&here, args.run.as_deref())?)?;
     let mut spans = match &args.step {

@@ -23,7 +23,7 @@ use crate::workspace::Workspace;
 const GIT_VERSION: [u32; 2] = [2, 38];
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The config, or built-in pipeline, to check for
     #[arg(long, value_name = "NAME")]
     config: Option<String>,
@@ -63,7 +63,7 @@ impl Findings {
     }
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let (cwd, mut findings) = (std::env::current_dir()?, Findings::default());
     findings.add("git", git(&cwd));
     let backend = RuntimeBackend::find(args.runtime.kind());

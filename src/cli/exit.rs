@@ -20,7 +20,7 @@ pub enum Exit {
 
 impl Exit {
     /// A command marks an error that follows its changes with [`UserError::after_changes`].
-    pub fn of_error(error: &anyhow::Error) -> Self {
+    pub(crate) fn of_error(error: &anyhow::Error) -> Self {
         let has_changes = error.downcast_ref().is_some_and(UserError::is_after_changes);
         if has_changes { Self::Failed } else { Self::Refused }
     }

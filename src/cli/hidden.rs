@@ -13,7 +13,7 @@ use crate::util::blocking::block_on;
 use crate::{orca, platform, runs};
 
 #[derive(clap::Args)]
-pub struct LauncherArgs {
+pub(crate) struct LauncherArgs {
     address: PathBuf,
     ticket: String,
     /// Leave the terminal, so that closing it does not end the worker
@@ -28,18 +28,18 @@ pub struct LauncherArgs {
 }
 
 #[derive(clap::Args)]
-pub struct JobArgs {
+pub(crate) struct JobArgs {
     job: JobId,
 }
 
 #[derive(clap::Args)]
-pub struct RemoteServerArgs {
+pub(crate) struct RemoteServerArgs {
     #[arg(long, required = true)]
     serve: bool,
 }
 
 /// Starts and watches one worker.
-pub fn launcher(args: LauncherArgs) -> Result<Exit> {
+pub(crate) fn launcher(args: LauncherArgs) -> Result<Exit> {
     if args.control_terminal {
         outln!(
             "[orca-flow] A run gets its workers' mail through this tab, which closes when it ends."
@@ -58,13 +58,13 @@ pub fn launcher(args: LauncherArgs) -> Result<Exit> {
 }
 
 /// Performs one job of a batch.
-pub fn job(args: JobArgs) -> Result<Exit> {
+pub(crate) fn job(args: JobArgs) -> Result<Exit> {
     platform::leave_terminal();
     Ok(job::perform(&runs::current_workspace()?, &args.job)?.map_or(Exit::Done, Exit::from))
 }
 
 /// Serves a batch on another machine, which has started this command in a terminal here.
-pub fn remote_server() -> Result<Exit> {
+pub(crate) fn remote_server() -> Result<Exit> {
     block_on(remote::server::serve(runs::current_workspace()?))?;
     Ok(Exit::Done)
 }

@@ -5,7 +5,7 @@ use crate::config::builtin;
 use crate::config::scaffold::{self, FileAction, Request};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The built-in pipeline to start from [default: sdlc]
     #[arg(value_parser = clap::builder::PossibleValuesParser::new(builtin::names()))]
     pipeline: Option<String>,
@@ -14,7 +14,7 @@ pub struct Args {
     force: bool,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let cwd = std::env::current_dir()?;
     let root = scaffold::project_root(&cwd);
     let request = Request { root, pipeline: args.pipeline.as_deref(), force: args.force };

@@ -7,7 +7,7 @@ use super::check::RunVariables;
 use crate::checks::issue::{self, FixedIssues};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,
     /// The agent that screens and drafts [default: the first one installed]
@@ -54,7 +54,7 @@ enum Action {
     },
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let agent = args.agent.as_deref();
     args.variables.run(|context| match args.action {
         Action::Show { number } => issue::show(context, &number, agent),

@@ -8,20 +8,26 @@ use crate::util::blocking::block_on;
 use crate::util::term;
 
 /// The result of a command that has passed its checks.
-pub enum Response {
+pub(crate) enum Response {
     DryRun(Value),
     Performed(Result<Value>),
 }
 
 impl Response {
     /// Returns `plan` in a dry run. Otherwise performs `work`, which does nothing until it is awaited.
-    pub async fn of(dry_run: bool, plan: Value, work: impl Future<Output = Result<Value>>) -> Self {
+    pub(crate) async fn of(
+        dry_run: bool,
+        plan: Value,
+        work: impl Future<Output = Result<Value>>,
+    ) -> Self {
         if dry_run { Self::DryRun(plan) } else { Self::Performed(work.await) }
     }
 }
 
 /// Runs `command` and prints its result. The command may return `Err` only if it changed nothing.
-pub fn print_json(command: impl Future<Output = anyhow::Result<Response>>) -> anyhow::Result<Exit> {
+pub(crate) fn print_json(
+    command: impl Future<Output = anyhow::Result<Response>>,
+) -> anyhow::Result<Exit> {
     let print_error = |error: anyhow::Error| {
         let error = term::plain(&format!("{error:#}"));
         errln!("error: {error}");

@@ -19,7 +19,7 @@ use crate::runtime::TurnDir;
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// A step's id, or one of its workers, such as code.item-2
     step: String,
     /// The run's number or id [default: the latest here]
@@ -39,7 +39,7 @@ pub struct Args {
     prompt: bool,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = runs::current_workspace()?;
     let run = runs::find(&here, args.run.as_deref())?;
     let is_live = || args.follow && (here.coordinator_alive(&run) || here.workers_alive(&run));

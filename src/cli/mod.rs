@@ -36,7 +36,7 @@ use clap::{Parser, Subcommand};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-pub use exit::Exit;
+pub(crate) use exit::Exit;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -10,7 +10,7 @@ use crate::util::term::one_line;
 /// A piped answer is there at once. A line that comes later is meant for another question.
 const PIPED_ANSWER_WAIT: Duration = Duration::from_millis(100);
 
-pub struct Person;
+pub(crate) struct Person;
 
 fn ask_at_terminal(prompt: &str) -> Option<String> {
     if input::is_terminal() { input::ask(prompt) } else { None }
@@ -51,7 +51,7 @@ impl Questions for Person {
     }
 }
 
-pub fn list_earlier_runs(runs: &[EarlierRun]) -> String {
+pub(crate) fn list_earlier_runs(runs: &[EarlierRun]) -> String {
     let mut text = "Earlier runs in this worktree:".to_owned();
     for (run, number) in runs.iter().zip(1..) {
         let name = run.id.as_deref().unwrap_or("(current)");

@@ -11,7 +11,7 @@ use crate::util::term;
 /// A longer line is shown in pieces, so that memory use stays bounded.
 const LONGEST_LINE: usize = 64 * 1024;
 
-pub struct Relay {
+pub(crate) struct Relay {
     out: Stdout,
     /// The unfinished line. `None` if stdout is not a terminal.
     line: Option<Vec<u8>>,
@@ -20,7 +20,7 @@ pub struct Relay {
 
 impl Relay {
     /// `style` chooses each line's look on a terminal.
-    pub fn new(style: fn(&str) -> Style) -> Self {
+    pub(crate) fn new(style: fn(&str) -> Style) -> Self {
         let out = io::stdout();
         Self { line: out.is_terminal().then(Vec::new), out, style }
     }

@@ -9,7 +9,7 @@ use crate::model::plan::Budget;
 use crate::runs::{self, ResumeRequest};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The run's number or id [default: the latest here]
     run: Option<String>,
     /// Allow this many more fix rounds
@@ -44,7 +44,7 @@ fn positive(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a number above 0, such as 12.5")
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = runs::current_workspace()?;
     let run = runs::find(&here, args.run.as_deref())?;
     let request = ResumeRequest {

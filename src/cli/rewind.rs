@@ -8,7 +8,7 @@ use crate::runs::rewind::{Move, Rewind};
 use crate::util::words;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The step to go back to
     #[arg(required_unless_present = "undo")]
     step: Option<String>,
@@ -23,7 +23,7 @@ pub struct Args {
     run: Option<String>,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = runs::current_workspace()?;
     let mut rewind = Rewind::open(&here, runs::find(&here, args.run.as_deref())?)?;
     let Some(step) = &args.step else {

@@ -9,7 +9,7 @@ use crate::util::words;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// How many runs to list
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
     limit: usize,
@@ -30,7 +30,7 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = crate::runs::current_workspace()?;
     if let Some(keep) = args.keep {
         return prune(&here, keep, &args);

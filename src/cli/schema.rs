@@ -4,9 +4,9 @@ use super::Exit;
 use crate::config;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub(crate) struct Args {}
 
-pub fn run(_: Args) -> anyhow::Result<Exit> {
+pub(crate) fn run(_: Args) -> anyhow::Result<Exit> {
     outln!("{:#}", config::schema());
     Ok(Exit::Done)
 }

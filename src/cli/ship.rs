@@ -8,7 +8,7 @@ use super::check::{RunVariables, seconds};
 use crate::checks::ship::{self, DeliveryOptions, Shipcheck};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(subcommand)]
     stage: Stage,
     /// The commit or branch that a shipcheck is about [default: HEAD]
@@ -76,7 +76,7 @@ enum Stage {
     Verdict,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let Args { stage, commit: revision, interval, timeout: limit, variables } = args;
     variables.run(|context| {
         let check = &Shipcheck { context, revision, interval, limit };

@@ -12,7 +12,7 @@ use crate::handover::spinoff::{
 use crate::orca::{Client, Setup};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,
 }
@@ -110,7 +110,7 @@ struct Common {
     dry_run: bool,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     match args.action {
         Action::Create(args) => print_json(create(*args)),
         Action::Remove(args) => print_json(remove(args)),

@@ -11,7 +11,7 @@ use crate::util::error::OkOrLog;
 use crate::{platform, report};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// The run's number or id [default: the latest one here]
     run: Option<String>,
     /// Print the object of status.js
@@ -19,7 +19,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = runs::current_workspace()?;
     let run = runs::find(&here, args.run.as_deref())?;
     // The coordinator is checked first. Otherwise a run that ends now would seem to have died.
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 /// `--status-preview`: writes a sample page into the nearest `.orca` folder.
-pub fn preview(cwd: &Path, output: Output) -> Result<Exit> {
+pub(crate) fn preview(cwd: &Path, output: Output) -> Result<Exit> {
     let orca_dir = scaffold::orca_dir(cwd);
     let folder = orca_dir.join("status-preview");
     let page =

@@ -18,7 +18,7 @@ const INTERNAL: &[(&str, &str)] = &[
 ];
 
 /// The pipeline that runs when a project has no config.
-pub const DEFAULT: &str = "sdlc";
+pub(crate) const DEFAULT: &str = "sdlc";
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     PIPELINES.iter().map(|(name, _)| *name)

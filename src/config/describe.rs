@@ -6,7 +6,7 @@ use crate::platform;
 use crate::util::term;
 
 /// Returns a line for each step of this run, then the parallel groups and the skipped steps.
-pub fn describe(plan: &Plan) -> String {
+pub(crate) fn describe(plan: &Plan) -> String {
     let (selected, skipped): (Vec<&Step>, Vec<&Step>) =
         plan.steps.iter().partition(|step| step.selection == Selection::Selected);
     let width = selected.iter().map(|step| step.id.as_str().chars().count()).max().unwrap_or(0);
@@ -41,7 +41,7 @@ pub fn describe(plan: &Plan) -> String {
 }
 
 /// Returns the prompt or the command line of a step's first attempt.
-pub fn preview(plan: &Plan, step: &Step, objective: &str) -> String {
+pub(crate) fn preview(plan: &Plan, step: &Step, objective: &str) -> String {
     let brief = PromptContext::before_run(plan, step, objective);
     match &step.work {
         Work::Agent { .. } => brief.prompt(),

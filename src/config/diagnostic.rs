@@ -8,7 +8,7 @@ use super::syntax::Node;
 
 /// More diagnostics of one severity would help nobody, and would make a very bad file slow to
 /// check.
-pub const MAX_REPORTED: usize = 100;
+pub(crate) const MAX_REPORTED: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -60,7 +60,7 @@ impl From<&str> for Key {
 
 impl JsonPath {
     /// Returns the path of a top-level field.
-    pub fn of(name: &str) -> Self {
+    pub(crate) fn of(name: &str) -> Self {
         Self(vec![name.into()])
     }
 
@@ -70,7 +70,7 @@ impl JsonPath {
 }
 
 /// Quotes the user's text for a message, shortened and without control characters.
-pub fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let head: String = text.chars().take(61).collect();
     let shown = head.replace(char::is_control, "\u{fffd}");
     match shown.char_indices().nth(60) {
@@ -80,7 +80,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// The problems of one config.
-pub struct Problems<'a> {
+pub(crate) struct Problems<'a> {
     root: &'a Node,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
@@ -89,26 +89,36 @@ pub struct Problems<'a> {
 }
 
 impl<'a> Problems<'a> {
-    pub fn new(root: &'a Node) -> Self {
+    pub(crate) fn new(root: &'a Node) -> Self {
         Self { root, errors: Vec::new(), warnings: Vec::new(), rejected: Vec::new() }
     }
 
     /// Returns whether another diagnostic would be listed. Call this before computing a costly fix.
-    pub fn has_room(&self, severity: Severity) -> bool {
+    pub(crate) fn has_room(&self, severity: Severity) -> bool {
         let list = if severity == Severity::Error { &self.errors } else { &self.warnings };
         list.len() < MAX_REPORTED
     }
 
-    pub fn error(&mut self, path: JsonPath, message: impl Into<String>, fix: impl Into<String>) {
+    pub(crate) fn error(
+        &mut self,
+        path: JsonPath,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         self.report(Severity::Error, path, message, fix);
     }
 
-    pub fn warn(&mut self, path: JsonPath, message: impl Into<String>, fix: impl Into<String>) {
+    pub(crate) fn warn(
+        &mut self,
+        path: JsonPath,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         self.report(Severity::Warning, path, message, fix);
     }
 
     /// Reports a problem with the value at `path`.
-    pub fn report(
+    pub(crate) fn report(
         &mut self,
         severity: Severity,
         path: JsonPath,
@@ -122,12 +132,17 @@ impl<'a> Problems<'a> {
     }
 
     /// Reports a problem with the command line.
-    pub fn flag(&mut self, severity: Severity, message: impl Into<String>, fix: impl Into<String>) {
+    pub(crate) fn flag(
+        &mut self,
+        severity: Severity,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         let (message, fix, path) = (message.into(), fix.into(), JsonPath::default());
         self.push(Diagnostic { severity, message, fix, span: None, path });
     }
 
-    pub fn push(&mut self, found: Diagnostic) {
+    pub(crate) fn push(&mut self, found: Diagnostic) {
         match found.severity {
             severity if !self.has_room(severity) => {}
             Severity::Error => self.errors.push(found),
@@ -136,17 +151,17 @@ impl<'a> Problems<'a> {
     }
 
     /// Suppresses further diagnostics for the value at `path`, which was dropped.
-    pub fn reject(&mut self, path: JsonPath) {
+    pub(crate) fn reject(&mut self, path: JsonPath) {
         if self.rejected.len() < MAX_REPORTED {
             self.rejected.push(path);
         }
     }
 
-    pub fn is_rejected(&self, path: &[Key]) -> bool {
+    pub(crate) fn is_rejected(&self, path: &[Key]) -> bool {
         self.rejected.iter().any(|bad| path.starts_with(&bad.0))
     }
 
-    pub fn into_sorted(mut self) -> Vec<Diagnostic> {
+    pub(crate) fn into_sorted(mut self) -> Vec<Diagnostic> {
         self.errors.append(&mut self.warnings);
         self.errors.sort_by_key(|found| found.span.as_ref().map(|span| span.start));
         self.errors

@@ -11,14 +11,14 @@ use crate::git;
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::files;
 
-pub const ORCA_DIR: &str = ".orca";
+pub(crate) const ORCA_DIR: &str = ".orca";
 /// The config that runs when `--config` is not given.
-pub const DEFAULT_FILE: &str = "flow.config.json";
+pub(crate) const DEFAULT_FILE: &str = "flow.config.json";
 const SUFFIXES: [&str; 4] = [".config.json", ".config.json5", ".json5", ".json"];
 /// The Node kit's folder of pipelines that end by delivering.
 const TEMPLATES: &str = "workflow-template/";
 
-pub struct ConfigText {
+pub(crate) struct ConfigText {
     pub name: String,
     pub path: Option<PathBuf>,
     pub text: Cow<'static, str>,
@@ -27,7 +27,7 @@ pub struct ConfigText {
 
 /// Returns the project's `.orca` folder. A folder that holds only the output of runs is used only
 /// if no farther folder holds more.
-pub fn orca_dir(cwd: &Path) -> Option<PathBuf> {
+pub(crate) fn orca_dir(cwd: &Path) -> Option<PathBuf> {
     let folders = orca_dirs(cwd);
     let is_set_up = |folder: &&PathBuf| {
         fs::read_dir(folder)
@@ -41,7 +41,7 @@ pub fn orca_dir(cwd: &Path) -> Option<PathBuf> {
 }
 
 /// Returns whether runs made this entry of `.orca`. An artifacts folder has its own `.gitignore`.
-pub fn is_output(path: &Path) -> bool {
+pub(crate) fn is_output(path: &Path) -> bool {
     path.ends_with("artifacts")
         || path.ends_with("status-preview")
         || path.join(".gitignore").exists()
@@ -49,7 +49,7 @@ pub fn is_output(path: &Path) -> bool {
 
 /// Returns every `.orca` folder that may apply to `cwd`, nearest first. After a linked worktree,
 /// the search continues in the main checkout, which has the files that git ignores.
-pub fn orca_dirs(cwd: &Path) -> Vec<PathBuf> {
+pub(crate) fn orca_dirs(cwd: &Path) -> Vec<PathBuf> {
     let top = checkout(cwd);
     let mut places: Vec<PathBuf> = cwd.ancestors().map(Path::to_owned).collect();
     if let Some(top) = top
@@ -64,17 +64,17 @@ pub fn orca_dirs(cwd: &Path) -> Vec<PathBuf> {
 }
 
 /// Returns the root of the git checkout that contains `dir`.
-pub fn checkout(dir: &Path) -> Option<&Path> {
+pub(crate) fn checkout(dir: &Path) -> Option<&Path> {
     dir.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 /// Returns whether this is the user's home folder, whose `.orca` holds Orca's own settings.
-pub fn is_home(folder: &Path) -> bool {
+pub(crate) fn is_home(folder: &Path) -> bool {
     let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
     home.is_some() && dunce::canonicalize(folder).ok() == home
 }
 
-pub fn find(
+pub(crate) fn find(
     choice: Option<&str>,
     cwd: &Path,
     orca: Option<&Path>,

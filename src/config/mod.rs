@@ -10,20 +10,23 @@ mod format;
 mod locate;
 mod render;
 mod resolve;
-pub mod scaffold;
-pub mod shape;
-pub mod spelling;
-pub mod syntax;
+pub(crate) mod scaffold;
+pub(crate) mod shape;
+pub(crate) mod spelling;
+pub(crate) mod syntax;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
 
-pub use describe::{describe, preview};
-pub use diagnostic::{Diagnostic, JsonPath, Key, Severity, quoted};
-pub use format::schema;
-pub use locate::{DEFAULT_FILE, ORCA_DIR, checkout, is_home, is_output, orca_dir, orca_dirs};
-pub use render::{refusal, render};
+pub(crate) use describe::{describe, preview};
+pub(crate) use diagnostic::{Diagnostic, JsonPath, Key, Severity, quoted};
+pub(crate) use format::schema;
+pub(crate) use locate::{
+    DEFAULT_FILE, ORCA_DIR, checkout, is_home, is_output, orca_dir, orca_dirs,
+};
+pub use render::refusal;
+pub(crate) use render::render;
 
 use crate::model::plan::{Overrides, Plan, Source};
 use crate::util::error::UserError;
@@ -31,7 +34,7 @@ use crate::util::files;
 use diagnostic::Problems;
 
 /// The largest config, in bytes.
-pub const MAX_BYTES: u64 = 4 << 20;
+pub(crate) const MAX_BYTES: u64 = 4 << 20;
 
 /// A config that can run.
 #[derive(Debug)]
@@ -53,7 +56,7 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn has_errors(&self) -> bool {
+    pub(crate) fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|found| found.severity == Severity::Error)
     }
 }

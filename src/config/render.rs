@@ -10,7 +10,7 @@ use crate::util::term;
 const MAX_LINE: usize = 10_000;
 
 /// Renders one diagnostic about `text`, which is the content of the file `origin`.
-pub fn render(found: &Diagnostic, text: &str, origin: &str) -> String {
+pub(crate) fn render(found: &Diagnostic, text: &str, origin: &str) -> String {
     let level = if found.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(&found.message));
     if let Some(span) = &found.span {

@@ -14,7 +14,7 @@ use super::spelling;
 use super::syntax::{MAX_INTEGER, Member, Node, NodeKind, is_comment};
 
 /// Returns the config without the values that were reported as problems.
-pub fn read(root: &Node, problems: &mut Problems) -> ConfigFile {
+pub(crate) fn read(root: &Node, problems: &mut Problems) -> ConfigFile {
     let mut walk = Walk { path: JsonPath::default(), problems };
     let Some(value) = walk.value(root, format::schema()) else { return ConfigFile::default() };
     serde_json::from_value(value).unwrap_or_else(|error| {
@@ -24,7 +24,7 @@ pub fn read(root: &Node, problems: &mut Problems) -> ConfigFile {
 }
 
 /// Returns the errors of a tree that is not a config.
-pub fn errors(root: &Node, schema: &Value) -> Vec<Diagnostic> {
+pub(crate) fn errors(root: &Node, schema: &Value) -> Vec<Diagnostic> {
     let mut problems = Problems::new(root);
     Walk { path: JsonPath::default(), problems: &mut problems }.value(root, schema);
     problems.into_sorted()

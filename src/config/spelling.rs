@@ -3,7 +3,10 @@
 use super::diagnostic::quoted;
 
 /// Returns the known word of which `typed` is a misspelling. Case, `-` and `_` are ignored.
-pub fn near_miss<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn near_miss<'a>(
+    typed: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     const MAX_WORD_BYTES: usize = 100;
     let fold = |word: &str| word.replace(['-', '_', ' '], "").to_lowercase();
     if typed.len() > MAX_WORD_BYTES {
@@ -24,7 +27,7 @@ pub fn near_miss<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> O
 }
 
 /// Returns the fix for a name that is not among `known`, or `otherwise` if `known` is empty.
-pub fn choose<'a>(
+pub(crate) fn choose<'a>(
     typed: &str,
     known: impl Iterator<Item = &'a str> + Clone,
     otherwise: &str,

@@ -12,17 +12,17 @@ use super::diagnostic::{Diagnostic, Key};
 const MAX_DEPTH: usize = 64;
 
 /// The largest whole number that JSON represents exactly.
-pub const MAX_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
+pub(crate) const MAX_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
 
 #[derive(Debug)]
-pub struct Node {
+pub(crate) struct Node {
     /// In bytes.
     pub span: Range<usize>,
     pub kind: NodeKind,
 }
 
 #[derive(Debug)]
-pub enum NodeKind {
+pub(crate) enum NodeKind {
     Null,
     Bool(bool),
     Number(f64),
@@ -33,35 +33,35 @@ pub enum NodeKind {
 }
 
 #[derive(Debug)]
-pub struct Member {
+pub(crate) struct Member {
     pub key: String,
     pub key_span: Range<usize>,
     pub value: Node,
 }
 
 /// Returns whether a key, or a string in a list of steps, is a comment as the Node kit writes it.
-pub fn is_comment(text: &str) -> bool {
+pub(crate) fn is_comment(text: &str) -> bool {
     text.starts_with("//")
 }
 
 impl Node {
-    pub fn as_str(&self) -> Option<&str> {
+    pub(crate) fn as_str(&self) -> Option<&str> {
         if let NodeKind::String(text) = &self.kind { Some(text) } else { None }
     }
 
     /// Returns the items of a list, or else this value alone.
-    pub fn one_or_more(&self) -> &[Node] {
+    pub(crate) fn one_or_more(&self) -> &[Node] {
         if let NodeKind::Array(items) = &self.kind { items } else { std::slice::from_ref(self) }
     }
 
-    pub fn member(&self, key: &str) -> Option<&Member> {
+    pub(crate) fn member(&self, key: &str) -> Option<&Member> {
         match &self.kind {
             NodeKind::Object(members) => members.iter().find(|member| member.key == key),
             _ => None,
         }
     }
 
-    pub fn child(&self, key: &Key) -> Option<&Node> {
+    pub(crate) fn child(&self, key: &Key) -> Option<&Node> {
         match (key, &self.kind) {
             (Key::Index(index), NodeKind::Array(items)) => items.get(*index),
             (Key::Name(name), _) => self.member(name).map(|member| &member.value),
@@ -70,7 +70,7 @@ impl Node {
     }
 
     /// Calls `see` with this node and with every node inside it.
-    pub fn visit(&self, see: &mut impl FnMut(&Self)) {
+    pub(crate) fn visit(&self, see: &mut impl FnMut(&Self)) {
         see(self);
         match &self.kind {
             NodeKind::Array(items) => items.iter().for_each(|item| item.visit(see)),
@@ -80,7 +80,7 @@ impl Node {
     }
 
     /// Returns the value without comment keys. If a key is repeated, its first value counts.
-    pub fn to_value(&self) -> Value {
+    pub(crate) fn to_value(&self) -> Value {
         match &self.kind {
             NodeKind::Null => Value::Null,
             NodeKind::Bool(flag) => (*flag).into(),
@@ -99,7 +99,7 @@ impl Node {
     }
 }
 
-pub fn parse(text: &str) -> Result<Node, Diagnostic> {
+pub(crate) fn parse(text: &str) -> Result<Node, Diagnostic> {
     // `jsonc_parser` gives byte ranges but refuses a tab inside a string, which JSON5 allows. So it
     // gets spaces in place of tabs, and `decode` reads such strings from the original text.
     let spaced = text.replace('\t', " ");

@@ -16,7 +16,7 @@ const TOKEN_HEADER: &str = "x-designer-token";
 const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-pub struct AccessControl {
+pub(crate) struct AccessControl {
     port: u16,
     token: String,
     /// Can be exchanged for the token once.
@@ -25,16 +25,16 @@ pub struct AccessControl {
 }
 
 impl AccessControl {
-    pub fn new(port: u16) -> Self {
+    pub(crate) fn new(port: u16) -> Self {
         let secret = || uuid::Uuid::new_v4().simple().to_string();
         Self { port, token: secret(), ticket: secret(), is_ticket_used: AtomicBool::new(false) }
     }
 
-    pub fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("http://127.0.0.1:{}/?t={}", self.port, self.token)
     }
 
-    pub fn ticket_url(&self) -> String {
+    pub(crate) fn ticket_url(&self) -> String {
         format!("http://127.0.0.1:{}/?ticket={}", self.port, self.ticket)
     }
 
@@ -71,7 +71,7 @@ fn is_same_origin(request: &Request) -> bool {
         && header(request, "origin").is_none_or(|from| from == format!("http://{host}"))
 }
 
-pub async fn check_access(
+pub(crate) async fn check_access(
     State(access): State<Arc<AccessControl>>,
     request: Request,
     next: Next,

@@ -11,7 +11,7 @@ use crate::model::plan::{Overrides, Selection, Step};
 use crate::platform;
 
 #[derive(Serialize)]
-pub struct Analysis {
+pub(crate) struct Analysis {
     /// The config as plain data, or `None` if the text cannot be parsed.
     value: Option<Value>,
     problems: Vec<Problem>,
@@ -26,7 +26,7 @@ struct Problem {
     line: usize,
 }
 
-pub fn analyse(text: String, folder: &Path) -> Analysis {
+pub(crate) fn analyse(text: String, folder: &Path) -> Analysis {
     let checked = config::check(&text, "", Some(folder), &Overrides::default());
     let problems = checked.diagnostics.into_iter().map(|diagnostic| {
         let before = &text.as_bytes()[..diagnostic.span.as_ref().map_or(0, |span| span.start)];
@@ -38,7 +38,7 @@ pub fn analyse(text: String, folder: &Path) -> Analysis {
 
 /// A run that the user has described on the page. The designer never starts it.
 #[derive(Deserialize)]
-pub struct RunDraft {
+pub(crate) struct RunDraft {
     pub path: String,
     /// The unsaved text of the config. If it is `None`, the file is read.
     pub text: Option<String>,
@@ -49,7 +49,7 @@ pub struct RunDraft {
 }
 
 #[derive(Serialize)]
-pub struct DryRun {
+pub(crate) struct DryRun {
     /// The exit status of the same dry run on the command line: 2 if the run would be refused.
     code: u8,
     output: String,
@@ -61,7 +61,7 @@ impl RunDraft {
         config::check(text, &self.path, Some(folder), &self.options)
     }
 
-    pub fn dry_run(&self, text: &str, folder: &Path) -> DryRun {
+    pub(crate) fn dry_run(&self, text: &str, folder: &Path) -> DryRun {
         let checked = self.check(text, folder);
         let steps = checked.draft.steps.iter().filter(|step| step.selection == Selection::Selected);
         let preflight = agents::preflight(&checked.draft, &steps.collect::<Vec<_>>());
@@ -80,7 +80,7 @@ impl RunDraft {
     }
 
     /// Returns the prompt that the step's first worker would get.
-    pub fn prompt(&self, text: &str, folder: &Path, step: &str) -> Option<String> {
+    pub(crate) fn prompt(&self, text: &str, folder: &Path, step: &str) -> Option<String> {
         let plan = self.check(text, folder).draft;
         let objective = Some(self.objective.trim()).filter(|typed| !typed.is_empty());
         let step = plan.step(step)?;

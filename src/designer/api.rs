@@ -19,12 +19,12 @@ use crate::config::{self, builtin};
 use crate::web;
 
 /// The page's own files are served below this path. They hold no secret, so they need no token.
-pub const PUBLIC_PREFIX: &str = "/assets/";
+pub(crate) const PUBLIC_PREFIX: &str = "/assets/";
 
 type Shared = State<Arc<ConfigStore>>;
 type Reply<T> = Result<Json<T>, RequestError>;
 
-pub fn routes() -> Router<Arc<ConfigStore>> {
+pub(crate) fn routes() -> Router<Arc<ConfigStore>> {
     let mut routes = Router::new().route("/", get(Html(web::DESIGNER_PAGE)));
     for (path, text) in web::designer_files() {
         let kind = if path.ends_with(".css") { "text/css" } else { "text/javascript" };

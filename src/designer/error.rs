@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use crate::util::error::UserError;
 
 #[derive(Debug, thiserror::Error)]
-pub enum RequestError {
+pub(crate) enum RequestError {
     #[error(transparent)]
     Invalid(UserError),
     #[error("there is no config named {0}")]
@@ -24,7 +24,7 @@ pub enum RequestError {
 }
 
 impl RequestError {
-    pub fn invalid(message: impl ToString) -> Self {
+    pub(crate) fn invalid(message: impl ToString) -> Self {
         Self::Invalid(UserError::new(message.to_string()))
     }
 }
@@ -43,7 +43,7 @@ impl IntoResponse for RequestError {
 }
 
 /// A JSON body whose parse errors become a [`RequestError`].
-pub struct JsonBody<T>(pub T);
+pub(crate) struct JsonBody<T>(pub T);
 
 impl<T: serde::de::DeserializeOwned, S: Sync + Send> FromRequest<S> for JsonBody<T> {
     type Rejection = RequestError;

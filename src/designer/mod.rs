@@ -6,7 +6,7 @@
 mod access;
 mod analysis;
 mod api;
-pub mod edit;
+pub(crate) mod edit;
 mod error;
 mod new_project;
 mod store;
@@ -27,7 +27,7 @@ const DEFAULT_PORT: u16 = 7887;
 const MAX_BODY: usize = 2 * crate::config::MAX_BYTES as usize + 4096;
 
 /// A server that has its port, but does not answer before [`Server::serve`].
-pub struct Server {
+pub(crate) struct Server {
     listener: TcpListener,
     access: AccessControl,
     store: ConfigStore,
@@ -35,7 +35,7 @@ pub struct Server {
 
 impl Server {
     /// Listens on `port`, or else on the first free port of the ten default ports.
-    pub fn bind(cwd: &Path, port: Option<u16>) -> io::Result<Self> {
+    pub(crate) fn bind(cwd: &Path, port: Option<u16>) -> io::Result<Self> {
         let ports = port.map_or(DEFAULT_PORT..=DEFAULT_PORT + 9, |port| port..=port);
         let addresses: Vec<_> = ports.map(|port| (Ipv4Addr::LOCALHOST, port).into()).collect();
         let listener = TcpListener::bind(&addresses[..])?;
@@ -44,23 +44,23 @@ impl Server {
     }
 
     /// Returns the page's address, with the token that opens the page.
-    pub fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         self.access.url()
     }
 
     /// Returns an address that works only once. It is for the browser's command line, which other
     /// users can read.
-    pub fn ticket_url(&self) -> String {
+    pub(crate) fn ticket_url(&self) -> String {
         self.access.ticket_url()
     }
 
     /// Returns the folder that holds the configs.
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         self.store.folder()
     }
 
     /// Answers requests until the process ends. It uses one thread, so that saves cannot overlap.
-    pub fn serve(self) -> io::Result<()> {
+    pub(crate) fn serve(self) -> io::Result<()> {
         let routes = api::routes()
             .with_state(Arc::new(self.store))
             .layer(DefaultBodyLimit::max(MAX_BODY))

@@ -11,7 +11,7 @@ use crate::util::error::UserError;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct TargetFolder {
+pub(crate) struct TargetFolder {
     dir: PathBuf,
     exists: bool,
     empty: bool,
@@ -19,7 +19,7 @@ pub struct TargetFolder {
 }
 
 #[derive(Serialize)]
-pub struct CreatedProject {
+pub(crate) struct CreatedProject {
     #[serde(flatten)]
     done: scaffold::Done,
     /// The `cd` command for the new folder.
@@ -27,7 +27,7 @@ pub struct CreatedProject {
 }
 
 /// Describes the folder that the user typed. A relative path starts from the parent of `project`.
-pub fn inspect(project: &Path, typed: &str) -> Result<TargetFolder, RequestError> {
+pub(crate) fn inspect(project: &Path, typed: &str) -> Result<TargetFolder, RequestError> {
     let typed = Path::new(typed.trim());
     if typed.as_os_str().is_empty() {
         return Err(RequestError::invalid("name a folder"));
@@ -45,7 +45,11 @@ pub fn inspect(project: &Path, typed: &str) -> Result<TargetFolder, RequestError
     })
 }
 
-pub fn create(project: &Path, typed: &str, pipeline: &str) -> Result<CreatedProject, RequestError> {
+pub(crate) fn create(
+    project: &Path,
+    typed: &str,
+    pipeline: &str,
+) -> Result<CreatedProject, RequestError> {
     let TargetFolder { dir, has_orca, .. } = inspect(project, typed)?;
     if has_orca {
         let error = UserError::new(format!("{} already has a .orca folder", dir.display()));

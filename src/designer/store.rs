@@ -11,33 +11,33 @@ use super::error::RequestError;
 use crate::config::{self, MAX_BYTES, scaffold, syntax};
 use crate::util::{files, paths};
 
-pub struct ConfigStore {
+pub(crate) struct ConfigStore {
     folder: PathBuf,
 }
 
 #[derive(Serialize)]
-pub struct OpenedConfig {
+pub(crate) struct OpenedConfig {
     pub text: String,
     /// The digest of the file's bytes. A save must name the version that it replaces.
     pub version: String,
 }
 
 impl ConfigStore {
-    pub fn new(cwd: &Path) -> Self {
+    pub(crate) fn new(cwd: &Path) -> Self {
         Self { folder: scaffold::orca_dir(cwd) }
     }
 
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
     /// Returns the folder that holds `.orca`.
-    pub fn project(&self) -> &Path {
+    pub(crate) fn project(&self) -> &Path {
         self.folder.parent().unwrap_or(&self.folder)
     }
 
     /// Lists the configs as paths from `.orca/`, with `/` separators.
-    pub fn list(&self) -> Vec<String> {
+    pub(crate) fn list(&self) -> Vec<String> {
         let walk =
             walkdir::WalkDir::new(&self.folder).min_depth(1).max_depth(4).sort_by_file_name();
         let entries = walk.into_iter().filter_entry(|entry| !config::is_output(entry.path()));
@@ -47,7 +47,7 @@ impl ConfigStore {
         names.filter(|name| self.resolve(name).is_ok_and(|path| path.is_file())).collect()
     }
 
-    pub fn open(&self, name: &str) -> Result<OpenedConfig, RequestError> {
+    pub(crate) fn open(&self, name: &str) -> Result<OpenedConfig, RequestError> {
         let bytes =
             read(&self.resolve(name)?)?.ok_or_else(|| RequestError::Missing(name.into()))?;
         let text = files::read_text(&bytes[..], MAX_BYTES);
@@ -57,7 +57,7 @@ impl ConfigStore {
 
     /// Replaces the version `expected`, or creates the file if that is `None`. Returns the new
     /// version.
-    pub fn save(
+    pub(crate) fn save(
         &self,
         name: &str,
         text: &str,
@@ -82,7 +82,7 @@ impl ConfigStore {
     }
 
     /// Returns the real path of a config, which does not have to exist yet.
-    pub fn resolve(&self, name: &str) -> Result<PathBuf, RequestError> {
+    pub(crate) fn resolve(&self, name: &str) -> Result<PathBuf, RequestError> {
         let invalid = |why| RequestError::invalid(format!("{name} cannot be a config: {why}"));
         let relative = paths::inside(name).map_err(invalid)?;
         let broken_link = |_| invalid("a link leads nowhere");

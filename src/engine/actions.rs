@@ -41,7 +41,7 @@ pub enum Action {
 impl Action {
     /// Returns whether the action only waits. The runner cancels such an action when [`actions`]
     /// stops listing it.
-    pub fn only_waits(&self) -> bool {
+    pub(crate) fn only_waits(&self) -> bool {
         matches!(self, Self::Ask(_) | Self::Sleep(_) | Self::WatchBudget)
     }
 }

@@ -69,12 +69,12 @@ pub struct Turn {
 }
 
 impl Attempt {
-    pub fn nudges(&self) -> u32 {
+    pub(crate) fn nudges(&self) -> u32 {
         self.turn.number - 1
     }
 
     /// Returns the attempt's usage, or `None` if that is unknown.
-    pub fn usage(&self) -> Option<Usage> {
+    pub(crate) fn usage(&self) -> Option<Usage> {
         self.spent.values().copied().reduce(|mut sum, usage| {
             sum += usage;
             sum
@@ -82,16 +82,16 @@ impl Attempt {
     }
 
     /// Returns the usage of the worker that was launched for this turn.
-    pub fn spent_in(&self, launch: u32) -> Option<Usage> {
+    pub(crate) fn spent_in(&self, launch: u32) -> Option<Usage> {
         self.spent.get(&launch).copied()
     }
 
     /// Returns whether the worker is in the middle of a turn.
-    pub fn is_working(&self) -> bool {
+    pub(crate) fn is_working(&self) -> bool {
         self.result.is_none() && self.turn.end.is_none()
     }
 
-    pub fn evidence(&self) -> Option<&Evidence> {
+    pub(crate) fn evidence(&self) -> Option<&Evidence> {
         self.turn.end.as_ref().map(|(_, evidence)| evidence)
     }
 }

@@ -17,7 +17,7 @@ pub(super) fn price(plan: &Plan, agent: &AgentChoice, usage: &Usage) -> Option<f
 }
 
 /// Returns how much longer workers may work, if there is a limit.
-pub fn time_left(state: &State) -> Option<Duration> {
+pub(crate) fn time_left(state: &State) -> Option<Duration> {
     let limit_ms = (state.plan.budget.minutes? * 60_000.0) as u64;
     Some(Duration::from_millis(limit_ms.saturating_sub(state.worked_ms)))
 }

@@ -12,14 +12,14 @@ const MAX_AGE_MS: i64 = 250;
 
 /// It gets only the records that this coordinator writes, so nothing is reused after a resume.
 #[derive(Default)]
-pub struct ReusableCheckpoint {
+pub(crate) struct ReusableCheckpoint {
     /// When the latest checkpoint was recorded. `None` if it must not be reused.
     recorded_at: Option<i64>,
 }
 
 impl ReusableCheckpoint {
     /// Takes in a record that `run` has applied.
-    pub fn update(&mut self, run: &State, record: &Record) {
+    pub(crate) fn update(&mut self, run: &State, record: &Record) {
         match &record.event {
             Event::TurnEnded { attempt, .. }
                 if run.attempt(*attempt).worker_worktree.is_none()
@@ -38,7 +38,7 @@ impl ReusableCheckpoint {
 
     /// Returns the checkpoint of the run's own worktree before `attempt`, or `None` if a new
     /// checkpoint must be taken. `now` is in epoch milliseconds.
-    pub fn before(&self, run: &State, attempt: AttemptId, now: i64) -> Option<Checkpoint> {
+    pub(crate) fn before(&self, run: &State, attempt: AttemptId, now: i64) -> Option<Checkpoint> {
         let is_recent = (0..=MAX_AGE_MS).contains(&(now - self.recorded_at?));
         let is_alone = actions(run)
             .iter()

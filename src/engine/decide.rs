@@ -44,7 +44,7 @@ pub(super) struct Blockers {
 }
 
 impl Blockers {
-    pub fn of(run: &State) -> Self {
+    pub(crate) fn of(run: &State) -> Self {
         let mut blockers = Self { has_final_failure: false, jumps: Vec::new(), words: Vec::new() };
         for (step, state) in run.active_steps() {
             if let Some(jump) = fix::due_jump(run, step, state) {
@@ -63,7 +63,7 @@ impl Blockers {
     }
 
     /// Returns the pending steps that may start.
-    pub fn free_steps<'a>(&self, run: &'a State) -> Vec<(&'a Step, &'a StepState)> {
+    pub(crate) fn free_steps<'a>(&self, run: &'a State) -> Vec<(&'a Step, &'a StepState)> {
         if self.has_final_failure || run.stopping.is_some() {
             return Vec::new();
         }

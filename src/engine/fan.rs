@@ -10,7 +10,7 @@ fn is_done(state: &StepState, part: UnitKind) -> bool {
 }
 
 /// Returns the candidates that passed, and that also passed their check if there is one.
-pub fn eligible(state: &State, step: &StepId) -> Vec<u32> {
+pub(crate) fn eligible(state: &State, step: &StepId) -> Vec<u32> {
     state.step(step).map_or(Vec::new(), |(_, step)| passing_candidates(step))
 }
 

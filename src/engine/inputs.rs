@@ -9,7 +9,7 @@ use crate::model::plan::{FanKind, Plan, Selection, StepId};
 
 /// A copy of what the rules need from the state, so that another thread can apply the rules while
 /// it reads the files.
-pub struct InputCheck {
+pub(crate) struct InputCheck {
     plan: Arc<Plan>,
     step: StepId,
     /// Whether each step of the plan has passed.
@@ -17,14 +17,14 @@ pub struct InputCheck {
 }
 
 impl InputCheck {
-    pub fn new(run: &State, step: &StepId) -> Self {
+    pub(crate) fn new(run: &State, step: &StepId) -> Self {
         let passed = run.steps.iter().map(|state| state.phase == Phase::Passed).collect();
         Self { plan: run.plan.clone(), step: step.clone(), passed }
     }
 
     /// Returns the inputs that are not usable, and the inputs that their producers miss in turn.
     /// Both closures get an artifact's name. `size_of` returns `None` if there is no such file.
-    pub fn inputs(
+    pub(crate) fn inputs(
         &self,
         size_of: impl Fn(&str) -> Option<u64>,
         verdict_of: impl Fn(&str) -> Option<Verdict>,
@@ -58,7 +58,7 @@ impl InputCheck {
     }
 
     /// Returns the artifact that lists the step's items, if the step has `forEach`.
-    pub fn checklist(&self) -> Option<&str> {
+    pub(crate) fn checklist(&self) -> Option<&str> {
         let FanKind::ForEach(source) = self.plan.step(self.step.as_str())?.fan_kind()? else {
             return None;
         };

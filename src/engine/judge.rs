@@ -8,7 +8,7 @@ use crate::journal::{
 use crate::model::{Ending, UnitKind};
 
 /// The exit status by which a command pauses the run for a person: `EX_TEMPFAIL`.
-pub const PAUSE_STATUS: i32 = 75;
+pub(crate) const PAUSE_STATUS: i32 = 75;
 
 /// After this many usage limits, which is about a day of waiting, the run pauses for the user.
 const MAX_LIMITS: usize = 50;

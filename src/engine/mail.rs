@@ -7,7 +7,7 @@ use crate::util::term;
 
 const MAX_TEXT: usize = 4000;
 
-pub fn success_reported(sender: &Attempt, message: String) -> Option<Event> {
+pub(crate) fn success_reported(sender: &Attempt, message: String) -> Option<Event> {
     let turn = &sender.turn;
     // A report that arrives twice does not answer a nudge that has not been typed yet.
     let is_repeat = turn.reported.is_some() && sender.launch < turn.number && !turn.typed;
@@ -17,7 +17,7 @@ pub fn success_reported(sender: &Attempt, message: String) -> Option<Event> {
     Some(Event::Reported { attempt: sender.id, message, succeeded: true })
 }
 
-pub fn failure_reported(sender: &Attempt, message: String) -> Option<Event> {
+pub(crate) fn failure_reported(sender: &Attempt, message: String) -> Option<Event> {
     if sender.result.is_some() {
         return None;
     }
@@ -25,7 +25,7 @@ pub fn failure_reported(sender: &Attempt, message: String) -> Option<Event> {
 }
 
 /// A report that Orca did not accept.
-pub struct RefusedReport {
+pub(crate) struct RefusedReport {
     pub message: String,
     pub claims_failure: bool,
     pub reason: String,
@@ -33,7 +33,7 @@ pub struct RefusedReport {
 }
 
 impl RefusedReport {
-    pub fn event(self, sender: Option<&Attempt>) -> Event {
+    pub(crate) fn event(self, sender: Option<&Attempt>) -> Event {
         // A worker that says it has failed must not pass, even if Orca refused the report.
         if self.claims_failure
             && let Some(event) = sender.and_then(|sender| failure_reported(sender, self.message))
@@ -45,7 +45,7 @@ impl RefusedReport {
 }
 
 /// Returns the event for a question. A question that comes too late is only a warning.
-pub fn question(
+pub(crate) fn question(
     sender: Option<&Attempt>,
     message: String,
     kind: MailKind,
@@ -59,13 +59,13 @@ pub fn question(
     Event::Asked { subject, text: term::plain(text).chars().take(MAX_TEXT).collect(), options }
 }
 
-pub fn warning(sender: Option<&Attempt>, text: &str) -> Event {
+pub(crate) fn warning(sender: Option<&Attempt>, text: &str) -> Event {
     let notice = Notice::Warning(term::one_line(text, MAX_TEXT));
     Event::Noticed { attempt: sender.map(|sender| sender.id), notice }
 }
 
 /// Returns the questions for whose answers the attempt's worker waits.
-pub fn open_questions(run: &State, id: AttemptId) -> impl Iterator<Item = &Question> {
+pub(crate) fn open_questions(run: &State, id: AttemptId) -> impl Iterator<Item = &Question> {
     run.open_questions().filter(move |question| {
         question.blocks()
             && matches!(question.subject, Subject::Mail { attempt, .. } if attempt == Some(id))

@@ -10,7 +10,7 @@ use crate::model::UnitKind;
 use crate::model::plan::{FanKind, Plan, Selection, Step, StepId, Work};
 
 /// The data from which one worker's prompt is written.
-pub struct PromptContext<'a> {
+pub(crate) struct PromptContext<'a> {
     plan: &'a Plan,
     role: Role<'a>,
     objective: &'a str,
@@ -21,7 +21,7 @@ pub struct PromptContext<'a> {
 
 impl<'a> PromptContext<'a> {
     /// Describes a step's first worker, for a preview outside any run.
-    pub fn before_run(plan: &'a Plan, step: &'a Step, objective: &'a str) -> Self {
+    pub(crate) fn before_run(plan: &'a Plan, step: &'a Step, objective: &'a str) -> Self {
         let part = match step.fan_kind() {
             None => UnitKind::Whole,
             Some(FanKind::Candidates { .. }) => UnitKind::Candidate(1),
@@ -33,7 +33,7 @@ impl<'a> PromptContext<'a> {
 
     /// Describes the worker of an attempt. `artifacts` is the absolute path of the artifacts
     /// folder, which a worker needs in a worker worktree.
-    pub fn of(run: &'a State, attempt: &'a Attempt, artifacts: &Path) -> Option<Self> {
+    pub(crate) fn of(run: &'a State, attempt: &'a Attempt, artifacts: &Path) -> Option<Self> {
         let (step, state) = run.step(&attempt.unit.step)?;
         Some(Self {
             plan: &run.plan,
@@ -77,7 +77,7 @@ impl<'a> PromptContext<'a> {
     }
 
     /// Returns this worker's checklist item.
-    pub fn item(&self) -> Option<&'a str> {
+    pub(crate) fn item(&self) -> Option<&'a str> {
         let UnitKind::Item(n) = self.role.part else { return None };
         let Some((_, state, _)) = self.run else { return Some("<one checklist item>") };
         state.items().get(n as usize - 1).map(|item| item.text.as_str())
@@ -107,13 +107,13 @@ impl<'a> PromptContext<'a> {
     }
 
     /// Returns a command's arguments with their placeholders filled.
-    pub fn arguments(&self, words: &[String]) -> Vec<String> {
+    pub(crate) fn arguments(&self, words: &[String]) -> Vec<String> {
         words.iter().map(|word| self.fill(word, Some(self.objective))).collect()
     }
 
     /// Returns the whole prompt. The prompt is complete even if the attempt continues a
     /// conversation.
-    pub fn prompt(&self) -> String {
+    pub(crate) fn prompt(&self) -> String {
         let step = self.role.step;
         let Work::Agent { spec, .. } = self.role.work() else { return String::new() };
         let mut sections = vec![
@@ -271,7 +271,7 @@ impl<'a> PromptContext<'a> {
     }
 
     /// Returns the line that asks the worker for what is missing.
-    pub fn nudge(&self, nudge_reason: NudgeReason) -> String {
+    pub(crate) fn nudge(&self, nudge_reason: NudgeReason) -> String {
         let out = self.out();
         let ask = match nudge_reason {
             NudgeReason::Artifact => {

@@ -7,7 +7,7 @@ use crate::model::UnitKind;
 use crate::model::plan::{Step, StepId};
 
 /// Returns the steps that a resume retries and reopens. `tree` is the worktree's current git tree.
-pub fn resume(run: &State, tree: Option<&TreeId>) -> Resume {
+pub(crate) fn resume(run: &State, tree: Option<&TreeId>) -> Resume {
     // After a crash of the coordinator, the run continues exactly where it was.
     let Some(conclusion) = &run.conclusion else { return Resume::default() };
     let failed = matches!(conclusion.finish, RunOutcome::Failed | RunOutcome::Unknown);
@@ -25,7 +25,7 @@ pub fn resume(run: &State, tree: Option<&TreeId>) -> Resume {
 }
 
 /// Returns the latest git tree that received finished work of a step and was not rewound.
-pub fn last_good_tree(run: &State) -> Option<&TreeId> {
+pub(crate) fn last_good_tree(run: &State) -> Option<&TreeId> {
     let writers = run.each_step().filter(|(step, _)| !step.read_only);
     let checkpoints = writers.filter_map(|(_, state)| state.delivered);
     run.checkpoints[checkpoints.max()?].tree.as_ref()
@@ -59,7 +59,7 @@ fn outdated(run: &State, failed: &[(&Step, &StepState)]) -> Vec<StepId> {
 
 /// Returns the steps whose work is lost by a rewind to this index of [`State::checkpoints`], and
 /// the steps that depend on them. A step that had passed by then loses only its later fix rounds.
-pub fn undone_by(run: &State, checkpoint: usize) -> Vec<StepId> {
+pub(crate) fn undone_by(run: &State, checkpoint: usize) -> Vec<StepId> {
     let mut later = vec![false; run.steps.len()];
     for attempt in &run.attempts {
         if attempt.after.or(attempt.before).is_some_and(|last| last >= checkpoint)

@@ -4,13 +4,13 @@ use crate::model::UnitKind;
 use crate::model::plan::{FanKind, Step, Work};
 
 #[derive(Clone, Copy)]
-pub struct Role<'a> {
+pub(crate) struct Role<'a> {
     pub step: &'a Step,
     pub part: UnitKind,
 }
 
 impl<'a> Role<'a> {
-    pub fn work(self) -> &'a Work {
+    pub(crate) fn work(self) -> &'a Work {
         match (self.part, self.step.fan_kind()) {
             (UnitKind::Check(_), Some(FanKind::Candidates { check: Some(work), .. }))
             | (UnitKind::Judge, Some(FanKind::Candidates { judge: Some(work), .. })) => work,
@@ -23,39 +23,39 @@ impl<'a> Role<'a> {
     }
 
     /// Returns whether the unit gives a verdict on the work of other steps.
-    pub fn judges(self) -> bool {
+    pub(crate) fn judges(self) -> bool {
         // Every command has an exit status, but a command without `onFailGoto` may be a deployment.
         let only_acts = self.step.work.is_command() && self.step.on_fail_goto.is_none();
         self.step.judging && self.does_the_step() && !only_acts
     }
 
-    pub fn read_only(self) -> bool {
+    pub(crate) fn read_only(self) -> bool {
         self.part == UnitKind::Judge || self.step.read_only && self.does_the_step()
     }
 
     /// Returns whether each attempt works on a copy of the tree that is deleted afterwards.
-    pub fn on_snapshot(self) -> bool {
+    pub(crate) fn on_snapshot(self) -> bool {
         self.read_only() && (self.step.snapshot || !self.part.is_whole())
     }
 
     /// Returns whether all attempts share a worker worktree, whose changes are merged afterwards.
-    pub fn on_branch(self) -> bool {
+    pub(crate) fn on_branch(self) -> bool {
         matches!(self.part, UnitKind::Item(_) | UnitKind::Candidate(_)) && !self.read_only()
     }
 
     /// Returns the unit's artifact, relative to the artifacts folder.
-    pub fn artifact(self) -> String {
+    pub(crate) fn artifact(self) -> String {
         self.part_file("md").unwrap_or_else(|| self.step.writes.clone())
     }
 
     /// Returns the unit's checklist, relative to the artifacts folder.
-    pub fn progress(self) -> Option<String> {
+    pub(crate) fn progress(self) -> Option<String> {
         let whole = self.step.progress.as_ref()?;
         Some(self.part_file("tasks.md").unwrap_or_else(|| whole.clone()))
     }
 
     /// Returns the file that holds a candidate's changes.
-    pub fn patch(self) -> Option<String> {
+    pub(crate) fn patch(self) -> Option<String> {
         if matches!(self.part, UnitKind::Candidate(_)) { self.part_file("patch") } else { None }
     }
 

@@ -178,7 +178,7 @@ pub struct Question {
 }
 
 impl Question {
-    pub fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.answer.is_none() && !self.withdrawn
     }
 
@@ -188,7 +188,7 @@ impl Question {
     }
 
     /// Returns whether some work waits for the answer.
-    pub fn blocks(&self) -> bool {
+    pub(crate) fn blocks(&self) -> bool {
         self.is_open() && !matches!(self.subject, Subject::Mail { kind: MailKind::MergeReady, .. })
     }
 }
@@ -207,7 +207,7 @@ impl Unit {
 }
 
 impl StepState {
-    pub fn unit(&self, part: UnitKind) -> Option<&Unit> {
+    pub(crate) fn unit(&self, part: UnitKind) -> Option<&Unit> {
         self.units.iter().find(|unit| unit.part == part)
     }
 
@@ -220,7 +220,7 @@ impl StepState {
     }
 
     /// Returns whether the step has nothing left but its gate.
-    pub fn has_done_its_work(&self) -> bool {
+    pub(crate) fn has_done_its_work(&self) -> bool {
         match self.unit(UnitKind::Whole) {
             Some(unit) => unit.phase == UnitPhase::Done,
             None => self.gathered.is_some(),
@@ -247,7 +247,7 @@ impl StepState {
 
 impl State {
     /// Returns every step with its state, in the plan's order.
-    pub fn each_step(&self) -> impl Iterator<Item = (&Step, &StepState)> {
+    pub(crate) fn each_step(&self) -> impl Iterator<Item = (&Step, &StepState)> {
         self.plan.steps.iter().zip(&self.steps)
     }
 
@@ -268,7 +268,7 @@ impl State {
     }
 
     /// Returns the step's index in the plan.
-    pub fn position(&self, id: &StepId) -> Option<usize> {
+    pub(crate) fn position(&self, id: &StepId) -> Option<usize> {
         self.positions.get(id).copied()
     }
 
@@ -276,32 +276,32 @@ impl State {
         self.position(id).map(|i| (&self.plan.steps[i], &self.steps[i]))
     }
 
-    pub fn role(&self, unit: &UnitId) -> Option<Role<'_>> {
+    pub(crate) fn role(&self, unit: &UnitId) -> Option<Role<'_>> {
         self.step(&unit.step).map(|(step, _)| Role { step, part: unit.part })
     }
 
-    pub fn unit(&self, id: &UnitId) -> Option<&Unit> {
+    pub(crate) fn unit(&self, id: &UnitId) -> Option<&Unit> {
         self.step(&id.step)?.1.unit(id.part)
     }
 
     /// # Panics
     /// If this state did not give out the id.
-    pub fn attempt(&self, id: AttemptId) -> &Attempt {
+    pub(crate) fn attempt(&self, id: AttemptId) -> &Attempt {
         &self.attempts[id.0 as usize - 1]
     }
 
     /// # Panics
     /// If this state did not give out the id.
-    pub fn question(&self, id: QuestionId) -> &Question {
+    pub(crate) fn question(&self, id: QuestionId) -> &Question {
         &self.questions[id.0 as usize - 1]
     }
 
-    pub fn latest_attempt(&self, unit: &UnitId) -> Option<&Attempt> {
+    pub(crate) fn latest_attempt(&self, unit: &UnitId) -> Option<&Attempt> {
         self.latest.get(unit).map(|&id| self.attempt(id))
     }
 
     /// Returns the git tree that the work began on and the latest tree, or `None` outside git.
-    pub fn span(&self) -> Option<(TreeId, TreeId)> {
+    pub(crate) fn span(&self) -> Option<(TreeId, TreeId)> {
         Some((self.origin.clone()?, self.checkpoints.get(self.latest_checkpoint)?.tree.clone()?))
     }
 
@@ -312,16 +312,16 @@ impl State {
             .then_some(&answer.text)
     }
 
-    pub fn open_attempts(&self) -> impl Iterator<Item = &Attempt> {
+    pub(crate) fn open_attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.open.iter().map(|&id| self.attempt(id))
     }
 
-    pub fn open_questions(&self) -> impl Iterator<Item = &Question> {
+    pub(crate) fn open_questions(&self) -> impl Iterator<Item = &Question> {
         self.questions.iter().filter(|question| question.is_open())
     }
 
     /// Returns the steps that can start when the running steps have passed.
-    pub fn upcoming(&self) -> impl Iterator<Item = &Step> {
+    pub(crate) fn upcoming(&self) -> impl Iterator<Item = &Step> {
         let free = self.graph.unblocked(|i| {
             matches!(self.steps[i].phase, Phase::Running) || self.steps[i].is_passed_or_skipped()
         });

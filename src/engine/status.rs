@@ -9,7 +9,7 @@ use crate::model::Usage;
 /// The status of a run. Scripts see the serialized names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum RunStatus {
+pub(crate) enum RunStatus {
     Running,
     Succeeded,
     Failed,
@@ -26,7 +26,7 @@ pub enum RunStatus {
 
 impl RunStatus {
     /// Returns the name that scripts see, which is also the serialised name.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::StillRunning => "still-running",
             Self::OverBudget => "over-budget",
@@ -37,7 +37,7 @@ impl RunStatus {
     }
 
     /// Returns the status. `attended` says whether the run has a live coordinator.
-    pub fn of(state: &State, attended: bool) -> Self {
+    pub(crate) fn of(state: &State, attended: bool) -> Self {
         match state.conclusion.as_ref().map(|conclusion| conclusion.finish) {
             _ if state.undo.is_some() => Self::Rewound,
             None if attended => Self::Running,
@@ -53,7 +53,7 @@ impl RunStatus {
     }
 
     /// Returns the nearest of the five statuses that the Node kit has.
-    pub fn overall(self) -> Self {
+    pub(crate) fn overall(self) -> Self {
         match self {
             Self::Paused
             | Self::OverBudget
@@ -64,7 +64,7 @@ impl RunStatus {
         }
     }
 
-    pub fn words(self) -> &'static str {
+    pub(crate) fn words(self) -> &'static str {
         match self {
             Self::Running => "running",
             Self::Succeeded => "succeeded",
@@ -83,7 +83,7 @@ impl RunStatus {
 /// The status of a step or an attempt, with the names that the Node kit uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum StepStatus {
+pub(crate) enum StepStatus {
     Pending,
     Running,
     WaitingApproval,
@@ -94,7 +94,7 @@ pub enum StepStatus {
 }
 
 impl StepStatus {
-    pub fn words(self) -> &'static str {
+    pub(crate) fn words(self) -> &'static str {
         match self {
             Self::Pending => "pending",
             Self::Running => "running",
@@ -119,7 +119,7 @@ impl From<Outcome> for StepStatus {
 }
 
 /// Describes at which step the run ended, and why.
-pub fn reason(state: &State) -> String {
+pub(crate) fn reason(state: &State) -> String {
     let (Some(conclusion), None) = (&state.conclusion, state.undo) else {
         return String::new();
     };
@@ -135,22 +135,22 @@ pub fn reason(state: &State) -> String {
 }
 
 /// Returns how many steps have passed, and how many steps are part of the run.
-pub fn progress(state: &State) -> (usize, usize) {
+pub(crate) fn progress(state: &State) -> (usize, usize) {
     let with = |phase: Phase| state.steps.iter().filter(|step| step.phase == phase).count();
     (with(Phase::Passed), state.steps.len() - with(Phase::Skipped))
 }
 
 /// Returns how many milliseconds an attempt took, or has taken by `now`.
-pub fn took(attempt: &Attempt, now: i64) -> i64 {
+pub(crate) fn took(attempt: &Attempt, now: i64) -> i64 {
     (attempt.ended_at.unwrap_or(now) - attempt.started_at).max(0)
 }
 
 /// Counts the attempts by agents whose usage is unknown.
-pub fn unmetered<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> usize {
+pub(crate) fn unmetered<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> usize {
     attempts.into_iter().filter(|a| a.agent.is_some() && a.usage().is_none()).count()
 }
 
 /// Returns the run's known usage, or `None` if no attempt has reported any usage.
-pub fn spent(state: &State) -> Option<Usage> {
+pub(crate) fn spent(state: &State) -> Option<Usage> {
     state.attempts.iter().any(|attempt| attempt.usage().is_some()).then_some(state.spent)
 }

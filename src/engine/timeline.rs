@@ -8,7 +8,7 @@ use crate::model::AttemptId;
 use crate::model::plan::StepId;
 
 #[derive(Default)]
-pub struct Timeline {
+pub(crate) struct Timeline {
     current: Work,
     /// What `rewind --undo` goes back to.
     before_rewind: Work,
@@ -26,7 +26,7 @@ struct Work {
 
 impl Timeline {
     /// Takes in the next event. `state` has already applied it.
-    pub fn apply(&mut self, state: &State, event: &Event) {
+    pub(crate) fn apply(&mut self, state: &State, event: &Event) {
         match event {
             Event::AttemptStarted { unit, .. } => {
                 let id = AttemptId(state.attempts.len() as u32);
@@ -52,14 +52,14 @@ impl Timeline {
     }
 
     /// Returns whether no rewind has taken this attempt back.
-    pub fn counts(&self, attempt: &Attempt) -> bool {
+    pub(crate) fn counts(&self, attempt: &Attempt) -> bool {
         let first = self.current.first_attempt.get(&attempt.unit.step);
         first.is_some_and(|first| attempt.id >= *first)
             && !self.current.taken_back.contains(&attempt.id)
     }
 
     /// Returns the checkpoint at which the work of a step that fans out was joined.
-    pub fn joined_at(&self, step: &StepId) -> Option<usize> {
+    pub(crate) fn joined_at(&self, step: &StepId) -> Option<usize> {
         self.current.joined_at.get(step).copied()
     }
 }

@@ -5,7 +5,7 @@ use crate::util::markdown::{Fences, LineKind};
 
 /// Takes a report one line at a time, so that a report of any size can be read.
 #[derive(Default)]
-pub struct Reader {
+pub(crate) struct Reader {
     fences: Fences,
     /// The previous line was only the label, such as `## Verdict`.
     after_label: bool,
@@ -19,7 +19,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn feed(&mut self, line: &str) {
+    pub(crate) fn feed(&mut self, line: &str) {
         let is_indented = line.starts_with("    ") || line.starts_with('\t');
         let line = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         self.mentions_verdict = self.mentions_verdict
@@ -121,22 +121,22 @@ impl Reader {
 
     /// Returns the last explicit verdict. A PASS does not count if a code block is never closed,
     /// because the block may hide a later verdict.
-    pub fn verdict(&self) -> Option<Verdict> {
+    pub(crate) fn verdict(&self) -> Option<Verdict> {
         self.verdict.filter(|verdict| *verdict == Verdict::Fail || !self.fences.is_open())
     }
 
     /// Returns whether the report mentions a verdict but has no verdict that can be read.
-    pub fn is_unclear(&self) -> bool {
+    pub(crate) fn is_unclear(&self) -> bool {
         self.mentions_verdict && self.verdict().is_none()
     }
 
     /// Returns whether the report's last words are a FAIL, with or without a label.
-    pub fn ends_in_fail(&self) -> bool {
+    pub(crate) fn ends_in_fail(&self) -> bool {
         self.ends_in_fail
     }
 
     /// Returns the number on the last `PICK:` line.
-    pub fn pick(&self) -> Option<u32> {
+    pub(crate) fn pick(&self) -> Option<u32> {
         self.pick
     }
 }

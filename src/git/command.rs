@@ -11,7 +11,7 @@ use crate::platform;
 
 /// Git sets these variables for a hook or an alias. If orca-flow is started from there, they would
 /// point its git commands at another repository or index.
-pub const INHERITED_VARIABLES: [&str; 13] = [
+pub(crate) const INHERITED_VARIABLES: [&str; 13] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
@@ -28,7 +28,7 @@ pub const INHERITED_VARIABLES: [&str; 13] = [
 ];
 
 /// Call this for every program that may run git.
-pub fn remove_inherited_variables(command: &mut Command) {
+pub(crate) fn remove_inherited_variables(command: &mut Command) {
     for name in INHERITED_VARIABLES {
         command.env_remove(name);
     }
@@ -68,7 +68,7 @@ impl Git {
     }
 
     /// Returns git for checkpoints: no hook runs, and the user needs no git identity.
-    pub fn bookkeeping(dir: impl Into<PathBuf>) -> Self {
+    pub(crate) fn bookkeeping(dir: impl Into<PathBuf>) -> Self {
         Self { is_bookkeeping: true, ..Self::new(dir) }
             .env("GIT_AUTHOR_NAME", "orca-flow")
             .env("GIT_AUTHOR_EMAIL", "orca-flow@localhost")
@@ -77,17 +77,17 @@ impl Git {
     }
 
     /// Returns the same git, run in another worktree of the repository.
-    pub fn in_worktree(&self, root: &Path) -> Self {
+    pub(crate) fn in_worktree(&self, root: &Path) -> Self {
         Self { dir: root.to_owned(), ..self.clone() }
     }
 
     /// Returns a git that uses the file `index` in place of the user's index.
-    pub fn with_index(&self, index: &Path) -> Self {
+    pub(crate) fn with_index(&self, index: &Path) -> Self {
         self.clone().env("GIT_INDEX_FILE", index)
     }
 
     /// Returns a git that fails where it would ask for a user name or a password.
-    pub fn without_password_prompt(&self) -> Self {
+    pub(crate) fn without_password_prompt(&self) -> Self {
         self.clone().env("GIT_TERMINAL_PROMPT", "0")
     }
 
@@ -96,7 +96,7 @@ impl Git {
         self
     }
 
-    pub fn dir(&self) -> &Path {
+    pub(crate) fn dir(&self) -> &Path {
         &self.dir
     }
 

@@ -5,7 +5,7 @@ use super::{CommitId, Git, Result, TreeId};
 
 impl Git {
     /// Makes an unsigned commit that is on no branch.
-    pub fn commit_tree(
+    pub(crate) fn commit_tree(
         &self,
         tree: &TreeId,
         parents: &[&CommitId],
@@ -17,13 +17,13 @@ impl Git {
     }
 
     /// Returns a git whose commits have this date, so that the same commit always has the same id.
-    pub fn with_commit_date(&self, epoch_seconds: i64) -> Self {
+    pub(crate) fn with_commit_date(&self, epoch_seconds: i64) -> Self {
         let date = format!("@{epoch_seconds} +0000");
         self.clone().env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date)
     }
 
     /// Makes a commit on top of `base` that adds one file. No checkout and no branch changes.
-    pub fn commit_new_file(
+    pub(crate) fn commit_new_file(
         &self,
         base: &CommitId,
         path: &str,
@@ -41,13 +41,13 @@ impl Git {
 
     /// Commits these files, and nothing else that the user has staged. Git must know each file.
     /// The user's hooks and signing apply.
-    pub fn commit_paths(&self, paths: &[String], message: &str) -> Result<()> {
+    pub(crate) fn commit_paths(&self, paths: &[String], message: &str) -> Result<()> {
         self.run_on_paths(&["commit", "--only", "--message", message], paths)
     }
 
     /// Makes the folder a repository with one commit of all its files. `settings` have the form
     /// `name=value`, and hold for these commands only.
-    pub fn init_with_commit(&self, settings: &[&str], message: &str) -> Result<()> {
+    pub(crate) fn init_with_commit(&self, settings: &[&str], message: &str) -> Result<()> {
         let settings: Vec<&str> = settings.iter().flat_map(|setting| ["-c", setting]).collect();
         for command in [&["init", "-q"][..], &["add", "-f", "."], &["commit", "-q", "-m", message]]
         {

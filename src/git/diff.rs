@@ -9,7 +9,7 @@ use super::{Git, Result, TreeEdit, TreeEntry, TreeId};
 
 /// How [`Git::diff`] shows a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DiffStyle {
+pub(crate) enum DiffStyle {
     /// For `git apply`, binary files included.
     Patch,
     /// A patch for reading, which only names binary files.
@@ -38,7 +38,7 @@ impl fmt::Display for DiffStat {
 
 /// A path that differs between two trees. `old` is `None` if it was added, and `new` if deleted.
 #[derive(Debug)]
-pub struct TreeChange {
+pub(crate) struct TreeChange {
     /// Git allows paths that are not UTF-8.
     pub raw_path: Vec<u8>,
     pub old: Option<TreeEntry>,
@@ -46,24 +46,24 @@ pub struct TreeChange {
 }
 
 impl TreeChange {
-    pub fn path(&self) -> String {
+    pub(crate) fn path(&self) -> String {
         text(&self.raw_path)
     }
 
     /// Returns whether the path ends as a nested repository, whose files are in no tree.
-    pub fn is_repository(&self) -> bool {
+    pub(crate) fn is_repository(&self) -> bool {
         self.new.as_ref().is_some_and(TreeEntry::is_repository)
     }
 
     /// Returns the edit that takes this change back.
-    pub fn undo(&self) -> TreeEdit {
+    pub(crate) fn undo(&self) -> TreeEdit {
         TreeEdit { raw_path: self.raw_path.clone(), entry: self.old.clone() }
     }
 }
 
 impl Git {
     /// Lists the paths that differ. A renamed file counts as one deleted and one added path.
-    pub fn changes(&self, before: &TreeId, after: &TreeId) -> Result<Vec<TreeChange>> {
+    pub(crate) fn changes(&self, before: &TreeId, after: &TreeId) -> Result<Vec<TreeChange>> {
         let listing = self.diff_tree(&["-z", "--no-renames"], before, after)?;
         let mut fields = fields(&listing);
         let mut changes = Vec::new();
@@ -80,7 +80,7 @@ impl Git {
     }
 
     /// Lists the files in which a line that matches the regular expression was added or removed.
-    pub fn files_changing_line(
+    pub(crate) fn files_changing_line(
         &self,
         pattern: &str,
         before: &TreeId,
@@ -113,7 +113,7 @@ impl Git {
     /// Streams the difference into `out`. It is no error if `out` is a pipe that has been closed.
     ///
     /// Call it on [`Git::bookkeeping`], so that no setting of the user changes the patch.
-    pub fn diff(
+    pub(crate) fn diff(
         &self,
         before: &TreeId,
         after: &TreeId,
@@ -144,7 +144,7 @@ impl Git {
     ///
     /// Each patch follows a line `<before> <after>`. Git leaves out a pair whose trees it does not
     /// have. All pairs are written before `read` starts, so they must fit into a pipe.
-    pub fn read_patches<'a>(
+    pub(crate) fn read_patches<'a>(
         &self,
         pairs: impl IntoIterator<Item = (&'a TreeId, &'a TreeId)>,
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<()>,

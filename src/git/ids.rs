@@ -20,7 +20,7 @@ macro_rules! object_id {
             }
 
             /// The start of the id, which is what a person is shown.
-            pub fn short(&self) -> &str {
+            pub(crate) fn short(&self) -> &str {
                 self.0.get(..12).unwrap_or(&self.0)
             }
         }

@@ -7,7 +7,7 @@ use super::{Git, Result, TreeId};
 
 /// What the index says about one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tracking {
+pub(crate) enum Tracking {
     Untracked,
     Tracked,
     /// The file is tracked, but it is marked `skip-worktree` or has a merge conflict.
@@ -15,7 +15,7 @@ pub enum Tracking {
 }
 
 /// What [`Git::add_all`] found.
-pub struct AddReport {
+pub(crate) struct AddReport {
     pub changed_any_file: bool,
     pub changed_ignore_rules: bool,
     /// Git could not read some file or folder.
@@ -24,11 +24,11 @@ pub struct AddReport {
 
 impl Git {
     /// Lists the tracked files in and below this folder, relative to this folder.
-    pub fn tracked_files(&self) -> Result<Vec<String>> {
+    pub(crate) fn tracked_files(&self) -> Result<Vec<String>> {
         self.paths(&["ls-files", "-z"])
     }
 
-    pub fn tracking_of(&self, path: &str) -> Result<Tracking> {
+    pub(crate) fn tracking_of(&self, path: &str) -> Result<Tracking> {
         Ok(match self.bytes(&["ls-files", "-t", "--", path])?.first() {
             None => Tracking::Untracked,
             Some(b'H') => Tracking::Tracked,
@@ -37,7 +37,7 @@ impl Git {
     }
 
     /// Lists the paths of the submodules and other nested repositories in the index.
-    pub fn submodule_paths(&self) -> Result<Vec<String>> {
+    pub(crate) fn submodule_paths(&self) -> Result<Vec<String>> {
         let entries = self.paths(&["ls-files", "--stage", "-z"])?;
         let paths =
             entries.iter().filter_map(|line| line.strip_prefix("160000 ")?.split_once('\t'));
@@ -45,16 +45,16 @@ impl Git {
     }
 
     /// Tells git to ignore changes to a tracked file.
-    pub fn set_skip_worktree(&self, path: &str) -> Result<()> {
+    pub(crate) fn set_skip_worktree(&self, path: &str) -> Result<()> {
         self.run(&["update-index", "--skip-worktree", "--", path]).map(drop)
     }
 
-    pub fn clear_skip_worktree(&self, path: &str) -> Result<()> {
+    pub(crate) fn clear_skip_worktree(&self, path: &str) -> Result<()> {
         self.run(&["update-index", "--no-skip-worktree", "--", path]).map(drop)
     }
 
     /// Removes every `assume-unchanged` mark. Git does not look at a file that has this mark.
-    pub fn clear_assume_unchanged(&self) -> Result<()> {
+    pub(crate) fn clear_assume_unchanged(&self) -> Result<()> {
         let listing = self.bytes(&["ls-files", "-vz", "--sparse"])?;
         let entries = listing.split_inclusive(|&byte| byte == 0);
         let marked: Vec<&[u8]> = entries.filter_map(|entry| entry.strip_prefix(b"h ")).collect();
@@ -65,17 +65,20 @@ impl Git {
         Ok(())
     }
 
-    pub fn add_paths(&self, paths: &[String]) -> Result<()> {
+    pub(crate) fn add_paths(&self, paths: &[String]) -> Result<()> {
         self.run_on_paths(&["add"], paths)
     }
 
     /// Adds files even if they are ignored or outside a sparse checkout.
-    pub fn force_add_paths(&self, paths: &[String]) -> Result<()> {
+    pub(crate) fn force_add_paths(&self, paths: &[String]) -> Result<()> {
         self.run_on_paths(&["add", "-f", "--sparse"], paths)
     }
 
     /// Brings the index up to date with the worktree, except for the paths in `excluded`.
-    pub fn add_all<'a>(&self, excluded: impl IntoIterator<Item = &'a String>) -> Result<AddReport> {
+    pub(crate) fn add_all<'a>(
+        &self,
+        excluded: impl IntoIterator<Item = &'a String>,
+    ) -> Result<AddReport> {
         let mut args = ["add", "-Av", "--sparse", "--ignore-errors"].map(String::from).to_vec();
         args.extend(excluded.into_iter().map(|path| format!(":(exclude,literal){path}")));
         let output = self.output(&args)?;
@@ -93,13 +96,13 @@ impl Git {
     }
 
     /// Removes a file or a folder from the index, if it is there. The worktree does not change.
-    pub fn remove_from_index(&self, path: &str) -> Result<()> {
+    pub(crate) fn remove_from_index(&self, path: &str) -> Result<()> {
         let path = format!(":(literal){path}");
         self.run(&["rm", "-rfq", "--cached", "--sparse", "--ignore-unmatch", &path]).map(drop)
     }
 
     /// Makes these paths in the index as they are in `tree`.
-    pub fn reset_paths(&self, tree: &TreeId, paths: &[String]) -> Result<()> {
+    pub(crate) fn reset_paths(&self, tree: &TreeId, paths: &[String]) -> Result<()> {
         // Without any path, git would move the branch.
         if paths.is_empty() {
             return Ok(());
@@ -108,30 +111,30 @@ impl Git {
     }
 
     /// Makes the index match the commit that is checked out. The worktree does not change.
-    pub fn unstage_all(&self) -> Result<()> {
+    pub(crate) fn unstage_all(&self) -> Result<()> {
         self.run(&["reset", "-q"]).map(drop)
     }
 
     /// Stores the index as a tree.
-    pub fn write_tree(&self) -> Result<TreeId> {
+    pub(crate) fn write_tree(&self) -> Result<TreeId> {
         self.run(&["write-tree"]).map(TreeId::new)
     }
 
     /// Makes the index and the files match `tree`, whatever they hold.
-    pub fn check_out(&self, tree: &TreeId) -> Result<()> {
+    pub(crate) fn check_out(&self, tree: &TreeId) -> Result<()> {
         self.run(&["read-tree", "--reset", "-u", tree.as_str()]).map(drop)
     }
 
     /// Changes the files from `from`, which the index holds, to `to`. If a file that must change
     /// differs from the index, git fails before it writes anything.
-    pub fn switch_files(&self, from: &TreeId, to: &TreeId) -> Result<()> {
+    pub(crate) fn switch_files(&self, from: &TreeId, to: &TreeId) -> Result<()> {
         // A change that a sparse checkout hides would be only in the index, and so be lost.
         let args = ["read-tree", "-m", "-u", "--no-sparse-checkout", from.as_str(), to.as_str()];
         self.run(&args).map(drop)
     }
 
     /// Returns those of `raw_paths` that are untracked and ignored.
-    pub fn ignored_among(&self, raw_paths: &[&[u8]]) -> Result<HashSet<Vec<u8>>> {
+    pub(crate) fn ignored_among(&self, raw_paths: &[&[u8]]) -> Result<HashSet<Vec<u8>>> {
         let list: Vec<u8> = raw_paths.iter().flat_map(|path| [path, &b"\0"[..]].concat()).collect();
         let output = self.output_with(&["check-ignore", "-z", "--stdin"], &list)?;
         Ok(fields(&output.stdout).map(<[u8]>::to_vec).collect())

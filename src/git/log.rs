@@ -8,19 +8,19 @@ const LOG: [&str; 5] =
 
 impl Git {
     /// Returns the subject of the last commit.
-    pub fn last_subject(&self) -> Result<String> {
+    pub(crate) fn last_subject(&self) -> Result<String> {
         self.run(&["log", "-1", "--format=%s"])
     }
 
     /// Returns `<id> <subject>` of the newest commits whose message matches the extended regular
     /// expression.
-    pub fn commits_matching(&self, pattern: &str, limit: usize) -> Result<Vec<String>> {
+    pub(crate) fn commits_matching(&self, pattern: &str, limit: usize) -> Result<Vec<String>> {
         let filter = ["-n", &limit.to_string(), "-E", &format!("--grep={pattern}"), "--"];
         self.lines(&[&LOG[..], &filter].concat())
     }
 
     /// Returns `<id> <subject>` of the newest commits that changed one of `paths` after a date.
-    pub fn commits_changing(
+    pub(crate) fn commits_changing(
         &self,
         paths: &[&str],
         since: &str,
@@ -31,14 +31,18 @@ impl Git {
     }
 
     /// Lists the files that match `pathspecs` and that unpushed commits add or change.
-    pub fn files_in_unpushed_commits(&self, pathspecs: &[&str]) -> Result<Vec<String>> {
+    pub(crate) fn files_in_unpushed_commits(&self, pathspecs: &[&str]) -> Result<Vec<String>> {
         let log = ["log", "--format=", "--name-only", "--diff-filter=d"];
         self.lines(&[&log[..], &["HEAD", "--not", "--remotes", "--"], pathspecs].concat())
     }
 
     /// Counts the commits of HEAD that are on no local or remote branch other than `branch` and
     /// `remote_branch`, which has the form `origin/name`.
-    pub fn count_commits_only_on(&self, branch: &str, remote_branch: Option<&str>) -> Result<u64> {
+    pub(crate) fn count_commits_only_on(
+        &self,
+        branch: &str,
+        remote_branch: Option<&str>,
+    ) -> Result<u64> {
         let mut args = ["rev-list", "--count", "HEAD", "--not"].map(String::from).to_vec();
         args.extend([format!("--exclude={branch}"), "--branches".into()]);
         args.extend(remote_branch.map(|name| format!("--exclude={name}")));

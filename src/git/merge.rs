@@ -8,7 +8,7 @@ use super::{Error, Git, Result, TreeEntry, TreeId};
 /// Git's exit status for an option that it does not know.
 const USAGE_ERROR: i32 = 129;
 
-pub struct TreeMerge {
+pub(crate) struct TreeMerge {
     /// After a conflict, the text files in this tree have conflict markers.
     pub tree: TreeId,
     pub is_clean: bool,
@@ -16,14 +16,14 @@ pub struct TreeMerge {
 }
 
 /// One version of a path that has a conflict.
-pub struct ConflictVersion {
+pub(crate) struct ConflictVersion {
     pub raw_path: Vec<u8>,
     pub side: ConflictSide,
     pub entry: TreeEntry,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ConflictSide {
+pub(crate) enum ConflictSide {
     Base,
     Ours,
     Theirs,
@@ -31,7 +31,7 @@ pub enum ConflictSide {
 
 impl TreeMerge {
     /// Lists the paths that have a conflict, sorted.
-    pub fn conflicts(&self) -> Vec<String> {
+    pub(crate) fn conflicts(&self) -> Vec<String> {
         let paths = self.conflict_versions.iter().map(|version| text(&version.raw_path));
         paths.collect::<BTreeSet<_>>().into_iter().collect()
     }
@@ -39,7 +39,7 @@ impl TreeMerge {
 
 impl Git {
     /// Merges two revisions, and follows renames. The conflict markers show the names given here.
-    pub fn merge(&self, ours: &str, theirs: &str) -> Result<TreeMerge> {
+    pub(crate) fn merge(&self, ours: &str, theirs: &str) -> Result<TreeMerge> {
         let args = ["merge-tree", "--write-tree", "-z", "--no-messages", ours, theirs];
         let output = self.output(&args)?;
         let mut fields = fields(&output.stdout);

@@ -21,17 +21,18 @@ mod worktrees;
 
 use std::path::PathBuf;
 
-pub use command::{Git, INHERITED_VARIABLES, remove_inherited_variables};
-pub use diff::{DiffStat, DiffStyle, TreeChange};
-pub use ids::{CommitId, TreeId};
-pub use index::{AddReport, Tracking};
-pub use merge::{ConflictSide, ConflictVersion, TreeMerge};
-pub use refs::RefWriter;
-pub use remotes::choose_remote;
-pub use repository::{GitDirs, git_dir_of, main_checkout_of};
-pub use status::UncommittedChange;
-pub use trees::{TreeEdit, TreeEntry};
-pub use worktrees::{NewCheckout, Worktree};
+pub(crate) use command::{Git, INHERITED_VARIABLES, remove_inherited_variables};
+pub(crate) use diff::{DiffStat, DiffStyle, TreeChange};
+pub(crate) use ids::CommitId;
+pub use ids::TreeId;
+pub(crate) use index::{AddReport, Tracking};
+pub(crate) use merge::{ConflictSide, TreeMerge};
+pub(crate) use refs::RefWriter;
+pub(crate) use remotes::choose_remote;
+pub(crate) use repository::{GitDirs, git_dir_of, main_checkout_of};
+pub(crate) use status::UncommittedChange;
+pub(crate) use trees::{TreeEdit, TreeEntry};
+pub(crate) use worktrees::NewCheckout;
 
 use crate::util::error::UserError;
 

@@ -10,38 +10,38 @@ const UPDATE_REF: [&str; 2] = ["update-ref", "--stdin"];
 
 impl Git {
     /// Lists the full names of the refs that start with `prefix`.
-    pub fn refs_under(&self, prefix: &str) -> Result<Vec<String>> {
+    pub(crate) fn refs_under(&self, prefix: &str) -> Result<Vec<String>> {
         self.lines(&["for-each-ref", "--format=%(refname)", prefix])
     }
 
     /// Returns the short name of the first ref that matches a pattern such as `refs/heads/*/x`.
-    pub fn first_ref_matching(&self, patterns: &[String]) -> Result<Option<String>> {
+    pub(crate) fn first_ref_matching(&self, patterns: &[String]) -> Result<Option<String>> {
         let mut args = vec!["for-each-ref", "--count=1", "--format=%(refname:short)"];
         args.extend(patterns.iter().map(String::as_str));
         Ok(self.lines(&args)?.pop())
     }
 
     /// Deletes refs by their full names. A missing ref is no error.
-    pub fn delete_refs(&self, names: &[String]) -> Result<()> {
+    pub(crate) fn delete_refs(&self, names: &[String]) -> Result<()> {
         let request: String = names.iter().map(|name| format!("delete {name}\n")).collect();
         self.feed(&UPDATE_REF, request.as_bytes()).map(drop)
     }
 }
 
 /// Writes any number of refs through one git process, which starts with the first ref.
-pub struct RefWriter {
+pub(crate) struct RefWriter {
     git: Git,
     process: Option<Child>,
 }
 
 impl RefWriter {
-    pub fn new(git: Git) -> Self {
+    pub(crate) fn new(git: Git) -> Self {
         // In a partial clone, git would fetch a missing object, and might ask for a passphrase.
         Self { git: git.env("GIT_NO_LAZY_FETCH", "1"), process: None }
     }
 
     /// Points the ref with this full name at the object with this id.
-    pub fn set(&mut self, name: &str, id: &str) -> Result<()> {
+    pub(crate) fn set(&mut self, name: &str, id: &str) -> Result<()> {
         let mut process = match self.process.take() {
             Some(process) => process,
             None => self.git.spawn(&UPDATE_REF)?,

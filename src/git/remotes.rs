@@ -4,7 +4,7 @@ use super::{CommitId, Git, Result};
 
 /// Returns the first of these that is among `remotes`: each `preferred` name, `origin`, and the
 /// only remote. Returns `None` if that leaves no remote or several.
-pub fn choose_remote<'a>(
+pub(crate) fn choose_remote<'a>(
     remotes: &[String],
     preferred: impl IntoIterator<Item = &'a str>,
 ) -> Option<String> {
@@ -17,19 +17,19 @@ pub fn choose_remote<'a>(
 
 impl Git {
     /// Lists the names of the remotes.
-    pub fn remotes(&self) -> Result<Vec<String>> {
+    pub(crate) fn remotes(&self) -> Result<Vec<String>> {
         self.lines(&["remote"])
     }
 
     /// Returns the remote that the current branch follows.
-    pub fn upstream_remote(&self) -> Result<Option<String>> {
+    pub(crate) fn upstream_remote(&self) -> Result<Option<String>> {
         let lines = self.lines(&["branch", "--list", "--format=%(HEAD)%(upstream:remotename)"])?;
         let current = lines.iter().find_map(|line| line.strip_prefix('*'));
         Ok(current.filter(|name| !name.is_empty()).map(str::to_owned))
     }
 
     /// Lists the name and the address of each remote. An address may hold a token.
-    pub fn remote_urls(&self) -> Vec<(String, String)> {
+    pub(crate) fn remote_urls(&self) -> Vec<(String, String)> {
         // The command fails if there is no remote.
         let lines =
             self.lines(&["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
@@ -38,12 +38,12 @@ impl Git {
         pairs.map(|(name, url)| (name.into(), url.into())).collect()
     }
 
-    pub fn remote_url(&self, remote: &str) -> Option<String> {
+    pub(crate) fn remote_url(&self, remote: &str) -> Option<String> {
         self.remote_urls().into_iter().rfind(|(name, _)| name == remote).map(|(_, url)| url)
     }
 
     /// Lists the branches of `remote` that contain `commit`, as of the last fetch.
-    pub fn remote_branches_containing(
+    pub(crate) fn remote_branches_containing(
         &self,
         remote: &str,
         commit: &CommitId,
@@ -52,7 +52,11 @@ impl Git {
     }
 
     /// Lists the branches of `remote` whose last commit is `commit`, as of the last fetch.
-    pub fn remote_branches_at(&self, remote: &str, commit: &CommitId) -> Result<Vec<String>> {
+    pub(crate) fn remote_branches_at(
+        &self,
+        remote: &str,
+        commit: &CommitId,
+    ) -> Result<Vec<String>> {
         self.remote_branches(remote, &format!("--points-at={commit}"))
     }
 
@@ -64,39 +68,39 @@ impl Git {
     }
 
     /// Asks the remote for its default branch. Fails if the remote does not answer.
-    pub fn remote_default_branch(&self, remote: &str) -> Result<Option<String>> {
+    pub(crate) fn remote_default_branch(&self, remote: &str) -> Result<Option<String>> {
         let head = self.run(&["ls-remote", "--symref", remote, "HEAD"])?;
         let branch = head.strip_prefix("ref: refs/heads/").and_then(|rest| rest.split('\t').next());
         Ok(branch.map(str::to_owned))
     }
 
     /// Asks the remote for the last commit of a branch. Returns `None` if it has no such branch.
-    pub fn remote_branch_tip(&self, remote: &str, branch: &str) -> Result<Option<CommitId>> {
+    pub(crate) fn remote_branch_tip(&self, remote: &str, branch: &str) -> Result<Option<CommitId>> {
         let listing = self.run(&["ls-remote", remote, &format!("refs/heads/{branch}")])?;
         Ok(listing.split_whitespace().next().map(CommitId::new))
     }
 
-    pub fn fetch(&self, remote: &str) -> Result<()> {
+    pub(crate) fn fetch(&self, remote: &str) -> Result<()> {
         self.run(&["fetch", "--quiet", remote]).map(drop)
     }
 
-    pub fn fetch_all(&self) -> Result<()> {
+    pub(crate) fn fetch_all(&self) -> Result<()> {
         self.fetch("--all")
     }
 
     /// Pushes a branch under its own name, and makes the remote branch its upstream.
-    pub fn push_branch(&self, remote: &str, branch: &str) -> Result<()> {
+    pub(crate) fn push_branch(&self, remote: &str, branch: &str) -> Result<()> {
         // Both sides are spelled out, so that no setting can send the push to another branch.
         let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
         self.run(&["push", "--set-upstream", remote, &refspec]).map(drop)
     }
 
     /// Pushes `commit` to a branch of the remote.
-    pub fn push_commit(&self, remote: &str, commit: &CommitId, branch: &str) -> Result<()> {
+    pub(crate) fn push_commit(&self, remote: &str, commit: &CommitId, branch: &str) -> Result<()> {
         self.run(&["push", "-q", remote, &format!("{commit}:refs/heads/{branch}")]).map(drop)
     }
 
-    pub fn delete_remote_branch(&self, remote: &str, branch: &str) -> Result<()> {
+    pub(crate) fn delete_remote_branch(&self, remote: &str, branch: &str) -> Result<()> {
         self.run(&["push", "-q", remote, &format!(":refs/heads/{branch}")]).map(drop)
     }
 }

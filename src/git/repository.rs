@@ -10,21 +10,21 @@ use super::{CommitId, Git, Result};
 
 /// The git folder of one worktree, and the git folder that all worktrees share.
 #[derive(Clone, Debug)]
-pub struct GitDirs {
+pub(crate) struct GitDirs {
     pub own: PathBuf,
     pub common: PathBuf,
 }
 
 impl GitDirs {
     /// Returns the main checkout if this is a linked worktree and the repository has one.
-    pub fn main_checkout(&self) -> Option<&Path> {
+    pub(crate) fn main_checkout(&self) -> Option<&Path> {
         let has_main_checkout = self.own != self.common && self.common.ends_with(".git");
         if has_main_checkout { self.common.parent() } else { None }
     }
 
     /// Reads the commit that is checked out, without starting git. Returns `None` if the branch
     /// has no file of its own.
-    pub fn read_head(&self) -> Option<CommitId> {
+    pub(crate) fn read_head(&self) -> Option<CommitId> {
         let mut head = fs::read_to_string(self.own.join("HEAD")).ok()?;
         if let Some(branch) = head.strip_prefix("ref: ") {
             head = fs::read_to_string(self.common.join(branch.trim())).ok()?;
@@ -37,7 +37,7 @@ impl GitDirs {
 
 /// Returns the git folder of the checkout at `root`, without starting git. In a linked worktree,
 /// `.git` is a file that names this folder.
-pub fn git_dir_of(root: &Path) -> io::Result<PathBuf> {
+pub(crate) fn git_dir_of(root: &Path) -> io::Result<PathBuf> {
     let dot_git = root.join(".git");
     if dot_git.is_dir() {
         return Ok(dot_git);
@@ -46,7 +46,7 @@ pub fn git_dir_of(root: &Path) -> io::Result<PathBuf> {
 }
 
 /// Returns the main checkout if `root` is a linked worktree, without starting git.
-pub fn main_checkout_of(root: &Path) -> Option<PathBuf> {
+pub(crate) fn main_checkout_of(root: &Path) -> Option<PathBuf> {
     let own = git_dir_of(root).ok()?;
     let common = fs::read_to_string(own.join("commondir")).ok()?;
     let common = dunce::canonicalize(own.join(common.trim())).ok()?;
@@ -55,12 +55,12 @@ pub fn main_checkout_of(root: &Path) -> Option<PathBuf> {
 
 impl Git {
     /// Returns a line such as `git version 2.47.3`.
-    pub fn version(&self) -> Result<String> {
+    pub(crate) fn version(&self) -> Result<String> {
         self.run(&["--version"])
     }
 
     /// Returns the root and the git folders of the worktree, or `None` outside a repository.
-    pub fn find_worktree_root(&self) -> Result<Option<(PathBuf, GitDirs)>> {
+    pub(crate) fn find_worktree_root(&self) -> Result<Option<(PathBuf, GitDirs)>> {
         let args = ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"];
         let output = self.output(&args)?;
         // A damaged repository, or a repository of another user, gives the same exit status.
@@ -78,14 +78,14 @@ impl Git {
 
     /// Returns the file `info/exclude`, which all worktrees share, and the pattern that matches
     /// exactly `path` in that file.
-    pub fn exclude_file_and_pattern(&self, path: &str) -> Result<(PathBuf, String)> {
+    pub(crate) fn exclude_file_and_pattern(&self, path: &str) -> Result<(PathBuf, String)> {
         let answer = self.run(&["rev-parse", "--show-prefix", "--git-path", "info/exclude"])?;
         let (prefix, file) = answer.split_once('\n').unwrap_or(("", &answer));
         Ok((self.dir().join(file), format!("/{prefix}{path}")))
     }
 
     /// Writes a setting of this repository.
-    pub fn set_config(&self, name: &str, value: &str) -> Result<()> {
+    pub(crate) fn set_config(&self, name: &str, value: &str) -> Result<()> {
         self.run(&["config", name, value]).map(drop)
     }
 }

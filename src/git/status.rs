@@ -7,13 +7,13 @@ const STATUS: [&str; 5] = ["status", "--porcelain", "-z", "--no-renames", "-unor
 
 /// A changed, deleted or new file. A new folder counts as one change, and its path ends with `/`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct UncommittedChange {
+pub(crate) struct UncommittedChange {
     pub path: String,
     pub is_untracked: bool,
 }
 
 impl Git {
-    pub fn uncommitted_changes(&self) -> Result<Vec<UncommittedChange>> {
+    pub(crate) fn uncommitted_changes(&self) -> Result<Vec<UncommittedChange>> {
         let lines = self.paths(&STATUS)?;
         let entries = lines.iter().filter_map(|line| line.split_at_checked(3));
         let changes = entries.map(|(state, path)| UncommittedChange {
@@ -24,26 +24,19 @@ impl Git {
     }
 
     /// Returns whether `git status` shows a change that is not in the folder `excluded`.
-    pub fn has_changes_outside(&self, excluded: &str) -> Result<bool> {
+    pub(crate) fn has_changes_outside(&self, excluded: &str) -> Result<bool> {
         Ok(!self.run(&["status", "--porcelain", "--", ".", &format!(":!{excluded}")])?.is_empty())
     }
 
     /// Lists the files and folders that match an ignore rule, without what those folders hold.
-    pub fn paths_matching_ignore_rules(&self) -> Result<Vec<String>> {
+    pub(crate) fn paths_matching_ignore_rules(&self) -> Result<Vec<String>> {
         let lines = self.paths(&[&STATUS[..], &["--ignored=matching"]].concat())?;
         let paths = lines.iter().filter_map(|line| line.strip_prefix("!! "));
         Ok(paths.map(|path| path.trim_end_matches('/').to_owned()).collect())
     }
 
-    /// Lists the ignored files and folders, including a folder that holds only ignored files.
-    /// No path ends with `/`.
-    pub fn ignored_paths(&self) -> Result<Vec<String>> {
-        let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        Ok(self.paths(&args)?.iter().map(|path| path.trim_end_matches('/').to_owned()).collect())
-    }
-
     /// Returns whether a submodule has changed or untracked files.
-    pub fn has_changes_in_submodules(&self) -> Result<bool> {
+    pub(crate) fn has_changes_in_submodules(&self) -> Result<bool> {
         let args = ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none"];
         // In `1 .M S.MU`, S marks a submodule, M its modified files and U its untracked files.
         let has_changes = |line: &[u8]| match line {

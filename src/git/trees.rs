@@ -6,7 +6,7 @@ use super::{Git, Result, TreeId};
 
 /// What a tree holds at one path.
 #[derive(Clone, Debug, PartialEq)]
-pub struct TreeEntry {
+pub(crate) struct TreeEntry {
     mode: String,
     id: String,
 }
@@ -23,34 +23,34 @@ impl TreeEntry {
 }
 
 /// Puts `entry` at a path, or deletes the path if `entry` is `None`.
-pub struct TreeEdit {
+pub(crate) struct TreeEdit {
     pub raw_path: Vec<u8>,
     pub entry: Option<TreeEntry>,
 }
 
 impl Git {
     /// Lists the paths of all files in `tree`.
-    pub fn files_in(&self, tree: &TreeId) -> Result<Vec<String>> {
+    pub(crate) fn files_in(&self, tree: &TreeId) -> Result<Vec<String>> {
         self.paths(&["ls-tree", "-r", "-z", "--name-only", tree.as_str()])
     }
 
     /// Returns whether `revision` has a file or a folder at `path`, which may be absolute.
-    pub fn has_path(&self, revision: &str, path: &str) -> Result<bool> {
+    pub(crate) fn has_path(&self, revision: &str, path: &str) -> Result<bool> {
         Ok(!self.run(&["ls-tree", "--name-only", revision, "--", path])?.is_empty())
     }
 
     /// Returns a file's text without its last line breaks. Fails if `tree` has no such file.
-    pub fn file_text(&self, tree: &TreeId, path: &str) -> Result<String> {
+    pub(crate) fn file_text(&self, tree: &TreeId, path: &str) -> Result<String> {
         self.run(&["cat-file", "blob", &format!("{tree}:{path}")])
     }
 
     /// Returns the bytes that a checkout would write for `entry` at `path`.
-    pub fn checked_out_content(&self, entry: &TreeEntry, path: &str) -> Result<Vec<u8>> {
+    pub(crate) fn checked_out_content(&self, entry: &TreeEntry, path: &str) -> Result<Vec<u8>> {
         self.bytes(&["cat-file", "--filters", &format!("--path={path}"), &entry.id])
     }
 
     /// Returns `tree` with `edits` applied.
-    pub fn edit_tree(
+    pub(crate) fn edit_tree(
         &self,
         tree: &TreeId,
         edits: impl IntoIterator<Item = TreeEdit>,
@@ -71,7 +71,7 @@ impl Git {
     }
 
     /// Writes the files of `tree` into the empty `folder`, but takes `paths` from `other`.
-    pub fn export(
+    pub(crate) fn export(
         &self,
         tree: &TreeId,
         other: &TreeId,

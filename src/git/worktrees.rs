@@ -6,14 +6,14 @@ use super::{CommitId, Git, Result};
 
 /// One checkout of a repository.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Worktree {
+pub(crate) struct Worktree {
     pub path: PathBuf,
     pub branch: Option<String>,
 }
 
 /// What a new worktree holds.
 #[derive(Clone, Copy)]
-pub enum NewCheckout<'a> {
+pub(crate) enum NewCheckout<'a> {
     /// The commit's files, on a new branch with this name.
     OnBranch(&'a str),
     /// No files and no branch.
@@ -21,7 +21,7 @@ pub enum NewCheckout<'a> {
 }
 
 impl Git {
-    pub fn add_worktree(
+    pub(crate) fn add_worktree(
         &self,
         path: &Path,
         commit: &CommitId,
@@ -37,7 +37,7 @@ impl Git {
     }
 
     /// Lists the checkouts that are on disk. The main checkout comes first.
-    pub fn worktrees(&self) -> Result<Vec<Worktree>> {
+    pub(crate) fn worktrees(&self) -> Result<Vec<Worktree>> {
         let listing = self.run(&["worktree", "list", "--porcelain"])?;
         let entries = listing.split("\n\n").filter(|entry| !entry.lines().any(|l| l == "bare"));
         let worktrees = entries.filter_map(|entry| {
@@ -49,17 +49,17 @@ impl Git {
     }
 
     /// Removes a worktree, even if it is locked or has changes.
-    pub fn remove_worktree(&self, path: &Path) -> Result<()> {
+    pub(crate) fn remove_worktree(&self, path: &Path) -> Result<()> {
         self.run(&["worktree", "remove", "-ff", &path.to_string_lossy()]).map(drop)
     }
 
     /// Makes git forget the worktrees whose folders are gone.
-    pub fn prune_worktrees(&self) -> Result<()> {
+    pub(crate) fn prune_worktrees(&self) -> Result<()> {
         self.run(&["worktree", "prune"]).map(drop)
     }
 
     /// Clones a repository of this machine into `path`. The clone uses the objects of `source`.
-    pub fn clone_shared(&self, source: &Path, path: &str) -> Result<()> {
+    pub(crate) fn clone_shared(&self, source: &Path, path: &str) -> Result<()> {
         self.run(&["clone", "-q", "--shared", "--", &source.to_string_lossy(), path]).map(drop)
     }
 }

@@ -3,15 +3,15 @@
 //!
 //! Each command has two phases. `check` changes nothing and may refuse. `perform` makes the changes.
 
-pub mod closeout;
-pub mod spinoff;
+pub(crate) mod closeout;
+pub(crate) mod spinoff;
 
 use crate::git::UncommittedChange;
 use crate::util::error::UserError;
 use crate::util::{term, words};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub(crate) enum Error {
     #[error("interrupted")]
     Interrupted,
     #[error(transparent)]
@@ -24,7 +24,7 @@ pub enum Error {
     Workspace(#[from] crate::workspace::Error),
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {

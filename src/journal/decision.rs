@@ -55,7 +55,7 @@ pub enum Outcome {
 
 impl Outcome {
     /// Returns whether the run pauses after this outcome. After other bad outcomes it fails.
-    pub fn pauses(self) -> bool {
+    pub(crate) fn pauses(self) -> bool {
         matches!(self, Self::Limited | Self::LoggedOut | Self::NeedsPerson)
     }
 }

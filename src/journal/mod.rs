@@ -10,6 +10,8 @@ pub use decision::*;
 pub use event::*;
 pub use evidence::*;
 pub use question::*;
-pub use store::{Error, FORMAT, Journal, JournalWriter, replay};
+pub use store::{Error, replay};
+pub(crate) use store::{Journal, JournalWriter};
 
-pub use crate::workspace::{Checkpoint, WorkerWorktree};
+pub(crate) use crate::workspace::Checkpoint;
+pub use crate::workspace::WorkerWorktree;

@@ -13,7 +13,7 @@ use crate::util::error::UserError;
 use crate::util::files::sync_folder;
 
 /// The format that this version writes.
-pub const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -147,12 +147,12 @@ impl Journal {
     }
 
     /// Returns a handle with which another thread can sync while this journal takes more events.
-    pub fn writer(&self) -> Arc<JournalWriter> {
+    pub(crate) fn writer(&self) -> Arc<JournalWriter> {
         self.writer.clone()
     }
 }
 
-pub struct JournalWriter {
+pub(crate) struct JournalWriter {
     path: PathBuf,
     /// Complete lines that are not written yet.
     queued: Mutex<Vec<u8>>,
@@ -169,7 +169,7 @@ impl JournalWriter {
     }
 
     /// Does the work of [`Journal::sync`]. After one failure, every later call fails.
-    pub fn sync(&self) -> Result<(), Error> {
+    pub(crate) fn sync(&self) -> Result<(), Error> {
         let mut slot = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let file = slot.as_mut().map_err(|kind| self.unwritable((*kind).into()))?;
         let lines =

@@ -6,7 +6,7 @@ const MAX_CYCLES: usize = 10;
 
 /// A graph without cycles.
 #[derive(Clone, Debug, Default)]
-pub struct Graph {
+pub(crate) struct Graph {
     waits: Vec<Vec<usize>>,
     /// Every node, each after the nodes that it waits for.
     order: Vec<usize>,
@@ -22,7 +22,7 @@ enum Visit {
 impl Graph {
     /// Builds the graph in which node `n` waits for the nodes `waits[n]`. Removes one wait from each
     /// cycle, and also returns the first cycles. Each node of a cycle waits for the next node.
-    pub fn new(mut waits: Vec<Vec<usize>>) -> (Self, Vec<Vec<usize>>) {
+    pub(crate) fn new(mut waits: Vec<Vec<usize>>) -> (Self, Vec<Vec<usize>>) {
         let mut visits = vec![Visit::New; waits.len()];
         let (mut order, mut cycles) = (Vec::new(), Vec::new());
         for start in 0..waits.len() {
@@ -56,12 +56,12 @@ impl Graph {
     }
 
     /// Returns the nodes that `node` waits for directly.
-    pub fn waits(&self, node: usize) -> &[usize] {
+    pub(crate) fn waits(&self, node: usize) -> &[usize] {
         &self.waits[node]
     }
 
     /// Tells for each node whether all the nodes that it waits for, directly or not, are done.
-    pub fn unblocked(&self, is_done: impl Fn(usize) -> bool) -> Vec<bool> {
+    pub(crate) fn unblocked(&self, is_done: impl Fn(usize) -> bool) -> Vec<bool> {
         let mut unblocked = vec![false; self.waits.len()];
         for &node in &self.order {
             unblocked[node] = self.waits[node].iter().all(|&wait| unblocked[wait] && is_done(wait));
@@ -70,13 +70,13 @@ impl Graph {
     }
 
     /// Tells for each node whether it is a root or waits for a root, directly or not.
-    pub fn downstream(&self, is_root: impl Fn(usize) -> bool) -> Vec<bool> {
+    pub(crate) fn downstream(&self, is_root: impl Fn(usize) -> bool) -> Vec<bool> {
         let unblocked = self.unblocked(|node| !is_root(node));
         (0..self.waits.len()).map(|node| !unblocked[node] || is_root(node)).collect()
     }
 
     /// Tells for each node whether it is a root or a root waits for it, directly or not.
-    pub fn upstream(&self, is_root: impl Fn(usize) -> bool) -> Vec<bool> {
+    pub(crate) fn upstream(&self, is_root: impl Fn(usize) -> bool) -> Vec<bool> {
         let mut reached: Vec<bool> = (0..self.waits.len()).map(is_root).collect();
         for &node in self.order.iter().rev() {
             if reached[node] {
@@ -87,7 +87,7 @@ impl Graph {
     }
 
     /// Returns for each node the lowest node that it is connected to, in either direction.
-    pub fn components(&self) -> Vec<usize> {
+    pub(crate) fn components(&self) -> Vec<usize> {
         let mut lowest: Vec<usize> = (0..self.waits.len()).collect();
         for (node, waits) in self.waits.iter().enumerate() {
             for &wait in waits {
@@ -100,7 +100,7 @@ impl Graph {
         lowest
     }
 
-    pub fn ancestors(&self) -> Ancestors {
+    pub(crate) fn ancestors(&self) -> Ancestors {
         let count = self.waits.len();
         let mut bits = vec![vec![0u64; count.div_ceil(64)]; count];
         for &node in &self.order {
@@ -116,11 +116,11 @@ impl Graph {
 }
 
 /// For each node, one bit for each node that it waits for, directly or not.
-pub struct Ancestors(Vec<Vec<u64>>);
+pub(crate) struct Ancestors(Vec<Vec<u64>>);
 
 impl Ancestors {
     /// Returns whether `later` can start only after `earlier`.
-    pub fn precedes(&self, earlier: usize, later: usize) -> bool {
+    pub(crate) fn precedes(&self, earlier: usize, later: usize) -> bool {
         self.0[later][earlier / 64] >> (earlier % 64) & 1 == 1
     }
 }

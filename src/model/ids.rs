@@ -25,12 +25,12 @@ pub enum UnitKind {
 }
 
 impl UnitKind {
-    pub fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         *self == Self::Whole
     }
 
     /// Returns the part in whose folder this part works.
-    pub fn folder(self) -> Self {
+    pub(crate) fn folder(self) -> Self {
         match self {
             Self::Check(n) => Self::Candidate(n),
             part => part,
@@ -58,12 +58,12 @@ pub struct UnitId {
 }
 
 impl UnitId {
-    pub fn whole(step: StepId) -> Self {
+    pub(crate) fn whole(step: StepId) -> Self {
         Self { step, part: UnitKind::Whole }
     }
 
     /// Returns another unit of the same step.
-    pub fn sibling(&self, part: UnitKind) -> Self {
+    pub(crate) fn sibling(&self, part: UnitKind) -> Self {
         Self { step: self.step.clone(), part }
     }
 }

@@ -1,11 +1,11 @@
 //! The types that several modules share. Nothing here reads or writes anything.
 
 mod ending;
-pub mod graph;
+pub(crate) mod graph;
 mod ids;
 pub mod plan;
 mod usage;
 
-pub use ending::Ending;
-pub use ids::{AttemptId, QuestionId, UnitId, UnitKind};
+pub(crate) use ending::Ending;
+pub(crate) use ids::{AttemptId, QuestionId, UnitId, UnitKind};
 pub use usage::Usage;

@@ -38,7 +38,7 @@ impl Plan {
     }
 
     /// Returns the config's price for this agent's tokens.
-    pub fn price(&self, agent: &AgentChoice) -> Option<&Price> {
+    pub(crate) fn price(&self, agent: &AgentChoice) -> Option<&Price> {
         let by_model = agent.model.as_ref().and_then(|model| self.prices.get(model));
         by_model.or_else(|| self.prices.get(Path::new(agent.program()).file_stem()?.to_str()?))
     }
@@ -121,7 +121,7 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn fan_kind(&self) -> Option<&FanKind> {
+    pub(crate) fn fan_kind(&self) -> Option<&FanKind> {
         self.fan.as_ref().map(|fan| &fan.kind)
     }
 }
@@ -159,14 +159,14 @@ impl Default for Work {
 
 impl Work {
     /// Returns the agents that may do the work. A command has no agents.
-    pub fn agents(&self) -> &[AgentChoice] {
+    pub(crate) fn agents(&self) -> &[AgentChoice] {
         match self {
             Self::Agent { agents, .. } => agents,
             Self::Argv(_) | Self::Shell(_) => &[],
         }
     }
 
-    pub fn is_command(&self) -> bool {
+    pub(crate) fn is_command(&self) -> bool {
         self.agents().is_empty()
     }
 }

@@ -2,7 +2,7 @@
 
 /// Returns whether two addresses lead to the same repository. A host without a dot is an SSH alias,
 /// which may stand for any host.
-pub fn is_same_repository(a: &str, b: &str) -> bool {
+pub(crate) fn is_same_repository(a: &str, b: &str) -> bool {
     let ((host_a, path_a), (host_b, path_b)) = (host_and_path(a), host_and_path(b));
     let is_alias = |host: &str| !host.is_empty() && !host.contains('.');
     path_a == path_b && (host_a == host_b || is_alias(&host_a) || is_alias(&host_b))

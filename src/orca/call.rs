@@ -28,43 +28,43 @@ pub(super) struct Call {
 }
 
 impl Call {
-    pub fn new(effect: Effect, command: &'static str) -> Self {
+    pub(crate) fn new(effect: Effect, command: &'static str) -> Self {
         Self { command, effect, flags: Vec::new(), limit: DEFAULT_LIMIT }
     }
 
     /// Adds `--name=value`. As a separate argument, a value that starts with `--` would be a flag.
-    pub fn flag(mut self, name: &str, value: impl Display) -> Self {
+    pub(crate) fn flag(mut self, name: &str, value: impl Display) -> Self {
         self.flags.push(format!("--{name}={value}").replace('\0', ""));
         self
     }
 
-    pub fn optional(self, name: &str, value: Option<impl Display>) -> Self {
+    pub(crate) fn optional(self, name: &str, value: Option<impl Display>) -> Self {
         match value {
             Some(value) => self.flag(name, value),
             None => self,
         }
     }
 
-    pub fn switch(mut self, name: &str, on: bool) -> Self {
+    pub(crate) fn switch(mut self, name: &str, on: bool) -> Self {
         if on {
             self.flags.push(format!("--{name}"));
         }
         self
     }
 
-    pub fn with_extra_time(mut self, time: Duration) -> Self {
+    pub(crate) fn with_extra_time(mut self, time: Duration) -> Self {
         self.limit = self.limit.saturating_add(time);
         self
     }
 
     /// Asks Orca to wait up to `timeout`.
-    pub fn waiting(self, timeout: Duration) -> Self {
+    pub(crate) fn waiting(self, timeout: Duration) -> Self {
         // Orca refuses zero, and its timers overflow at 2^31 ms.
         let timeout = timeout.clamp(Duration::from_millis(1), Duration::from_secs(24 * 3600));
         self.flag("timeout-ms", timeout.as_millis()).with_extra_time(timeout)
     }
 
-    pub fn is_long(&self) -> bool {
+    pub(crate) fn is_long(&self) -> bool {
         self.limit > DEFAULT_LIMIT
     }
 }

@@ -72,7 +72,7 @@ impl Client {
         &self.program
     }
 
-    pub fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         matches!(self.target, Target::Local)
     }
 
@@ -135,7 +135,7 @@ impl Client {
     }
 
     /// Returns whether this Orca shortens its answers by default.
-    pub async fn is_concise(&self) -> Result<bool> {
+    pub(crate) async fn is_concise(&self) -> Result<bool> {
         self.concise.get_or_try_init(|| self.probe()).await.copied()
     }
 

@@ -65,13 +65,13 @@ pub fn find() -> Result<Option<PathBuf>> {
 }
 
 /// Returns the Orca terminal that this process runs in.
-pub fn own_terminal() -> Option<TerminalHandle> {
+pub(crate) fn own_terminal() -> Option<TerminalHandle> {
     variable("ORCA_TERMINAL_HANDLE").map(TerminalHandle::from)
 }
 
 /// Refreshes Orca's hooks, as the shell of an Orca terminal does before it starts `codex`. Codex
 /// would otherwise ask a person to review the hooks.
-pub async fn prepare_codex() {
+pub(crate) async fn prepare_codex() {
     let Some(program) = variable("ORCA_CODEX_LAUNCH_PREFLIGHT") else { return };
     let mut command = tokio::process::Command::new(program);
     let output = platform::output_in_own_group(command.args(["agent", "hooks", "prepare-codex"]));

@@ -3,8 +3,8 @@
 use std::process::Command;
 
 /// The variables in which Orca's CLI looks for a pairing code.
-pub const CODE_VARIABLES: [&str; 2] = ["ORCA_PAIRING_CODE", "ORCA_REMOTE_PAIRING"];
+pub(crate) const CODE_VARIABLES: [&str; 2] = ["ORCA_PAIRING_CODE", "ORCA_REMOTE_PAIRING"];
 
-pub fn withhold_code(command: &mut Command) -> &mut Command {
+pub(crate) fn withhold_code(command: &mut Command) -> &mut Command {
     CODE_VARIABLES.iter().fold(command, Command::env_remove)
 }

@@ -16,7 +16,7 @@ pub(super) struct Reply {
 
 impl Reply {
     /// Reads a call's output. `secret` is kept out of every error.
-    pub fn parse(
+    pub(crate) fn parse(
         command: &'static str,
         stdout: &[u8],
         stderr: &[u8],
@@ -47,13 +47,13 @@ impl Reply {
     }
 
     /// Returns the value at the first of these JSON pointers that has a value.
-    pub fn at<T: DeserializeOwned>(&self, pointers: &[&str]) -> Result<T> {
+    pub(crate) fn at<T: DeserializeOwned>(&self, pointers: &[&str]) -> Result<T> {
         let mut found = pointers.iter().filter_map(|pointer| self.result.pointer(pointer));
         let value = found.find(|value| !value.is_null()).unwrap_or(&Value::Null);
         T::deserialize(value).map_err(|error| self.unreadable(format!("{}: {error}", pointers[0])))
     }
 
-    pub fn unreadable(&self, detail: String) -> Error {
+    pub(crate) fn unreadable(&self, detail: String) -> Error {
         Error::Unreadable { command: self.command, detail }
     }
 }

@@ -59,7 +59,7 @@ impl Client {
     }
 
     /// Returns whether Orca opened this terminal for a setup script. Many shells replace the title.
-    pub async fn runs_setup(&self, terminal: &Terminal) -> Result<bool> {
+    pub(crate) async fn runs_setup(&self, terminal: &Terminal) -> Result<bool> {
         Ok(terminal.title.as_deref() == Some("Setup")
             || terminal.preview.contains(SCRIPT_NAME)
             || self.shows_script_name(&terminal.handle).await?)

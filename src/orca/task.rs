@@ -71,7 +71,7 @@ impl Client {
     }
 
     /// Returns the run that `terminal` holds.
-    pub async fn run_current(&self, terminal: &TerminalHandle) -> Result<Option<RunId>> {
+    pub(crate) async fn run_current(&self, terminal: &TerminalHandle) -> Result<Option<RunId>> {
         let call = Call::new(Effect::Read, "orchestration run-current").flag("from", terminal);
         self.call(call).await?.at(&["/run/id", "/runId"])
     }
@@ -95,7 +95,7 @@ impl Client {
     }
 
     /// Sets a task's status. Completing or failing a task also settles its dispatch.
-    pub async fn task_update(
+    pub(crate) async fn task_update(
         &self,
         control_terminal: &TerminalHandle,
         run: &RunId,

@@ -68,7 +68,7 @@ impl Client {
     }
 
     /// Returns the live terminals of a worktree.
-    pub async fn terminal_list(&self, worktree: &Selector) -> Result<Vec<Terminal>> {
+    pub(crate) async fn terminal_list(&self, worktree: &Selector) -> Result<Vec<Terminal>> {
         let call = Call::new(Effect::Read, "terminal list").flag("worktree", worktree);
         self.complete_list(call, "/terminals").await
     }
@@ -80,13 +80,13 @@ impl Client {
     }
 
     /// Returns the first 2,000 lines of output that Orca still holds, or nothing after an exit.
-    pub async fn read_output(&self, terminal: &TerminalHandle) -> Result<String> {
+    pub(crate) async fn read_output(&self, terminal: &TerminalHandle) -> Result<String> {
         let call = terminal_call(Effect::Read, "terminal read", terminal);
         self.read(call.flag("cursor", 0).flag("limit", 2000)).await
     }
 
     /// Returns the last lines of output, or `None` once the terminal has exited or is gone.
-    pub async fn read_tail(
+    pub(crate) async fn read_tail(
         &self,
         terminal: &TerminalHandle,
         lines: usize,
@@ -148,7 +148,11 @@ impl Client {
         })
     }
 
-    pub async fn terminal_rename(&self, terminal: &TerminalHandle, title: &str) -> Result<()> {
+    pub(crate) async fn terminal_rename(
+        &self,
+        terminal: &TerminalHandle,
+        title: &str,
+    ) -> Result<()> {
         let call =
             terminal_call(Effect::Idempotent, "terminal rename", terminal).flag("title", title);
         self.call(call).await.map(drop)

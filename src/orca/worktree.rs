@@ -57,17 +57,17 @@ struct RemoteIdentity {
 }
 
 impl Repo {
-    pub fn selector(&self) -> Selector {
+    pub(crate) fn selector(&self) -> Selector {
         Selector::id(&self.id)
     }
 
     /// Returns the address of the clone's main remote, if Orca knows it.
-    pub fn remote_url(&self) -> Option<&str> {
+    pub(crate) fn remote_url(&self) -> Option<&str> {
         self.git_remote_identity.as_ref()?.remote_url.as_deref()
     }
 
     /// Returns the name of the clone's main remote.
-    pub fn remote_name(&self) -> Option<&str> {
+    pub(crate) fn remote_name(&self) -> Option<&str> {
         self.git_remote_identity.as_ref()?.remote_name.as_deref()
     }
 }
@@ -89,7 +89,7 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    pub fn selector(&self) -> Selector {
+    pub(crate) fn selector(&self) -> Selector {
         Selector::id(&self.id)
     }
 
@@ -225,7 +225,7 @@ impl Client {
 
     /// Waits up to `limit` for a worktree that Orca is creating. Orca lists a worktree before it is
     /// complete, and opens its terminal last.
-    pub async fn wait_for_worktree(
+    pub(crate) async fn wait_for_worktree(
         &self,
         repo: &Selector,
         name: &str,
@@ -245,14 +245,18 @@ impl Client {
     }
 
     /// Returns the linked worktrees of `repo` whose folder has this name.
-    pub async fn worktrees_named(&self, repo: &Selector, name: &str) -> Result<Vec<Worktree>> {
+    pub(crate) async fn worktrees_named(
+        &self,
+        repo: &Selector,
+        name: &str,
+    ) -> Result<Vec<Worktree>> {
         let mut worktrees = self.worktree_list(Some(repo)).await?;
         worktrees.retain(|worktree| !worktree.is_main && worktree.name() == name);
         Ok(worktrees)
     }
 
     /// Sets the comment and the workspace status (such as `in-review`). Neither can be cleared.
-    pub async fn worktree_set(
+    pub(crate) async fn worktree_set(
         &self,
         worktree: &Selector,
         comment: Option<&str>,
@@ -264,7 +268,7 @@ impl Client {
     }
 
     /// Sets the label in Orca's sidebar.
-    pub async fn worktree_label(&self, worktree: &Selector, label: &str) -> Result<()> {
+    pub(crate) async fn worktree_label(&self, worktree: &Selector, label: &str) -> Result<()> {
         self.call(set_call(worktree).flag("display-name", label)).await.map(drop)
     }
 

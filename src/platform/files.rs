@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// Creates `path` and its missing parents, so that only their owner can open them.
 /// On Windows they inherit the access list of their parent.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -13,7 +13,7 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 }
 
 /// Creates a symbolic link to `target`. Windows has one kind for folders and another for files.
-pub fn link(target: &Path, link: &Path) -> io::Result<()> {
+pub(crate) fn link(target: &Path, link: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(target, link);
     #[cfg(windows)]
@@ -25,7 +25,7 @@ pub fn link(target: &Path, link: &Path) -> io::Result<()> {
 }
 
 /// Removes a link, and never its target.
-pub fn unlink(link: &Path) -> io::Result<()> {
+pub(crate) fn unlink(link: &Path) -> io::Result<()> {
     if cfg!(windows) && link.is_dir() {
         std::fs::remove_dir(link)
     } else {

@@ -11,16 +11,16 @@ mod windows;
 #[cfg(windows)]
 mod windows_process;
 
-pub use files::{create_private_dir, link, unlink};
-pub use processes::{Process, ProcessInfo, end_descendants, live_processes, own_ancestry};
+pub(crate) use files::{create_private_dir, link, unlink};
+pub(crate) use processes::{Process, ProcessInfo, end_descendants, live_processes, own_ancestry};
 #[cfg(unix)]
-pub use unix::*;
+pub(crate) use unix::*;
 #[cfg(unix)]
-pub use unix_process::*;
+pub(crate) use unix_process::*;
 #[cfg(windows)]
-pub use windows::*;
+pub(crate) use windows::*;
 #[cfg(windows)]
-pub use windows_process::*;
+pub(crate) use windows_process::*;
 
 /// Joins words into a line that the user's shell reads back as the same words.
 pub fn command_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
@@ -32,12 +32,12 @@ pub fn command_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String
 }
 
 /// Returns a line that runs `command` in `folder`, wherever the line is typed.
-pub fn in_folder(folder: &std::path::Path, command: &str) -> String {
+pub(crate) fn in_folder(folder: &std::path::Path, command: &str) -> String {
     format!("{} && {command}", command_line(["cd", &folder.to_string_lossy()]))
 }
 
 /// Shows a page in the user's browser, and does not wait for the browser.
-pub fn open_in_browser(target: impl AsRef<std::ffi::OsStr>) -> std::io::Result<()> {
+pub(crate) fn open_in_browser(target: impl AsRef<std::ffi::OsStr>) -> std::io::Result<()> {
     open::that_detached(target)
 }
 

@@ -18,7 +18,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Identifies a process. The start time tells it from a later process with the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Process {
+pub(crate) struct Process {
     pub pid: u32,
     /// In seconds since 1970.
     pub started: u64,
@@ -26,7 +26,7 @@ pub struct Process {
 
 impl Process {
     /// Returns the process that has this id. It does not list the other processes.
-    pub fn find(pid: u32) -> Option<Self> {
+    pub(crate) fn find(pid: u32) -> Option<Self> {
         let pid = Pid::from_u32(pid);
         let system = scan(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing())?;
         system.process(pid).map(Self::of)
@@ -38,7 +38,7 @@ impl Process {
 
     /// Ends this process and all its descendants, and waits until they are gone.
     /// The calling process is never ended.
-    pub fn end_tree(self) {
+    pub(crate) fn end_tree(self) {
         let began = Instant::now();
         // Kept between scans, because a process whose parent has ended gets another parent.
         let mut tree = HashMap::from([(Pid::from_u32(self.pid), self.started)]);
@@ -66,7 +66,7 @@ impl Process {
 }
 
 /// Ends every process that this process started, and waits until they are gone.
-pub fn end_descendants() {
+pub(crate) fn end_descendants() {
     if let Some(this) = Process::find(std::process::id()) {
         this.end_tree();
     }
@@ -94,7 +94,7 @@ fn update_tree(tree: &mut HashMap<Pid, u64>, system: &System) {
 }
 
 /// What the system tells about a process. It has no `Debug`, because it may hold secrets.
-pub struct ProcessInfo {
+pub(crate) struct ProcessInfo {
     pub id: Process,
     pub parent: Option<Process>,
     pub name: OsString,
@@ -117,7 +117,7 @@ impl ProcessInfo {
 }
 
 /// Returns every process that has not ended, or `None` if the system does not list them.
-pub fn live_processes() -> Option<Vec<ProcessInfo>> {
+pub(crate) fn live_processes() -> Option<Vec<ProcessInfo>> {
     let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
     let system = scan(ProcessesToUpdate::All, details)?;
     let live = system.processes().values().filter(|process| is_alive(process));
@@ -125,7 +125,7 @@ pub fn live_processes() -> Option<Vec<ProcessInfo>> {
 }
 
 /// Returns this process, its parent, the parent of that process, and so on.
-pub fn own_ancestry() -> Vec<ProcessInfo> {
+pub(crate) fn own_ancestry() -> Vec<ProcessInfo> {
     let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
     let Some(mut system) = scan(ProcessesToUpdate::All, details) else { return Vec::new() };
     let this = system.process(Pid::from_u32(std::process::id()));

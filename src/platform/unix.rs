@@ -1,15 +1,15 @@
 //! The shell and its quoting rules on Linux and macOS.
 
 /// The longest text that is passed as one argument. Linux allows 128 KiB.
-pub const MAX_ARGUMENT: usize = 100_000;
+pub(crate) const MAX_ARGUMENT: usize = 100_000;
 
 /// Returns the program and arguments that make the shell run `line`.
-pub fn shell(line: &str) -> Vec<String> {
+pub(crate) fn shell(line: &str) -> Vec<String> {
     vec!["/bin/sh".into(), "-c".into(), line.into()]
 }
 
 /// Quotes `word`, so that the user's shell reads it back unchanged.
-pub fn quote(word: &str) -> String {
+pub(crate) fn quote(word: &str) -> String {
     if super::needs_no_quotes(word) {
         return word.to_owned();
     }
@@ -17,10 +17,10 @@ pub fn quote(word: &str) -> String {
 }
 
 /// Splits a command line from a config into words. Returns `None` if a quote is left open.
-pub fn split_command(line: &str) -> Option<Vec<String>> {
+pub(crate) fn split_command(line: &str) -> Option<Vec<String>> {
     shlex::split(line)
 }
 
-pub fn is_root() -> bool {
+pub(crate) fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }

@@ -20,7 +20,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use crate::util::error::OkOrLog;
 
 /// Catches some signals from the moment that this value is created.
-pub struct Signals(Vec<Signal>);
+pub(crate) struct Signals(Vec<Signal>);
 
 /// Tokio never removes a signal handler. While this flag is set, Ctrl-C ends the process anyway,
 /// as it must when a command goes on after a run has ended.
@@ -36,7 +36,7 @@ impl Drop for Signals {
 
 impl Signals {
     /// Catches Ctrl-C and a request to terminate, until this value is dropped.
-    pub fn interrupts() -> io::Result<Self> {
+    pub(crate) fn interrupts() -> io::Result<Self> {
         let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
         let flag = DEFAULT_ACTION.get_or_init(|| {
             let flag = Arc::<AtomicBool>::default();
@@ -50,12 +50,12 @@ impl Signals {
     }
 
     /// Catches only the signals that come from the keyboard.
-    pub fn keyboard() -> io::Result<Self> {
+    pub(crate) fn keyboard() -> io::Result<Self> {
         Self::of(&[SignalKind::interrupt(), SignalKind::quit()])
     }
 
     /// Catches the closing of the terminal and a request to terminate.
-    pub fn hang_ups() -> io::Result<Self> {
+    pub(crate) fn hang_ups() -> io::Result<Self> {
         Self::of(&[SignalKind::hangup(), SignalKind::terminate()])
     }
 
@@ -63,30 +63,32 @@ impl Signals {
         kinds.iter().map(|&kind| signal(kind)).collect::<Result<_, _>>().map(Self)
     }
 
-    pub async fn next(&mut self) {
+    pub(crate) async fn next(&mut self) {
         let waits = self.0.iter_mut().map(|signal| Box::pin(signal.recv()));
         futures_util::future::select_all(waits).await;
     }
 }
 
 /// Makes a child outlive this process and its terminal, once the child calls [`leave_terminal`].
-pub fn detach(_: &mut Command) {}
+pub(crate) fn detach(_: &mut Command) {}
 
 /// Starts a new session, so that the terminal's signals do not reach this process.
-pub fn leave_terminal() {
+pub(crate) fn leave_terminal() {
     rustix::process::setsid().ok_or_log();
 }
 
 /// Gives a child its own process group, so that Ctrl-C at the terminal does not reach the child,
 /// and the child's `kill 0` does not reach this process. The system suspends such a child if it
 /// reads from the terminal, so do not use this for a child that may ask for a password.
-pub fn own_group(command: &mut Command) {
+pub(crate) fn own_group(command: &mut Command) {
     command.process_group(0);
 }
 
 /// Runs `command` where Ctrl-C at the terminal does not reach it, and collects its output. The
 /// command and its children are killed when this future ends or is dropped, or this process ends.
-pub async fn output_in_own_group(command: &mut tokio::process::Command) -> io::Result<Output> {
+pub(crate) async fn output_in_own_group(
+    command: &mut tokio::process::Command,
+) -> io::Result<Output> {
     // This shell leads the group, and kills the group when its stdin closes. The system closes
     // that pipe even if this process is killed.
     let leader = tokio::process::Command::new("/bin/sh")
@@ -102,14 +104,14 @@ pub async fn output_in_own_group(command: &mut tokio::process::Command) -> io::R
 }
 
 /// On Linux, makes this process the parent of each descendant whose own parent has ended.
-pub fn adopt_orphans() {
+pub(crate) fn adopt_orphans() {
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).ok_or_log();
 }
 
 /// Waits for `child`, and reaps adopted orphans meanwhile. Returns the child's exit status, or
 /// `None` if a signal ended the child.
-pub fn wait_reaping(child: Child) -> Option<i32> {
+pub(crate) fn wait_reaping(child: Child) -> Option<i32> {
     loop {
         match rustix::process::wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid.as_raw_pid() as u32 == child.id() => {
@@ -123,7 +125,7 @@ pub fn wait_reaping(child: Child) -> Option<i32> {
 
 /// Returns whether a descendant may be alive, without listing all processes. On Linux, after
 /// [`adopt_orphans`], a process that has no children has no descendants.
-pub fn may_have_descendants() -> bool {
+pub(crate) fn may_have_descendants() -> bool {
     loop {
         match rustix::process::wait(WaitOptions::NOHANG) {
             Ok(Some(_)) => {}
@@ -134,18 +136,18 @@ pub fn may_have_descendants() -> bool {
 }
 
 /// Adds the arguments that follow the program in a list from [`shell`](super::shell).
-pub fn shell_arguments(command: &mut Command, arguments: &[String]) {
+pub(crate) fn shell_arguments(command: &mut Command, arguments: &[String]) {
     command.args(arguments);
 }
 
 /// Returns the line that makes a terminal's shell run `words` and then end with their status.
-pub fn last_command(words: &[String]) -> String {
+pub(crate) fn last_command(words: &[String]) -> String {
     // A bare `exit` keeps the status. Unlike `exit $?`, it also works in fish.
     format!("{}; exit", super::command_line(words))
 }
 
 /// Returns a folder in which `orca-flow` is the program at `exe`. Creates `scratch` for that.
-pub fn folder_with(exe: &Path, scratch: &Path) -> io::Result<PathBuf> {
+pub(crate) fn folder_with(exe: &Path, scratch: &Path) -> io::Result<PathBuf> {
     // The program's own folder would put all the other programs in it ahead of the user's PATH.
     fs::create_dir_all(scratch)?;
     let temporary = scratch.join(format!(".{}", std::process::id()));
@@ -157,7 +159,7 @@ pub fn folder_with(exe: &Path, scratch: &Path) -> io::Result<PathBuf> {
 }
 
 /// Returns the address of a socket that only this user can reach.
-pub fn socket_address(name: &str) -> io::Result<PathBuf> {
+pub(crate) fn socket_address(name: &str) -> io::Result<PathBuf> {
     // An address holds about 100 bytes.
     let temp = std::env::temp_dir();
     let base = if temp.is_absolute() && temp.as_os_str().len() < 60 { temp } else { "/tmp".into() };
@@ -175,7 +177,7 @@ pub fn socket_address(name: &str) -> io::Result<PathBuf> {
 
 /// Reads from stdin into `line`, and never past the end of the line, because another reader may
 /// need the rest. Returns true at the end of the line or the input, and false after `timeout`.
-pub fn read_line_within(line: &mut Vec<u8>, timeout: Duration) -> io::Result<bool> {
+pub(crate) fn read_line_within(line: &mut Vec<u8>, timeout: Duration) -> io::Result<bool> {
     let mut stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
     while !line.ends_with(b"\n") {
@@ -191,7 +193,7 @@ pub fn read_line_within(line: &mut Vec<u8>, timeout: Duration) -> io::Result<boo
 }
 
 /// Ends this process as a crash would: at once, with no clean-up.
-pub fn crash() -> ! {
+pub(crate) fn crash() -> ! {
     let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
     std::process::abort()
 }

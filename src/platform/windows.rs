@@ -3,7 +3,7 @@
 use std::iter::repeat_n;
 
 /// The longest text that is passed as one argument. A `.cmd` shim allows 8,191 characters a line.
-pub const MAX_ARGUMENT: usize = 7_000;
+pub(crate) const MAX_ARGUMENT: usize = 7_000;
 
 /// Returns the program and arguments that make the shell run `line`.
 pub fn shell(line: &str) -> Vec<String> {
@@ -11,7 +11,7 @@ pub fn shell(line: &str) -> Vec<String> {
 }
 
 /// Quotes `word`, so that PowerShell reads it back unchanged.
-pub fn quote(word: &str) -> String {
+pub(crate) fn quote(word: &str) -> String {
     if super::needs_no_quotes(word) {
         return word.to_owned();
     }
@@ -21,12 +21,12 @@ pub fn quote(word: &str) -> String {
 }
 
 /// Splits a command line from a config into words. Returns `None` if a quote is left open.
-pub fn split_command(line: &str) -> Option<Vec<String>> {
+pub(crate) fn split_command(line: &str) -> Option<Vec<String>> {
     // A backslash is a path separator here, not an escape.
     shlex::split(&line.replace('\\', "\u{1}"))
         .map(|words| words.iter().map(|word| word.replace('\u{1}', "\\")).collect())
 }
 
-pub fn is_root() -> bool {
+pub(crate) fn is_root() -> bool {
     false
 }

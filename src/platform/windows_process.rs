@@ -23,16 +23,16 @@ pub enum Signals {
 
 impl Signals {
     /// Catches Ctrl-C. Windows has no request to terminate.
-    pub fn interrupts() -> io::Result<Self> {
+    pub(crate) fn interrupts() -> io::Result<Self> {
         Self::keyboard()
     }
 
-    pub fn keyboard() -> io::Result<Self> {
+    pub(crate) fn keyboard() -> io::Result<Self> {
         ctrl_c().map(Self::Keyboard)
     }
 
     /// Catches the closing of the console.
-    pub fn hang_ups() -> io::Result<Self> {
+    pub(crate) fn hang_ups() -> io::Result<Self> {
         ctrl_close().map(Self::Close)
     }
 
@@ -45,21 +45,23 @@ impl Signals {
 }
 
 /// Makes a child outlive this process and its console.
-pub fn detach(command: &mut Command) {
+pub(crate) fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
 }
 
 /// Does nothing, because [`detach`] has already separated this process from the console.
-pub fn leave_terminal() {}
+pub(crate) fn leave_terminal() {}
 
 /// Gives a child its own process group, so that Ctrl-C at the console does not reach the child.
-pub fn own_group(command: &mut Command) {
+pub(crate) fn own_group(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
 /// Runs `command` where Ctrl-C at the console does not reach it, and collects its output. The
 /// command and its children are killed when this future ends or is dropped, or this process ends.
-pub async fn output_in_own_group(command: &mut tokio::process::Command) -> io::Result<Output> {
+pub(crate) async fn output_in_own_group(
+    command: &mut tokio::process::Command,
+) -> io::Result<Output> {
     let job = job_that_kills_on_close().map_err(io::Error::other)?;
     own_group(command.as_std_mut());
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -72,7 +74,7 @@ pub async fn output_in_own_group(command: &mut tokio::process::Command) -> io::R
 }
 
 /// Puts this process in a job object, so that all its descendants end when this process ends.
-pub fn adopt_orphans() {
+pub(crate) fn adopt_orphans() {
     if let Some(job) = job_that_kills_on_close().ok_or_log()
         && job.assign_current_process().ok_or_log().is_some()
     {
@@ -87,17 +89,17 @@ fn job_that_kills_on_close() -> Result<win32job::Job, win32job::JobError> {
 }
 
 /// Waits for `child`, and returns its exit status.
-pub fn wait_reaping(mut child: Child) -> Option<i32> {
+pub(crate) fn wait_reaping(mut child: Child) -> Option<i32> {
     child.wait().ok()?.code()
 }
 
 /// Returns whether a descendant may be alive. Only a list of all processes could rule that out.
-pub fn may_have_descendants() -> bool {
+pub(crate) fn may_have_descendants() -> bool {
     true
 }
 
 /// Adds the arguments that follow the program in a list from [`shell`](super::shell).
-pub fn shell_arguments(command: &mut Command, arguments: &[String]) {
+pub(crate) fn shell_arguments(command: &mut Command, arguments: &[String]) {
     // cmd.exe does not undo the usual quoting. With /s it only drops the outer pair of quotes.
     if let Some((line, switches)) = arguments.split_last() {
         command.args(switches).raw_arg(format!("\"{line}\""));
@@ -105,23 +107,23 @@ pub fn shell_arguments(command: &mut Command, arguments: &[String]) {
 }
 
 /// Returns the line that makes a terminal's PowerShell run `words` and then end with their status.
-pub fn last_command(words: &[String]) -> String {
+pub(crate) fn last_command(words: &[String]) -> String {
     format!("{}; exit $LASTEXITCODE", super::command_line(words))
 }
 
 /// Returns a folder in which `orca-flow` is the program at `exe`.
-pub fn folder_with(exe: &Path, _scratch: &Path) -> io::Result<PathBuf> {
+pub(crate) fn folder_with(exe: &Path, _scratch: &Path) -> io::Result<PathBuf> {
     Ok(exe.parent().unwrap_or(exe).to_owned())
 }
 
 /// Returns the address of a named pipe, which only this user can write to.
-pub fn socket_address(name: &str) -> io::Result<PathBuf> {
+pub(crate) fn socket_address(name: &str) -> io::Result<PathBuf> {
     Ok(format!(r"\\.\pipe\orca-flow-{name}").into())
 }
 
 /// Reads a line from stdin into `line`. Returns true at the end of the line or the input, and false
 /// after `timeout`.
-pub fn read_line_within(line: &mut Vec<u8>, timeout: Duration) -> io::Result<bool> {
+pub(crate) fn read_line_within(line: &mut Vec<u8>, timeout: Duration) -> io::Result<bool> {
     // A read from the console cannot be cancelled, so the next call continues the same read.
     static READING: Mutex<Option<Receiver<io::Result<Vec<u8>>>>> = Mutex::new(None);
     let mut reading = READING.lock().map_err(|_| io::Error::other("stdin is unusable"))?;
@@ -140,6 +142,6 @@ pub fn read_line_within(line: &mut Vec<u8>, timeout: Duration) -> io::Result<boo
 }
 
 /// Ends this process as a crash would: at once, with no clean-up.
-pub fn crash() -> ! {
+pub(crate) fn crash() -> ! {
     std::process::abort()
 }

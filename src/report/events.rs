@@ -13,7 +13,7 @@ use crate::journal::Event;
 use crate::model::{AttemptId, Usage};
 
 /// Is raised when a field is removed or changes its meaning, but not when a field is added.
-pub const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 fn event(state: &State, name: &str, fields: Value) -> Value {
     let head = json!({ "version": VERSION, "event": name, "run": state.run, "at": state.now });
@@ -21,7 +21,7 @@ fn event(state: &State, name: &str, fields: Value) -> Value {
 }
 
 /// Adds the fields of `more` to a JSON object.
-pub fn with_fields(mut object: Value, more: Value) -> Value {
+pub(crate) fn with_fields(mut object: Value, more: Value) -> Value {
     if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
         object.extend(more);
     }
@@ -42,7 +42,7 @@ fn tokens(usage: Usage) -> Value {
     })
 }
 
-pub fn run_started(state: &State, options: &Options) -> Value {
+pub(crate) fn run_started(state: &State, options: &Options) -> Value {
     let steps = state.each_step().filter(|(_, step)| step.phase != Phase::Skipped);
     let fields = json!({
         "resumed": state.resumes > 0,
@@ -57,7 +57,7 @@ pub fn run_started(state: &State, options: &Options) -> Value {
 }
 
 /// Returns the JSON event for a record that was just applied to `state`, if there is one.
-pub fn of_record(state: &State, recorded: &Event) -> Option<Value> {
+pub(crate) fn of_record(state: &State, recorded: &Event) -> Option<Value> {
     Some(match recorded {
         Event::StepStarted { step } => event(state, "step-started", json!({ "step": step })),
         Event::StepEnded { step, result } => {
@@ -115,21 +115,21 @@ pub fn of_record(state: &State, recorded: &Event) -> Option<Value> {
 }
 
 /// Returns the path from the worktree to the attempt's artifact, if the attempt wrote it.
-pub fn artifact(state: &State, attempt: &Attempt) -> Option<String> {
+pub(crate) fn artifact(state: &State, attempt: &Attempt) -> Option<String> {
     attempt.evidence()?.artifact.as_ref()?;
     Some(format!("{}/{}", state.plan.artifacts_dir, state.role(&attempt.unit)?.artifact()))
 }
 
-pub fn activity(state: &State, attempt: AttemptId, text: &str) -> Value {
+pub(crate) fn activity(state: &State, attempt: AttemptId, text: &str) -> Value {
     let fields = json!({ "at": chrono::Utc::now().timestamp_millis(), "text": text });
     attempt_event(state, "activity", state.attempt(attempt), fields)
 }
 
-pub fn attention(state: &State, need: &Need) -> Value {
+pub(crate) fn attention(state: &State, need: &Need) -> Value {
     event(state, "attention", json!(need))
 }
 
-pub fn run_ended(state: &State, changes: Option<DiffStat>, next: &[Hint]) -> Value {
+pub(crate) fn run_ended(state: &State, changes: Option<DiffStat>, next: &[Hint]) -> Value {
     let conclusion = state.conclusion.as_ref();
     let fields = json!({
         "status": RunStatus::of(state, false),

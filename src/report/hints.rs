@@ -12,7 +12,7 @@ use crate::workspace::RunDir;
 const MAX_QUOTED_OBJECTIVE: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Hint {
+pub(crate) struct Hint {
     pub label: &'static str,
     pub command: String,
 }
@@ -21,7 +21,7 @@ fn orca_flow<S: AsRef<str>>(label: &'static str, words: impl IntoIterator<Item =
     Hint { label, command: format!("orca-flow {}", command_line(words)) }
 }
 
-pub struct Hints<'a> {
+pub(crate) struct Hints<'a> {
     state: &'a State,
     run: &'a RunDir,
     /// The run's number, if commands must name it.
@@ -30,12 +30,12 @@ pub struct Hints<'a> {
 
 impl<'a> Hints<'a> {
     /// Returns hints that name the run, so they work later and from anywhere in the repository.
-    pub fn named(state: &'a State, run: &'a RunDir) -> Self {
+    pub(crate) fn named(state: &'a State, run: &'a RunDir) -> Self {
         Self { state, run, number: Some(run.number().to_string()) }
     }
 
     /// Returns hints that name the run only if, in this folder, they would find another run.
-    pub fn here(state: &'a State, run: &'a RunDir) -> Self {
+    pub(crate) fn here(state: &'a State, run: &'a RunDir) -> Self {
         let here = crate::workspace::Workspace::discover(".", &state.plan.artifacts_dir);
         match here.and_then(|here| here.find_run(None)) {
             Ok(found) if found.id == run.id => Self { state, run, number: None },
@@ -53,11 +53,11 @@ impl<'a> Hints<'a> {
         orca_flow(label, [command].into_iter().chain(arguments.iter().copied()).chain(run))
     }
 
-    pub fn resume(&self) -> Hint {
+    pub(crate) fn resume(&self) -> Hint {
         self.with_run_argument("Resume", "resume", &[])
     }
 
-    pub fn answering(&self, question: &Question) -> Vec<Hint> {
+    pub(crate) fn answering(&self, question: &Question) -> Vec<Hint> {
         match (&question.subject, &question.step) {
             (Subject::Mail { kind: MailKind::MergeReady, .. }, _) => Vec::new(),
             (Subject::Mail { .. }, Some(step)) if self.state.open_questions().count() > 1 => {
@@ -78,7 +78,7 @@ impl<'a> Hints<'a> {
     }
 
     /// Returns what the user can do with a run that has no coordinator, the most likely first.
-    pub fn next(&self) -> Vec<Hint> {
+    pub(crate) fn next(&self) -> Vec<Hint> {
         let state = self.state;
         let (Some(conclusion), None) = (&state.conclusion, &state.undo) else {
             return vec![self.resume()];
@@ -195,7 +195,7 @@ fn has_used_all_fix_rounds(step: &Step, step_state: &StepState) -> bool {
 }
 
 /// Returns the flags that a run was started with, except those that choose its steps and worktree.
-pub fn flags(state: &State) -> Vec<String> {
+pub(crate) fn flags(state: &State) -> Vec<String> {
     let overrides = &state.invocation.overrides;
     let mut flags = Vec::new();
     flags.extend(state.invocation.config.iter().flat_map(|config| ["--config", config]));

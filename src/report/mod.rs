@@ -3,30 +3,30 @@
 
 mod console;
 mod documents;
-pub mod events;
-pub mod hints;
-pub mod needs;
-pub mod notify;
-pub mod page;
+pub(crate) mod events;
+pub(crate) mod hints;
+pub(crate) mod needs;
+pub(crate) mod notify;
+pub(crate) mod page;
 mod publisher;
 mod reporter;
 mod status;
-pub mod step_summary;
-pub mod tasks;
-pub mod words;
+pub(crate) mod step_summary;
+pub(crate) mod tasks;
+pub(crate) mod words;
 
-pub use console::overview;
-pub use hints::Hints;
-pub use page::preview;
-pub use publisher::refresh;
-pub use reporter::{Reporter, TerminalGuard};
-pub use status::status;
+pub(crate) use console::overview;
+pub(crate) use hints::Hints;
+pub(crate) use page::preview;
+pub(crate) use publisher::refresh;
+pub(crate) use reporter::{Reporter, TerminalGuard};
+pub(crate) use status::status;
 
 use crate::workspace::{RunDir, Workspace};
 
 /// How a run is shown.
 #[derive(Clone, Copy, Default)]
-pub struct Output {
+pub(crate) struct Output {
     /// Prints JSON events on stdout, and everything else on stderr.
     pub json: bool,
     /// Prints nothing on stdout, which the caller needs for its own result.
@@ -37,7 +37,7 @@ pub struct Output {
 
 /// What the views are started with.
 #[derive(Clone)]
-pub struct Options {
+pub(crate) struct Options {
     /// The worktree that the run works in.
     pub workspace: Workspace,
     pub run: RunDir,

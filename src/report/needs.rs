@@ -12,7 +12,7 @@ use crate::util::words::time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum NeedKind {
+pub(crate) enum NeedKind {
     Gate,
     /// A question whether to run something, with yes or no as the answer.
     Confirm,
@@ -22,7 +22,7 @@ pub enum NeedKind {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Need {
+pub(crate) struct Need {
     pub kind: NeedKind,
     pub step: Option<StepId>,
     pub headline: String,
@@ -33,7 +33,7 @@ pub struct Need {
 
 impl Need {
     /// Returns the need that `event` creates. `event` was just applied to `state`.
-    pub fn raised_by<'a>(
+    pub(crate) fn raised_by<'a>(
         state: &State,
         event: &Event,
         hints: impl FnOnce() -> Hints<'a>,
@@ -51,7 +51,7 @@ impl Need {
         }
     }
 
-    pub fn all(state: &State, hints: &Hints) -> Vec<Self> {
+    pub(crate) fn all(state: &State, hints: &Hints) -> Vec<Self> {
         let questions = state.open_questions().filter(|q| is_for_a_person(state, q));
         let limits = state.each_step().flat_map(|(step, step_state)| {
             step_state.units.iter().filter_map(|unit| match unit.phase {

@@ -29,13 +29,13 @@ const REWRITE_SHARE: u32 = 20;
 /// off are still made before the exit, so a smaller share would only delay the exit.
 const COPY_SHARE: u32 = 4;
 
-pub enum Message {
+pub(crate) enum Message {
     Record(Arc<Record>),
     Activity(Activity),
 }
 
 /// Keeps the files current until the inbox closes. Returns what the run has changed in the code.
-pub fn run(
+pub(crate) fn run(
     options: &Options,
     state: State,
     inbox: &Receiver<Message>,
@@ -70,7 +70,7 @@ pub fn run(
 
 /// Rewrites the files of a run that has no coordinator, unless the run is archived. The caller
 /// holds the worktree's lock.
-pub fn refresh(workspace: &Workspace, run: &RunDir, state: State) -> io::Result<()> {
+pub(crate) fn refresh(workspace: &Workspace, run: &RunDir, state: State) -> io::Result<()> {
     if workspace.current_run().as_ref() != Some(run) {
         return Ok(());
     }

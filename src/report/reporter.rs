@@ -23,7 +23,7 @@ const LEND_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_QUEUED_ACTIVITY: usize = 1000;
 
 // A send below fails only if the view's thread has panicked. The run continues without that view.
-pub struct Reporter {
+pub(crate) struct Reporter {
     console: Sender<console::Message>,
     console_limit: ActivityLimit,
     console_thread: JoinHandle<()>,
@@ -34,7 +34,7 @@ pub struct Reporter {
 
 impl Reporter {
     /// Starts the views. `state` is the run up to and including its `Started` or `Resumed` record.
-    pub fn start(options: Options, state: State) -> Self {
+    pub(crate) fn start(options: Options, state: State) -> Self {
         let (console, console_inbox) = mpsc::channel();
         let (publisher, publisher_inbox) = mpsc::channel();
         let warnings = console.clone();
@@ -56,14 +56,14 @@ impl Reporter {
     }
 
     /// Queues a record that is in the journal. Never blocks.
-    pub fn record(&self, record: &Record) {
+    pub(crate) fn record(&self, record: &Record) {
         let record = Arc::new(record.clone());
         let _ = self.console.send(console::Message::Record(record.clone()));
         let _ = self.publisher.send(publisher::Message::Record(record));
     }
 
     /// Queues a worker's latest line. Never blocks: a view that is far behind misses the line.
-    pub fn activity(&self, attempt: AttemptId, line: String) {
+    pub(crate) fn activity(&self, attempt: AttemptId, line: String) {
         let line = one_line(&line, 200);
         if let Some(activity) = self.console_limit.admit(attempt, &line) {
             let _ = self.console.send(console::Message::Activity(activity));
@@ -75,7 +75,7 @@ impl Reporter {
 
     /// Prints the queued lines, clears the live lines, and holds further lines back until the guard
     /// is dropped. Blocks for up to [`LEND_TIMEOUT`].
-    pub fn lend_terminal(&self) -> TerminalGuard {
+    pub(crate) fn lend_terminal(&self) -> TerminalGuard {
         let (done, wait) = mpsc::channel();
         let _ = self.console.send(console::Message::Pause(done));
         let _ = wait.recv_timeout(LEND_TIMEOUT);
@@ -83,7 +83,7 @@ impl Reporter {
     }
 
     /// Writes the final files and the closing summary, and waits briefly for webhooks. Blocks.
-    pub fn finish(self) {
+    pub(crate) fn finish(self) {
         drop(self.publisher);
         // The console prepares its summary while the publisher writes, but prints it only
         // afterwards, because a script that reads the summary may look at the files at once.
@@ -96,7 +96,7 @@ impl Reporter {
 
 /// The console prints no lines while this guard exists.
 #[must_use]
-pub struct TerminalGuard(Sender<console::Message>);
+pub(crate) struct TerminalGuard(Sender<console::Message>);
 
 impl Drop for TerminalGuard {
     fn drop(&mut self) {

@@ -21,7 +21,7 @@ use crate::util::term::one_line;
 use crate::workspace::RunDir;
 
 #[derive(Serialize)]
-pub struct StatusObject<'a> {
+pub(crate) struct StatusObject<'a> {
     meta: Meta<'a>,
     overall: RunStatus,
     artifacts: Vec<String>,
@@ -58,7 +58,7 @@ struct Flow<'a> {
 }
 
 /// Returns the status object. `artifacts` is the folder that holds the run's files.
-pub fn status<'a>(
+pub(crate) fn status<'a>(
     state: &'a State,
     run: &RunDir,
     artifacts: &Path,

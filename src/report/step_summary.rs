@@ -7,7 +7,7 @@ use crate::model::Usage;
 use crate::model::plan::Step;
 use crate::util::words::{list, plural};
 
-pub struct StepSummary<'a> {
+pub(crate) struct StepSummary<'a> {
     state: &'a State,
     pub step: &'a Step,
     pub step_state: &'a StepState,
@@ -17,7 +17,7 @@ pub struct StepSummary<'a> {
 
 impl<'a> StepSummary<'a> {
     /// Returns a summary for every configured step, in the config's order.
-    pub fn all(state: &'a State) -> Vec<Self> {
+    pub(crate) fn all(state: &'a State) -> Vec<Self> {
         let mut summaries: Vec<Self> = state
             .each_step()
             .map(|(step, step_state)| Self { state, step, step_state, attempts: Vec::new() })
@@ -32,15 +32,15 @@ impl<'a> StepSummary<'a> {
 
     /// Returns whether the step was skipped because it passed in the run that this run inherits
     /// from.
-    pub fn is_carried(&self) -> bool {
+    pub(crate) fn is_carried(&self) -> bool {
         self.step_state.phase == Phase::Skipped && self.state.carried.contains(&self.step.id)
     }
 
-    pub fn is_in_run(&self) -> bool {
+    pub(crate) fn is_in_run(&self) -> bool {
         self.status() != StepStatus::Skipped
     }
 
-    pub fn status(&self) -> StepStatus {
+    pub(crate) fn status(&self) -> StepStatus {
         match &self.step_state.phase {
             Phase::Skipped if self.is_carried() => StepStatus::Succeeded,
             Phase::Skipped => StepStatus::Skipped,
@@ -65,7 +65,7 @@ impl<'a> StepSummary<'a> {
     }
 
     /// Returns the note that explains the step's status.
-    pub fn note(&self) -> &str {
+    pub(crate) fn note(&self) -> &str {
         let last = self.attempts.last();
         match &self.step_state.phase {
             Phase::Failed(result) => &result.note,
@@ -77,7 +77,7 @@ impl<'a> StepSummary<'a> {
 
     /// Returns the workers of the step's attempts. Before the first attempt, returns the likely
     /// worker.
-    pub fn workers(&self) -> String {
+    pub(crate) fn workers(&self) -> String {
         let mut workers = Vec::new();
         for worker in self.attempts.iter().map(|attempt| words::worker(attempt.agent.as_ref())) {
             if !workers.contains(&worker) {
@@ -93,12 +93,12 @@ impl<'a> StepSummary<'a> {
     }
 
     /// Returns the highest number of attempts that one unit of the step has had.
-    pub fn attempt_count(&self) -> u32 {
+    pub(crate) fn attempt_count(&self) -> u32 {
         self.attempts.iter().map(|attempt| attempt.number).max().unwrap_or(0)
     }
 
     /// Returns how long at least one attempt of the step has been running, up to `now`.
-    pub fn worked_ms(&self, now: i64) -> i64 {
+    pub(crate) fn worked_ms(&self, now: i64) -> i64 {
         let (mut total, mut counted_to) = (0, i64::MIN);
         for attempt in &self.attempts {
             let end = attempt.ended_at.unwrap_or(now);
@@ -109,7 +109,7 @@ impl<'a> StepSummary<'a> {
     }
 
     /// Returns what the step is known to have spent.
-    pub fn usage(&self) -> Option<Usage> {
+    pub(crate) fn usage(&self) -> Option<Usage> {
         self.attempts.iter().filter_map(|attempt| attempt.usage()).reduce(|mut sum, usage| {
             sum += usage;
             sum
@@ -117,7 +117,7 @@ impl<'a> StepSummary<'a> {
     }
 
     /// Returns a note on what the step's usage includes and leaves out.
-    pub fn usage_note(&self) -> String {
+    pub(crate) fn usage_note(&self) -> String {
         let unknown = match status::unmetered(self.attempts.iter().copied()) {
             0 => None,
             _ if self.usage().is_none() => Some("unknown".to_owned()),

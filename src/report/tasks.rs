@@ -13,7 +13,7 @@ const MAX_BYTES: u64 = 1 << 20;
 const MAX_TASKS: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Task {
+pub(crate) struct Task {
     pub status: Checkbox,
     /// 1 for a sub-task.
     pub level: u8,
@@ -21,7 +21,7 @@ pub struct Task {
 }
 
 /// Returns the tasks in a file, or `None` if there are no tasks to show.
-pub fn read(path: &Path) -> Option<Vec<Task>> {
+pub(crate) fn read(path: &Path) -> Option<Vec<Task>> {
     if !path.is_file() {
         return None;
     }
@@ -29,7 +29,7 @@ pub fn read(path: &Path) -> Option<Vec<Task>> {
     Some(parse(&text)).filter(|tasks| !tasks.is_empty())
 }
 
-pub fn parse(text: &str) -> Vec<Task> {
+pub(crate) fn parse(text: &str) -> Vec<Task> {
     text.split(['\n', '\r']).filter_map(task).take(MAX_TASKS).collect()
 }
 

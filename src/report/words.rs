@@ -7,7 +7,7 @@ use crate::model::plan::AgentChoice;
 use crate::util::words::{count, dollars, duration, list, noted, plural};
 
 /// Describes the tokens, and their cost if it is known.
-pub fn spending(usage: &Usage) -> String {
+pub(crate) fn spending(usage: &Usage) -> String {
     let tokens = count(usage.total());
     match usage.usd {
         Some(usd) => format!("{tokens} tokens, an estimated {}", dollars(usd)),
@@ -17,7 +17,7 @@ pub fn spending(usage: &Usage) -> String {
 
 /// Describes the run's spending and what is unknown about it. Returns `None` if no agent has
 /// worked.
-pub fn run_spending(state: &State) -> Option<String> {
+pub(crate) fn run_spending(state: &State) -> Option<String> {
     let by_agents = state.attempts.iter().filter(|attempt| attempt.agent.is_some()).count();
     if by_agents == 0 {
         return None;
@@ -37,17 +37,17 @@ pub fn run_spending(state: &State) -> Option<String> {
 
 /// Returns an agent's program, or `command`. The arguments are left out because they may hold a
 /// key.
-pub fn worker(agent: Option<&AgentChoice>) -> &str {
+pub(crate) fn worker(agent: Option<&AgentChoice>) -> &str {
     agent.map_or("command", AgentChoice::program)
 }
 
 /// Returns the attempt's worker, with the model if the config names a model.
-pub fn worker_and_model(attempt: &Attempt) -> String {
+pub(crate) fn worker_and_model(attempt: &Attempt) -> String {
     let model = attempt.agent.as_ref().and_then(|agent| agent.model.as_deref());
     list([worker(attempt.agent.as_ref())].into_iter().chain(model))
 }
 
-pub fn outcome(outcome: Outcome) -> &'static str {
+pub(crate) fn outcome(outcome: Outcome) -> &'static str {
     match outcome {
         Outcome::Passed => "passed",
         Outcome::Rejected => "failed",
@@ -69,7 +69,7 @@ pub fn outcome(outcome: Outcome) -> &'static str {
 }
 
 /// Returns why an attempt runs, or `None` for an ordinary first attempt.
-pub fn cause(cause: Cause) -> Option<&'static str> {
+pub(crate) fn cause(cause: Cause) -> Option<&'static str> {
     match cause {
         Cause::First => None,
         Cause::Fix => Some("fix round"),
@@ -81,7 +81,7 @@ pub fn cause(cause: Cause) -> Option<&'static str> {
     }
 }
 
-pub fn answered(question: &Question, answer: &Answer) -> String {
+pub(crate) fn answered(question: &Question, answer: &Answer) -> String {
     let verb = match answer {
         Answer { automatic: true, .. } => "answered automatically",
         _ if question.is_mail() => "answered",
@@ -92,7 +92,7 @@ pub fn answered(question: &Question, answer: &Answer) -> String {
 }
 
 /// Returns the text of a notice, if the notice is a warning.
-pub fn warning(state: &State, attempt: Option<&Attempt>, notice: &Notice) -> Option<String> {
+pub(crate) fn warning(state: &State, attempt: Option<&Attempt>, notice: &Notice) -> Option<String> {
     match (notice, attempt) {
         (Notice::Warning(text), None) => Some(text.clone()),
         (Notice::Warning(text), Some(attempt)) => Some(format!("{}: {text}", attempt.unit)),

@@ -53,7 +53,7 @@ const NOT_INHERITED: [&str; 4] =
     ["ORCA_FLOW_ITEM", "ORCA_FLOW_BASE_TREE", "ORCA_FLOW_BASE_COMMIT", "ORCA_FLOW_CRASH_AFTER"];
 
 /// Returns the place that lists the files which agents' skills and servers add to a worktree.
-pub fn agent_files_record(workspace: &Workspace) -> PathBuf {
+pub(crate) fn agent_files_record(workspace: &Workspace) -> PathBuf {
     workspace.private_dir().join("agent-files")
 }
 
@@ -68,7 +68,7 @@ pub(super) fn turn_dir(run: &RunDir, attempt: &Attempt) -> TurnDir {
 
 impl RunContext {
     /// Blocks while it writes the run's files. Also returns the channel of people's commands.
-    pub fn open(setup: Setup) -> Result<(Arc<Self>, mpsc::UnboundedReceiver<Link>)> {
+    pub(crate) fn open(setup: Setup) -> Result<(Arc<Self>, mpsc::UnboundedReceiver<Link>)> {
         let Setup { store, workspace, run, checkpoints, orca } = setup;
         let state = store.state();
         let (control_server, callers) = ControlServer::open()?;
@@ -117,7 +117,7 @@ impl RunContext {
     }
 
     /// Does `work` on another thread, so that the async thread stays free.
-    pub async fn blocking<T: Send + 'static>(
+    pub(crate) async fn blocking<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> T + Send + 'static,
     ) -> T {
@@ -125,31 +125,31 @@ impl RunContext {
         unblock(move || work(&context)).await
     }
 
-    pub fn record(&self, event: Event) -> Result {
+    pub(crate) fn record(&self, event: Event) -> Result {
         Ok(self.store.record(event)?)
     }
 
-    pub fn notice(&self, attempt: AttemptId, notice: Notice) -> Result {
+    pub(crate) fn notice(&self, attempt: AttemptId, notice: Notice) -> Result {
         self.record(Event::Noticed { attempt: Some(attempt), notice })
     }
 
-    pub fn warn(&self, warning: String) -> Result {
+    pub(crate) fn warn(&self, warning: String) -> Result {
         self.record(Event::Noticed { attempt: None, notice: Notice::Warning(warning) })
     }
 
     /// Waits until all recorded events are on the disk.
-    pub async fn sync(self: &Arc<Self>) -> Result {
+    pub(crate) async fn sync(self: &Arc<Self>) -> Result {
         Ok(self.blocking(|context| context.store.sync()).await?)
     }
 
     /// Keeps the console off the terminal until the result is dropped.
-    pub async fn borrow_terminal(self: &Arc<Self>) -> Option<TerminalGuard> {
+    pub(crate) async fn borrow_terminal(self: &Arc<Self>) -> Option<TerminalGuard> {
         self.blocking(|context| context.store.with_reporter(Reporter::lend_terminal)).await
     }
 
     /// Records the event that `make_event` returns. `make_event` runs on another thread, and may
     /// call [`RunContext::take_checkpoint`].
-    pub async fn record_with_checkpoint(
+    pub(crate) async fn record_with_checkpoint(
         self: &Arc<Self>,
         make_event: impl FnOnce(&Self) -> Result<Event> + Send + 'static,
     ) -> Result {
@@ -158,15 +158,15 @@ impl RunContext {
     }
 
     /// Takes a checkpoint without the files that were added for agents' skills and servers.
-    pub fn take_checkpoint(&self, worktree: Option<&WorkerWorktree>) -> Result<Checkpoint> {
+    pub(crate) fn take_checkpoint(&self, worktree: Option<&WorkerWorktree>) -> Result<Checkpoint> {
         Ok(self.checkpoints.take(worktree, &agents::added_files(&self.agent_files(worktree)))?)
     }
 
-    pub fn cwd<'a>(&'a self, worktree: Option<&'a WorkerWorktree>) -> &'a Path {
+    pub(crate) fn cwd<'a>(&'a self, worktree: Option<&'a WorkerWorktree>) -> &'a Path {
         worktree.map_or(self.workspace.root(), |worktree| &worktree.path)
     }
 
-    pub fn agent_files(&self, worktree: Option<&WorkerWorktree>) -> PathBuf {
+    pub(crate) fn agent_files(&self, worktree: Option<&WorkerWorktree>) -> PathBuf {
         match worktree.and_then(|worktree| worktree.path.file_name()) {
             Some(name) => self.run.path.join("agent-files").join(name),
             None => agent_files_record(&self.workspace),
@@ -174,17 +174,17 @@ impl RunContext {
     }
 
     /// Returns the path of a file in the artifacts folder.
-    pub fn artifact(&self, file: &str) -> PathBuf {
+    pub(crate) fn artifact(&self, file: &str) -> PathBuf {
         self.workspace.artifacts_path().join(file)
     }
 
     /// Returns the attempt's tab, if it has one and the run is still on Orca.
-    pub fn tab_of<'a>(&'a self, attempt: &'a Attempt) -> Option<(&'a Tabs, &'a Tab)> {
+    pub(crate) fn tab_of<'a>(&'a self, attempt: &'a Attempt) -> Option<(&'a Tabs, &'a Tab)> {
         Some((self.tabs.as_ref()?, attempt.tab.as_ref()?))
     }
 
     /// Saves the run's changes as a patch. A failure does not change the run's outcome.
-    pub async fn write_patch(self: &Arc<Self>) {
+    pub(crate) async fn write_patch(self: &Arc<Self>) {
         let Some((base, result)) = self.store.state().span() else { return };
         let patch = self.artifact("changes.patch");
         let written =

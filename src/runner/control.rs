@@ -47,7 +47,7 @@ type Reply = std::result::Result<String, String>;
 
 impl Request {
     /// Returns the event that carries out the request, and a sentence that says what was done.
-    pub fn to_event(&self, run: &State) -> std::result::Result<(Event, String), UserError> {
+    pub(crate) fn to_event(&self, run: &State) -> std::result::Result<(Event, String), UserError> {
         let (step, yes, text) = match self {
             Self::Stop => {
                 let done = format!("Stopped run {}.", run.run);
@@ -162,7 +162,7 @@ async fn receive_request(mut link: Link) -> Option<(Request, Link)> {
 }
 
 /// Ends the workers of a run that has no coordinator. Their launchers leave results for a resume.
-pub async fn end_workers(run: &RunDir, state: &State) {
+pub(crate) async fn end_workers(run: &RunDir, state: &State) {
     join_all(state.open_attempts().map(|attempt| async {
         if let Some(mut worker) = Worker::find(turn_dir(run, attempt)).await {
             worker.end().await;

@@ -23,9 +23,10 @@ use std::sync::Arc;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio_util::task::TaskTracker;
 
-pub use context::{Setup, agent_files_record};
-pub use store::RunStore;
-pub use worker_spec::runs_interactively;
+pub use context::Setup;
+pub(crate) use context::agent_files_record;
+pub(crate) use store::RunStore;
+pub(crate) use worker_spec::runs_interactively;
 
 use self::context::RunContext;
 use self::on_orca::OrcaMirror;
@@ -64,7 +65,7 @@ type Result<T = ()> = std::result::Result<T, Error>;
 
 /// Drives a run until it ends or pauses. After an error the workers stay alive, and the run can
 /// be resumed.
-pub async fn drive(setup: Setup) -> Result<RunOutcome> {
+pub(crate) async fn drive(setup: Setup) -> Result<RunOutcome> {
     let mut interrupts = Signals::interrupts()?;
     let (context, callers) = unblock(|| RunContext::open(setup)).await?;
     let replies = TaskTracker::new();

@@ -30,14 +30,14 @@ pub(super) struct OrcaMirror {
 
 impl OrcaMirror {
     /// Returns `None` on the local runtime.
-    pub fn start(context: &Arc<RunContext>, services: &mut JoinSet<Result>) -> Option<Self> {
+    pub(crate) fn start(context: &Arc<RunContext>, services: &mut JoinSet<Result>) -> Option<Self> {
         services.spawn(mail::receive_all(context.clone(), context.tabs.as_ref()?.session.clone()));
         let (running, ended) = oneshot::channel();
         Some(Self { running, task: tokio::spawn(mirror(context.clone(), ended)) })
     }
 
     /// Closes all of the run's tabs, except the tabs of workers that are still alive.
-    pub async fn close(self) {
+    pub(crate) async fn close(self) {
         drop(self.running);
         tokio::time::timeout(CLOSE_TIMEOUT, AbortOnDropHandle::new(self.task)).await.ok_or_log();
     }

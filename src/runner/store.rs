@@ -38,7 +38,7 @@ impl RunStore {
     }
 
     /// Starts the views, which show every later record.
-    pub fn report(&self, options: Options) {
+    pub(crate) fn report(&self, options: Options) {
         let reporter = Reporter::start(options, self.state().clone());
         *self.reporter.write().unwrap_or_else(PoisonError::into_inner) = Some(reporter);
     }
@@ -67,7 +67,7 @@ impl RunStore {
     }
 
     /// Applies an event and queues it. Do not act on the event before [`RunStore::sync`].
-    pub fn record(&self, event: Event) -> Result<(), Error> {
+    pub(crate) fn record(&self, event: Event) -> Result<(), Error> {
         let mut log = lock(&self.log);
         let record = log.journal.append(event, |record| {
             let mut applied = Ok(());

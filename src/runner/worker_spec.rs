@@ -17,7 +17,7 @@ use crate::util::input;
 use crate::workspace::Workspace;
 
 /// Returns whether the agent runs with its own user interface. Otherwise it runs headless.
-pub fn runs_interactively(step: &Step, agent: &AgentChoice, runtime: RuntimeKind) -> bool {
+pub(crate) fn runs_interactively(step: &Step, agent: &AgentChoice, runtime: RuntimeKind) -> bool {
     let attended = input::is_terminal();
     match (runtime, step.headless) {
         (RuntimeKind::Local, _) => step.interview && attended,

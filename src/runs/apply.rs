@@ -6,14 +6,14 @@ use crate::git::{DiffStat, TreeId};
 use crate::util::error::UserError;
 use crate::workspace::{Applied, Workspace};
 
-pub struct ApplyRequest {
+pub(crate) struct ApplyRequest {
     /// Whether to accept a run that has not succeeded.
     pub unfinished: bool,
     /// Whether to include the edits made in the run's worktree after the run stopped.
     pub with_edits: bool,
 }
 
-pub enum ApplyOutcome {
+pub(crate) enum ApplyOutcome {
     /// These files conflict, so nothing was changed.
     Conflict(Vec<String>),
     RunChangedNothing,
@@ -21,13 +21,13 @@ pub enum ApplyOutcome {
     Applied(DiffStat),
 }
 
-pub struct ApplyReport {
+pub(crate) struct ApplyReport {
     pub outcome: ApplyOutcome,
     /// The run's worktree has later edits that were not taken.
     pub left_out_edits: bool,
 }
 
-pub fn apply(
+pub(crate) fn apply(
     here: &Workspace,
     history: &RunHistory,
     request: &ApplyRequest,

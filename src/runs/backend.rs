@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 const WORKTREE_CACHE_TIME: Duration = Duration::from_secs(32);
 
 /// Holds Orca's client, or nothing on the local runtime.
-pub struct RuntimeBackend(Option<Client>);
+pub(crate) struct RuntimeBackend(Option<Client>);
 
 /// Returns an error whose hint also offers the local runtime.
 fn unusable(message: impl Into<String>, fix: &str) -> UserError {
@@ -23,7 +23,7 @@ fn unusable(message: impl Into<String>, fix: &str) -> UserError {
 
 impl RuntimeBackend {
     /// With no `choice`, takes Orca if its CLI is found. Starts no process.
-    pub fn find(choice: Option<RuntimeKind>) -> Result<Self> {
+    pub(crate) fn find(choice: Option<RuntimeKind>) -> Result<Self> {
         if choice == Some(RuntimeKind::Local) {
             return Ok(Self(None));
         }
@@ -35,16 +35,16 @@ impl RuntimeBackend {
         Ok(Self(program.map(Client::new)))
     }
 
-    pub fn orca(&self) -> Option<&Client> {
+    pub(crate) fn orca(&self) -> Option<&Client> {
         self.0.as_ref()
     }
 
-    pub fn kind(&self) -> RuntimeKind {
+    pub(crate) fn kind(&self) -> RuntimeKind {
         if self.0.is_some() { RuntimeKind::Orca } else { RuntimeKind::Local }
     }
 
     /// Fails if Orca is down. A silent switch to the local runtime would change what agents may do.
-    pub async fn check(&self) -> Result<()> {
+    pub(crate) async fn check(&self) -> Result<()> {
         let Some(orca) = &self.0 else { return Ok(()) };
         let status = orca.status().await;
         let status = status

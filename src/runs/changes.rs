@@ -8,14 +8,14 @@ use crate::git::TreeId;
 use crate::workspace::Workspace;
 
 /// The work between two trees.
-pub struct Span {
+pub(crate) struct Span {
     pub title: String,
     pub before: TreeId,
     pub after: TreeId,
 }
 
 /// Returns the whole run's change. In a worker worktree, returns the change that this worker sees.
-pub fn of_run(here: &Workspace, history: &RunHistory) -> Result<Span> {
+pub(crate) fn of_run(here: &Workspace, history: &RunHistory) -> Result<Span> {
     let (before, result) = history.span()?;
     let works_here = |attempt: &&Attempt| {
         attempt.worker_worktree.as_ref().is_some_and(|worktree| worktree.path == here.root())
@@ -30,7 +30,7 @@ pub fn of_run(here: &Workspace, history: &RunHistory) -> Result<Span> {
 
 /// Returns the changes of a step's attempts. Two attempts share one span if nothing else changed
 /// the code between them.
-pub fn of_step(
+pub(crate) fn of_step(
     here: &Workspace,
     history: &RunHistory,
     name: &str,
@@ -67,7 +67,10 @@ pub fn of_step(
 }
 
 /// Returns the other steps that may have written to the worktree while these attempts ran.
-pub fn concurrent_writers<'a>(history: &'a RunHistory, attempts: &[&Attempt]) -> BTreeSet<&'a str> {
+pub(crate) fn concurrent_writers<'a>(
+    history: &'a RunHistory,
+    attempts: &[&Attempt],
+) -> BTreeSet<&'a str> {
     let may_write = |other: &&Attempt| {
         history.state.step(&other.unit.step).is_some_and(|(step, _)| !step.read_only)
     };

@@ -14,7 +14,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What came of a request. Each text tells the person what was done.
-pub enum Delivered {
+pub(crate) enum Delivered {
     /// The run is still going.
     ToLiveRun(String),
     /// The run has no coordinator any more, and needs `resume` to go on.
@@ -22,7 +22,7 @@ pub enum Delivered {
     NothingToStop,
 }
 
-pub fn send(here: &Workspace, run: &RunDir, request: &Request) -> Result<Delivered> {
+pub(crate) fn send(here: &Workspace, run: &RunDir, request: &Request) -> Result<Delivered> {
     let workspace = here.workspace_of(run)?;
     let is_own_worker = std::env::var_os("ORCA_FLOW_RUN_DIR").is_some_and(|own| own == run.path);
     if is_own_worker && matches!(request, Request::Approval { .. }) {

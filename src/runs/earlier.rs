@@ -10,12 +10,12 @@ const MAX_LISTED: usize = 10;
 const MAX_SEARCHED: usize = 200;
 
 /// A run on the disk, made by orca-flow or by the Node kit.
-pub enum StoredRun {
+pub(crate) enum StoredRun {
     Own(RunDir),
     Kit(Box<KitRun>),
 }
 
-pub struct EarlierRun {
+pub(crate) struct EarlierRun {
     run: StoredRun,
     /// `None` for the worktree's current run.
     pub id: Option<String>,
@@ -33,7 +33,7 @@ impl EarlierRun {
 }
 
 /// Returns the worktree's latest runs, with the current run first.
-pub fn list(workspace: &Workspace) -> Result<Vec<EarlierRun>> {
+pub(crate) fn list(workspace: &Workspace) -> Result<Vec<EarlierRun>> {
     let current = workspace.current_run();
     let is_here = |run: &RunDir| run.worktree().is_ok_and(|worktree| worktree == workspace.root());
     let others = workspace.runs()?.into_iter().take(MAX_SEARCHED);

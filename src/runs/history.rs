@@ -16,7 +16,7 @@ use crate::workspace::{Checkpoints, RunDir, Workspace};
 use crate::{config, platform};
 
 /// Returns the worktree that the command was typed in.
-pub fn current_workspace() -> Result<Workspace> {
+pub(crate) fn current_workspace() -> Result<Workspace> {
     let cwd = std::env::current_dir()?;
     // A broken config must not hide the runs, and each run knows its own artifacts folder.
     let loaded = config::load(None, &cwd, &Overrides::default()).ok_or_log();
@@ -25,7 +25,7 @@ pub fn current_workspace() -> Result<Workspace> {
 }
 
 /// Returns the named run. With no name, a worker gets its own run and a person the latest run here.
-pub fn find(here: &Workspace, name: Option<&str>) -> Result<RunDir> {
+pub(crate) fn find(here: &Workspace, name: Option<&str>) -> Result<RunDir> {
     let own_folder = std::env::var_os("ORCA_FLOW_RUN_DIR").map(PathBuf::from);
     let own_folder = own_folder.filter(|folder| folder.starts_with(here.state_dir()));
     let own_name = own_folder.as_deref().and_then(|folder| folder.file_name()?.to_str());
@@ -33,14 +33,14 @@ pub fn find(here: &Workspace, name: Option<&str>) -> Result<RunDir> {
 }
 
 /// A run as its journal records it.
-pub struct RunHistory {
+pub(crate) struct RunHistory {
     pub run: RunDir,
     pub state: State,
     pub timeline: Timeline,
 }
 
 impl RunHistory {
-    pub fn read(run: RunDir) -> Result<Self> {
+    pub(crate) fn read(run: RunDir) -> Result<Self> {
         let mut history = Self { run, state: State::default(), timeline: Timeline::default() };
         journal::replay(&history.run.journal(), |record| history.apply(&record))?;
         Ok(history)
@@ -73,7 +73,7 @@ impl RunHistory {
     }
 
     /// Returns all attempts of a step, or of a unit such as `code.item-2`, oldest first.
-    pub fn all_attempts(&self, name: &str) -> Result<Vec<&Attempt>> {
+    pub(crate) fn all_attempts(&self, name: &str) -> Result<Vec<&Attempt>> {
         let attempts = self.state.attempts.iter();
         if self.state.plan.step(name).is_some() {
             return Ok(attempts.filter(|attempt| attempt.unit.step.as_str() == name).collect());
@@ -89,7 +89,7 @@ impl RunHistory {
 
     /// Returns the attempts with this number or, without a number, those that no rewind has taken
     /// back. The result is never empty.
-    pub fn select_attempts(&self, name: &str, number: Option<u32>) -> Result<Vec<&Attempt>> {
+    pub(crate) fn select_attempts(&self, name: &str, number: Option<u32>) -> Result<Vec<&Attempt>> {
         let mut attempts = self.all_attempts(name)?;
         let Some(last) = attempts.iter().map(|attempt| attempt.number).max() else {
             return Err(UserError::new(format!("{name} has not run in run {}", self.run.id)));
@@ -110,7 +110,7 @@ impl RunHistory {
     }
 
     /// Returns the tree of the checkpoint with this index in [`State::checkpoints`].
-    pub fn tree(&self, checkpoint: usize) -> Result<&TreeId> {
+    pub(crate) fn tree(&self, checkpoint: usize) -> Result<&TreeId> {
         let checkpoint = self.state.checkpoints.get(checkpoint);
         checkpoint.and_then(|checkpoint| checkpoint.tree.as_ref()).ok_or_else(|| {
             let id = &self.run.id;
@@ -121,7 +121,7 @@ impl RunHistory {
     }
 
     /// Returns the tree that the work began on, and the last tree that the run recorded.
-    pub fn span(&self) -> Result<(&TreeId, &TreeId)> {
+    pub(crate) fn span(&self) -> Result<(&TreeId, &TreeId)> {
         let origin = match &self.state.origin {
             Some(origin) => origin,
             None => self.tree(0)?,
@@ -129,11 +129,11 @@ impl RunHistory {
         Ok((origin, self.tree(self.state.latest_checkpoint)?))
     }
 
-    pub fn checkpoints(&self, workspace: &Workspace) -> Result<Checkpoints> {
+    pub(crate) fn checkpoints(&self, workspace: &Workspace) -> Result<Checkpoints> {
         Ok(Checkpoints::open(workspace, &self.run, &self.state.checkpoints)?)
     }
 
-    pub fn status(&self, workspace: &Workspace) -> RunStatus {
+    pub(crate) fn status(&self, workspace: &Workspace) -> RunStatus {
         let has_coordinator =
             self.state.conclusion.is_none() && workspace.coordinator_alive(&self.run);
         match RunStatus::of(&self.state, has_coordinator) {
@@ -143,7 +143,7 @@ impl RunHistory {
     }
 
     /// Returns the command line `orca-flow <words> <this run's number>`.
-    pub fn command(&self, words: &[&str]) -> String {
+    pub(crate) fn command(&self, words: &[&str]) -> String {
         let number = self.run.number().to_string();
         platform::command_line(["orca-flow"].iter().chain(words).chain([&number.as_str()]))
     }

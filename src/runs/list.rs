@@ -14,7 +14,7 @@ use crate::workspace::{KitRun, RunDir, Workspace};
 /// One run, as `orca-flow runs` lists it.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RunRow {
+pub(crate) struct RunRow {
     /// `None` for the kit's last run, which has no folder in the history yet.
     pub id: Option<String>,
     #[serde(rename = "verdict")]
@@ -36,7 +36,7 @@ pub struct RunRow {
 }
 
 /// Returns all runs, newest first. No journal is read.
-pub fn all(here: &Workspace) -> Result<Vec<StoredRun>> {
+pub(crate) fn all(here: &Workspace) -> Result<Vec<StoredRun>> {
     let mut runs: Vec<_> = here.runs()?.into_iter().map(StoredRun::Own).collect();
     runs.extend(here.kit_runs()?.into_iter().map(|run| StoredRun::Kit(Box::new(run))));
     runs.sort_by_cached_key(|run| match run {
@@ -47,7 +47,7 @@ pub fn all(here: &Workspace) -> Result<Vec<StoredRun>> {
 }
 
 impl RunRow {
-    pub fn read(here: &Workspace, run: StoredRun) -> Self {
+    pub(crate) fn read(here: &Workspace, run: StoredRun) -> Self {
         match run {
             StoredRun::Own(run) => Self::of_own_run(here, run),
             StoredRun::Kit(run) => Self::of_kit_run(here, *run),
@@ -98,7 +98,7 @@ impl RunRow {
 
 /// The old runs that `runs --prune` would delete.
 #[derive(Default)]
-pub struct Pruning {
+pub(crate) struct Pruning {
     /// The ids of old runs that must stay, each with the reason.
     pub kept: Vec<(String, &'static str)>,
     own_runs: Vec<RunDir>,
@@ -107,7 +107,7 @@ pub struct Pruning {
 
 impl Pruning {
     /// Finds the runs that are older than the newest `keep`. Changes nothing.
-    pub fn find(here: &Workspace, keep: usize) -> Result<Self> {
+    pub(crate) fn find(here: &Workspace, keep: usize) -> Result<Self> {
         let mut pruning = Self::default();
         for run in all(here)?.into_iter().skip(keep) {
             match run {
@@ -121,12 +121,12 @@ impl Pruning {
         Ok(pruning)
     }
 
-    pub fn ids(&self) -> Vec<&String> {
+    pub(crate) fn ids(&self) -> Vec<&String> {
         self.ids_with_kit_runs(self.own_runs.iter().collect())
     }
 
     /// Deletes the runs and returns their ids. A run that has come into use meanwhile stays.
-    pub fn delete(&self, here: &Workspace) -> Result<Vec<&String>> {
+    pub(crate) fn delete(&self, here: &Workspace) -> Result<Vec<&String>> {
         let deleted = here.prune(&self.own_runs).map_err(UserError::after_changes)?;
         for run in &self.kit_runs {
             here.prune_kit(run).map_err(UserError::after_changes)?;

@@ -16,7 +16,7 @@ pub(super) struct MissingWork {
 }
 
 impl MissingWork {
-    pub fn into_error(self) -> UserError {
+    pub(crate) fn into_error(self) -> UserError {
         UserError::new(self.description)
             .hint(format!("{}; `orca-flow rewind STEP` has them made again", self.fix))
     }

@@ -3,30 +3,30 @@
 //! The command line, batches and `issue` all call these functions. They block, and they ask a
 //! person only through [`Questions`].
 
-pub mod apply;
+pub(crate) mod apply;
 mod backend;
-pub mod changes;
-pub mod control;
+pub(crate) mod changes;
+pub(crate) mod control;
 mod coordinate;
-pub mod demo;
-pub mod earlier;
+pub(crate) mod demo;
+pub(crate) mod earlier;
 mod history;
-pub mod list;
+pub(crate) mod list;
 mod missing_work;
-pub mod objective;
-pub mod preflight;
+pub(crate) mod objective;
+pub(crate) mod preflight;
 mod questions;
 mod resume;
-pub mod rewind;
+pub(crate) mod rewind;
 mod start;
-pub mod worktree;
+pub(crate) mod worktree;
 
-pub use backend::RuntimeBackend;
-pub use history::{RunHistory, current_workspace, find};
-pub use questions::{Nobody, Questions};
-pub use resume::{ResumeRequest, resume};
-pub use start::{StartRequest, load_config, start};
+pub(crate) use backend::RuntimeBackend;
+pub(crate) use history::{RunHistory, current_workspace, find};
+pub(crate) use questions::{Nobody, Questions};
+pub(crate) use resume::{ResumeRequest, resume};
+pub(crate) use start::{StartRequest, load_config, start};
 
-pub use crate::report::Output;
+pub(crate) use crate::report::Output;
 
 type Result<T, E = crate::util::error::UserError> = std::result::Result<T, E>;

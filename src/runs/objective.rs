@@ -3,10 +3,10 @@
 use super::Result;
 use crate::util::error::UserError;
 
-pub const MAX_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_BYTES: u64 = 1 << 20;
 
 /// Returns the objective trimmed and with Unix line breaks. Refuses one that is not usable text.
-pub fn checked(text: &str) -> Result<String> {
+pub(crate) fn checked(text: &str) -> Result<String> {
     if text.trim().is_empty() {
         return Err(UserError::new("there is no objective")
             .hint("give one, as in: orca-flow \"Build a login page\""));

@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 
 /// What the check of a plan's agents found. Each text is a sentence that includes its fix.
 #[derive(Default)]
-pub struct AgentReport {
+pub(crate) struct AgentReport {
     pub machine: MachineInfo,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
@@ -25,18 +25,18 @@ pub struct AgentReport {
 
 impl AgentReport {
     /// Returns the warnings and notes as lines to print.
-    pub fn advice(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn advice(&self) -> impl Iterator<Item = String> {
         let warnings = self.warnings.iter().map(|warning| format!("warning: {warning}"));
         warnings.chain(self.notes.iter().map(|note| format!("[orca-flow] {note}")))
     }
 }
 
-pub fn is_selected(step: &Step) -> bool {
+pub(crate) fn is_selected(step: &Step) -> bool {
     step.selection == Selection::Selected
 }
 
 /// Fails with one error that lists all `problems`, if there are any.
-pub fn refuse_if_any(problems: &[String]) -> Result<()> {
+pub(crate) fn refuse_if_any(problems: &[String]) -> Result<()> {
     if problems.is_empty() {
         return Ok(());
     }
@@ -104,7 +104,7 @@ fn agent_work(step: &Step) -> impl Iterator<Item = &Work> {
 }
 
 /// Checks the agents of the due steps, and of the steps that a fix round may run again.
-pub fn check_agents(
+pub(crate) fn check_agents(
     plan: &Plan,
     is_due: impl Fn(&Step) -> bool,
     root: &Path,

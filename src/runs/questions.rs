@@ -3,7 +3,7 @@
 use super::earlier::EarlierRun;
 
 /// Each default method gives the answer that holds when no person is there.
-pub trait Questions {
+pub(crate) trait Questions {
     fn objective(&self) -> Option<String> {
         None
     }
@@ -25,6 +25,6 @@ pub trait Questions {
 }
 
 /// For a run that no person attends.
-pub struct Nobody;
+pub(crate) struct Nobody;
 
 impl Questions for Nobody {}

@@ -12,7 +12,7 @@ use crate::util::error::UserError;
 use crate::workspace::{RunDir, Workspace};
 
 #[derive(Default)]
-pub struct ResumeRequest {
+pub(crate) struct ResumeRequest {
     /// How many more fix rounds each judge may ask for.
     pub retries: Option<u32>,
     pub note: Option<String>,
@@ -26,7 +26,7 @@ pub struct ResumeRequest {
 }
 
 /// Drives `run` until it ends or pauses again.
-pub fn resume(
+pub(crate) fn resume(
     here: &Workspace,
     run: RunDir,
     request: ResumeRequest,

@@ -10,7 +10,7 @@ use crate::util::error::UserError;
 use crate::workspace::{Lock, RunDir, Workspace, changes_between, files_at};
 
 /// A run that is open for a rewind, with its worktree locked.
-pub struct Rewind {
+pub(crate) struct Rewind {
     pub history: RunHistory,
     pub workspace: Workspace,
     journal: Journal,
@@ -18,7 +18,7 @@ pub struct Rewind {
 }
 
 /// What a move to another checkpoint changed.
-pub struct Move {
+pub(crate) struct Move {
     /// The state that the worktree was in before.
     pub from: Checkpoint,
     /// `None` outside git.
@@ -26,7 +26,7 @@ pub struct Move {
     pub changed_artifacts: usize,
 }
 
-pub struct Rewound {
+pub(crate) struct Rewound {
     pub moved: Move,
     /// The number of the attempt that the worktree is now just before.
     pub attempt: u32,
@@ -35,14 +35,14 @@ pub struct Rewound {
     pub has_later_commits: bool,
 }
 
-pub struct Undone {
+pub(crate) struct Undone {
     pub moved: Move,
     /// If files were edited after the rewind: the trees before and after those edits.
     pub edits: Option<(TreeId, TreeId)>,
 }
 
 impl Rewind {
-    pub fn open(here: &Workspace, run: RunDir) -> Result<Self> {
+    pub(crate) fn open(here: &Workspace, run: RunDir) -> Result<Self> {
         let workspace = here.workspace_of(&run)?;
         let lock = workspace.lock_for_new_run("rewind")?;
         let (history, journal) = RunHistory::open(run)?;
@@ -58,7 +58,7 @@ impl Rewind {
     }
 
     /// Goes back to just before the given attempt of the step, or before its first attempt.
-    pub fn back_to(&mut self, name: &str, attempt: Option<u32>) -> Result<Rewound> {
+    pub(crate) fn back_to(&mut self, name: &str, attempt: Option<u32>) -> Result<Rewound> {
         let attempts = self.history.select_attempts(name, attempt)?;
         let step = attempts[0].unit.step.clone();
         if step.as_str() != name {
@@ -81,7 +81,7 @@ impl Rewind {
         Ok(Rewound { moved, attempt, reopened, has_later_commits })
     }
 
-    pub fn undo(&mut self) -> Result<Undone> {
+    pub(crate) fn undo(&mut self) -> Result<Undone> {
         let state = &self.history.state;
         let Some(target) = state.undo else {
             return Err(UserError::new("there is no rewind to undo since the run last ran"));

@@ -18,7 +18,7 @@ use crate::util::error::{OkOrLog, UserError};
 use crate::workspace::{Checkpoints, KitRun, RunDir, Workspace};
 
 #[derive(Default)]
-pub struct StartRequest {
+pub(crate) struct StartRequest {
     /// The folder that the run is started from. The config is looked for from there.
     pub folder: PathBuf,
     /// `None` asks the person for one.
@@ -35,7 +35,7 @@ pub struct StartRequest {
 }
 
 impl StartRequest {
-    pub fn load_config(&self) -> Result<Plan> {
+    pub(crate) fn load_config(&self) -> Result<Plan> {
         Ok(load_config(self.config.as_deref(), &self.folder, &self.overrides)?.plan)
     }
 
@@ -46,7 +46,11 @@ impl StartRequest {
 }
 
 /// Loads a config and prints its warnings.
-pub fn load_config(choice: Option<&str>, folder: &Path, overrides: &Overrides) -> Result<Loaded> {
+pub(crate) fn load_config(
+    choice: Option<&str>,
+    folder: &Path,
+    overrides: &Overrides,
+) -> Result<Loaded> {
     let loaded = config::load(choice, folder, overrides)?;
     for warning in &loaded.warnings {
         errln!("{warning}");
@@ -55,7 +59,7 @@ pub fn load_config(choice: Option<&str>, folder: &Path, overrides: &Overrides) -
 }
 
 /// Runs `plan`, which [`StartRequest::load_config`] gave, until the run ends or pauses.
-pub fn start(
+pub(crate) fn start(
     mut request: StartRequest,
     mut plan: Plan,
     questions: &dyn Questions,

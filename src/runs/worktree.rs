@@ -20,7 +20,7 @@ const SLOW_SETUP: Duration = Duration::from_secs(2);
 
 /// What the caller says about the worktree.
 #[derive(Default)]
-pub struct WorktreeRequest {
+pub(crate) struct WorktreeRequest {
     /// `.`, a path, `name:X` or `branch:X`.
     pub selector: Option<String>,
     /// `--create-worktree`.
@@ -31,13 +31,13 @@ pub struct WorktreeRequest {
 
 impl WorktreeRequest {
     /// Returns the request to work in the folder that the run is started from.
-    pub fn here() -> Self {
+    pub(crate) fn here() -> Self {
         Self { selector: Some(".".into()), ..Self::default() }
     }
 }
 
 /// What the request, the config and the current folder say, before a person is asked.
-pub enum WorktreeChoice {
+pub(crate) enum WorktreeChoice {
     Named {
         selector: String,
         named_by: &'static str,
@@ -49,7 +49,7 @@ pub enum WorktreeChoice {
 }
 
 impl WorktreeChoice {
-    pub fn of(request: &WorktreeRequest, plan: &Plan, here: &Workspace) -> Self {
+    pub(crate) fn of(request: &WorktreeRequest, plan: &Plan, here: &Workspace) -> Self {
         for (selector, named_by) in [
             (&request.selector, "--worktree or ORCA_FLOW_WORKTREE"),
             (&plan.worktree, "defaults.worktree"),
@@ -139,7 +139,7 @@ pub(super) fn create(
 
 /// Makes a worktree from `commit`. On Orca, also waits for the project's setup script.
 /// `retry` replaces the usual advice on how to continue after that script has failed.
-pub fn create_at(
+pub(crate) fn create_at(
     here: &Workspace,
     backend: &RuntimeBackend,
     name: &str,
@@ -192,7 +192,7 @@ async fn wait_for_setup(
     Ok(())
 }
 
-pub fn warn_of_uncommitted_changes(here: &Workspace) {
+pub(crate) fn warn_of_uncommitted_changes(here: &Workspace) {
     if here.git().has_changes_outside(".orca").ok_or_log() == Some(true) {
         errln!(
             "warning: the new worktree starts from HEAD, without this checkout's uncommitted changes"

@@ -17,7 +17,7 @@ use crate::util::error::OkOrLog;
 /// For each ticket, the receiver of the link of the launcher that has the ticket.
 type ExpectedLaunchers = Arc<Mutex<HashMap<String, oneshot::Sender<Link>>>>;
 
-pub struct ControlServer {
+pub(crate) struct ControlServer {
     exe: PathBuf,
     address: PathBuf,
     expected: ExpectedLaunchers,
@@ -26,7 +26,7 @@ pub struct ControlServer {
 
 impl ControlServer {
     /// Also returns a channel with one link for each command that a person sends.
-    pub fn open() -> io::Result<(Self, mpsc::UnboundedReceiver<Link>)> {
+    pub(crate) fn open() -> io::Result<(Self, mpsc::UnboundedReceiver<Link>)> {
         let listener = SocketListener::open()?;
         let (address, expected) = (listener.address.clone(), ExpectedLaunchers::default());
         let (sender, callers) = mpsc::unbounded_channel();
@@ -36,18 +36,18 @@ impl ControlServer {
     }
 
     /// Connects to the coordinator at `address`, to send it a person's command.
-    pub async fn call(address: &Path) -> io::Result<Link> {
+    pub(crate) async fn call(address: &Path) -> io::Result<Link> {
         let mut link = Link::connect(address).await?;
         link.send(&Hello::Caller).await?;
         Ok(link)
     }
 
-    pub fn address(&self) -> &Path {
+    pub(crate) fn address(&self) -> &Path {
         &self.address
     }
 
     /// Returns the path of this program.
-    pub fn exe(&self) -> &Path {
+    pub(crate) fn exe(&self) -> &Path {
         &self.exe
     }
 

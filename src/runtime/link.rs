@@ -11,10 +11,10 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 
 use crate::platform;
 
-pub struct Link(Lines<BufReader<Stream>>);
+pub(crate) struct Link(Lines<BufReader<Stream>>);
 
 impl Link {
-    pub async fn connect(address: &Path) -> io::Result<Self> {
+    pub(crate) async fn connect(address: &Path) -> io::Result<Self> {
         Stream::connect(address.to_fs_name::<GenericFilePath>()?).await.map(Self::new)
     }
 
@@ -22,7 +22,7 @@ impl Link {
         Self(BufReader::new(stream).lines())
     }
 
-    pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+    pub(crate) async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         self.0.get_mut().write_all(&line).await
@@ -30,12 +30,12 @@ impl Link {
 
     /// Returns whether the other side is still connected. A read could return data that was sent
     /// long ago, so this writes a space. The space becomes part of the next line, and JSON allows it.
-    pub async fn is_open(&mut self) -> bool {
+    pub(crate) async fn is_open(&mut self) -> bool {
         self.0.get_mut().write_all(b" ").await.is_ok()
     }
 
     /// Returns the next message, or `None` once the other side has gone. It is safe to cancel.
-    pub async fn receive<T: DeserializeOwned>(&mut self) -> Option<T> {
+    pub(crate) async fn receive<T: DeserializeOwned>(&mut self) -> Option<T> {
         serde_json::from_str(&self.0.next_line().await.ok()??).ok()
     }
 }
@@ -47,13 +47,13 @@ pub(super) struct SocketListener {
 }
 
 impl SocketListener {
-    pub fn open() -> io::Result<Self> {
+    pub(crate) fn open() -> io::Result<Self> {
         let address = platform::socket_address(&random_name())?;
         let name = address.as_path().to_fs_name::<GenericFilePath>()?;
         Ok(Self { listener: ListenerOptions::new().name(name).create_tokio()?, address })
     }
 
-    pub async fn accept(&self) -> io::Result<Link> {
+    pub(crate) async fn accept(&self) -> io::Result<Link> {
         self.listener.accept().await.map(Link::new)
     }
 }

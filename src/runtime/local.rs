@@ -12,7 +12,7 @@ use crate::util::blocking::join;
 use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 
-pub struct LocalLaunchers {
+pub(crate) struct LocalLaunchers {
     control_server: Arc<ControlServer>,
     /// A launcher that was started early. It touches nothing until it gets a `WorkerSpec`, and it
     /// exits when its coordinator does.
@@ -20,18 +20,18 @@ pub struct LocalLaunchers {
 }
 
 impl LocalLaunchers {
-    pub fn new(control_server: Arc<ControlServer>) -> Self {
+    pub(crate) fn new(control_server: Arc<ControlServer>) -> Self {
         Self { control_server, spare: Mutex::default() }
     }
 
     /// Starts a launcher in the background, so that the next worker need not wait for one.
-    pub fn start_spare(&self) {
+    pub(crate) fn start_spare(&self) {
         let start = || tokio::spawn(start_launcher(self.control_server.clone(), Screen::None));
         lock(&self.spare).get_or_insert_with(start);
     }
 
     /// Starts a worker. Returns `None` if its launcher died before it started anything.
-    pub async fn start(&self, spec: WorkerSpec) -> io::Result<Option<Worker>> {
+    pub(crate) async fn start(&self, spec: WorkerSpec) -> io::Result<Option<Worker>> {
         if spec.screen == Screen::None
             && let Some(link) = self.take_spare().await
         {

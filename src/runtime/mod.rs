@@ -2,23 +2,23 @@
 //! launcher. Neither knows about pipelines or judges a result.
 
 mod control_server;
-pub mod launcher;
+pub(crate) mod launcher;
 mod link;
-pub mod local;
-pub mod orca;
+pub(crate) mod local;
+pub(crate) mod orca;
 mod protocol;
 mod turn_dir;
 mod worker;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use control_server::ControlServer;
-pub use link::Link;
-pub use protocol::{Screen, Task, TurnProgress, TurnResult, WorkerSpec};
-pub use turn_dir::TurnDir;
-pub use worker::{Update, Worker};
+pub(crate) use control_server::ControlServer;
+pub(crate) use link::Link;
+pub(crate) use protocol::{Screen, Task, TurnProgress, TurnResult, WorkerSpec};
+pub(crate) use turn_dir::TurnDir;
+pub(crate) use worker::{Update, Worker};
 
 /// Locks a mutex, even if a thread panicked while it held the lock.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -42,7 +42,7 @@ pub(super) enum LauncherMessage {
 
 /// One turn of one worker. It has no `Debug`, because `env` holds the user's secrets.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct WorkerSpec {
+pub(crate) struct WorkerSpec {
     pub task: Task,
     pub cwd: PathBuf,
     /// These variables override the launcher's own.
@@ -58,7 +58,7 @@ pub struct WorkerSpec {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Task {
+pub(crate) enum Task {
     Agent(Box<Request>),
     Argv(Vec<String>),
     Shell(String),
@@ -66,7 +66,7 @@ pub enum Task {
 
 /// The terminal that a launcher is in.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Screen {
+pub(crate) enum Screen {
     None,
     /// The user's own terminal, for an interview.
     User,
@@ -75,7 +75,7 @@ pub enum Screen {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TurnProgress {
+pub(crate) struct TurnProgress {
     /// Bytes of output so far.
     pub output: u64,
     pub activity: String,
@@ -83,7 +83,7 @@ pub struct TurnProgress {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TurnResult {
+pub(crate) struct TurnResult {
     pub ending: Ending,
     pub usage: Option<Usage>,
     pub session: Option<String>,

@@ -13,7 +13,7 @@ use crate::platform::Process;
 use crate::util::files;
 
 #[derive(Clone, Debug)]
-pub struct TurnDir(pub PathBuf);
+pub(crate) struct TurnDir(pub PathBuf);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -32,17 +32,17 @@ pub(super) fn open_lock(path: &Path) -> io::Result<File> {
 
 impl TurnDir {
     /// Returns the folder of the worker that was launched for turn `launch` of an attempt.
-    pub fn of(attempt: &Path, launch: u32) -> Self {
+    pub(crate) fn of(attempt: &Path, launch: u32) -> Self {
         Self(attempt.join(format!("turn-{launch}")))
     }
 
     /// Returns the file with the worker's output, in a form that a person can read.
-    pub fn output(&self) -> PathBuf {
+    pub(crate) fn output(&self) -> PathBuf {
         self.0.join("output.log")
     }
 
     /// Returns the file with an agent's own event stream.
-    pub fn stream(&self) -> PathBuf {
+    pub(crate) fn stream(&self) -> PathBuf {
         self.0.join("stream.jsonl")
     }
 

@@ -16,7 +16,7 @@ use crate::util::error::OkOrLog;
 /// after its socket file was deleted.
 const CHECK_INTERVAL: Duration = Duration::from_millis(200);
 
-pub struct Worker {
+pub(crate) struct Worker {
     folder: TurnDir,
     link: Option<Link>,
     stopping: bool,
@@ -24,7 +24,7 @@ pub struct Worker {
     result: Option<Box<TurnResult>>,
 }
 
-pub enum Update {
+pub(crate) enum Update {
     Progress(TurnProgress),
     Ended(TurnResult),
 }
@@ -32,7 +32,7 @@ pub enum Update {
 impl Worker {
     /// Gives `spec` to the launcher on `link`. Returns `None` if that launcher has gone and has
     /// started nothing.
-    pub async fn start(mut link: Link, spec: WorkerSpec) -> io::Result<Option<Self>> {
+    pub(crate) async fn start(mut link: Link, spec: WorkerSpec) -> io::Result<Option<Self>> {
         let folder = TurnDir(spec.folder.clone());
         link.send(&Instruction::Prepare(Box::new(spec))).await.ok_or_log();
         match link.receive().await {
@@ -47,7 +47,7 @@ impl Worker {
 
     /// Finds a worker that is alive, or whose result is waiting. Returns `None` if no worker has
     /// started in `folder` and no launcher is about to start one.
-    pub async fn find(folder: TurnDir) -> Option<Self> {
+    pub(crate) async fn find(folder: TurnDir) -> Option<Self> {
         loop {
             let probe = folder.clone();
             // The lock is read first: without it, no launcher can still start a worker.
@@ -63,7 +63,7 @@ impl Worker {
 
     /// Waits for the next update. After `Ended`, no process of the worker is alive. It is safe to
     /// cancel.
-    pub async fn next(&mut self) -> Update {
+    pub(crate) async fn next(&mut self) -> Update {
         loop {
             if let Some(result) = &self.result {
                 return Update::Ended(*result.clone());
@@ -104,7 +104,7 @@ impl Worker {
     }
 
     /// Asks the launcher to end the worker. [`Worker::next`] then returns the result.
-    pub async fn stop(&mut self) {
+    pub(crate) async fn stop(&mut self) {
         self.stopping = true;
         if let Some(link) = &mut self.link {
             link.send(&Instruction::Stop).await.ok_or_log();
@@ -112,7 +112,7 @@ impl Worker {
     }
 
     /// Waits until the worker has ended. It is safe to cancel.
-    pub async fn wait(&mut self) -> TurnResult {
+    pub(crate) async fn wait(&mut self) -> TurnResult {
         loop {
             if let Update::Ended(result) = self.next().await {
                 return result;
@@ -121,7 +121,7 @@ impl Worker {
     }
 
     /// Ends the worker, and returns its result.
-    pub async fn end(&mut self) -> TurnResult {
+    pub(crate) async fn end(&mut self) -> TurnResult {
         self.stop().await;
         self.wait().await
     }

@@ -1,7 +1,7 @@
 //! Moving between blocking code and async code.
 
 /// Runs `future` to its end on this thread.
-pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.expect("the system has no file descriptors left for an event loop");
     let result = runtime.block_on(future);
@@ -11,11 +11,11 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 /// Runs `work` on another thread, so that the async thread stays free for signals and sockets.
-pub async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     join(tokio::task::spawn_blocking(work)).await
 }
 
 /// Waits for a task that is never aborted, and passes on its panic.
-pub async fn join<T>(task: tokio::task::JoinHandle<T>) -> T {
+pub(crate) async fn join<T>(task: tokio::task::JoinHandle<T>) -> T {
     task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

@@ -17,21 +17,21 @@ impl UserError {
         Self { message: message.into(), cause: None, hint: None, is_after_changes: false }
     }
 
-    pub fn caused_by(self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+    pub(crate) fn caused_by(self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self { cause: Some(cause.into()), ..self }
     }
 
     /// A hint that starts with a capital letter is shown as a sentence of its own.
-    pub fn hint(self, hint: impl Into<String>) -> Self {
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 
     /// Marks an error that came after the command had changed files, a journal or a worktree.
-    pub fn after_changes(error: impl Into<Self>) -> Self {
+    pub(crate) fn after_changes(error: impl Into<Self>) -> Self {
         Self { is_after_changes: true, ..error.into() }
     }
 
-    pub fn is_after_changes(&self) -> bool {
+    pub(crate) fn is_after_changes(&self) -> bool {
         self.is_after_changes
     }
 }
@@ -68,7 +68,7 @@ impl From<io::Error> for UserError {
     }
 }
 
-pub trait OkOrLog<T> {
+pub(crate) trait OkOrLog<T> {
     /// Like `ok`, but `ORCA_FLOW_LOG=debug` shows the error and the line that ignored it.
     fn ok_or_log(self) -> Option<T>;
 }

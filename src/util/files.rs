@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 
 /// Reads UTF-8 text, or text in the encoding that its byte order mark names.
 /// Fails if there are more than `limit` bytes.
-pub fn read_text(source: impl Read, limit: u64) -> io::Result<String> {
+pub(crate) fn read_text(source: impl Read, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     source.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
@@ -29,12 +29,12 @@ pub fn read_text(source: impl Read, limit: u64) -> io::Result<String> {
 }
 
 /// Reads a file as [`read_text`] does. An error reads `cannot read PATH: CAUSE`.
-pub fn read_text_file(path: &Path, limit: u64) -> io::Result<String> {
+pub(crate) fn read_text_file(path: &Path, limit: u64) -> io::Result<String> {
     read_text_file_unnamed(path, limit).map_err(|cause| with_path("read", path, &cause))
 }
 
 /// Like [`read_text_file`], for a caller whose own message names the file. An error is only the cause.
-pub fn read_text_file_unnamed(path: &Path, limit: u64) -> io::Result<String> {
+pub(crate) fn read_text_file_unnamed(path: &Path, limit: u64) -> io::Result<String> {
     read_text(File::open(path)?, limit)
 }
 
@@ -49,7 +49,7 @@ pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
 }
 
 /// Like [`write_atomic`], but waits for the disk, so that the file survives a power cut.
-pub fn write_durable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+pub(crate) fn write_durable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     let write = || {
         let file = write_temporary(path, content.as_ref())?;
         file.as_file().sync_all()?;
@@ -60,7 +60,7 @@ pub fn write_durable(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
 }
 
 /// Makes the names in `folder` survive a power cut. Windows cannot open a folder as a file.
-pub fn sync_folder(folder: &Path) -> io::Result<()> {
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) {
         File::open(folder)?.sync_all()?;
         tracing::debug!("synced {}", folder.display());
@@ -92,7 +92,7 @@ fn with_path(verb: &str, path: &Path, cause: &io::Error) -> io::Error {
 }
 
 /// Returns the SHA-256 of a stream, in hexadecimal.
-pub fn digest(mut source: impl Read) -> io::Result<String> {
+pub(crate) fn digest(mut source: impl Read) -> io::Result<String> {
     let mut hasher = Sha256::new();
     let mut buffer = [0; 32 * 1024];
     loop {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ureq::Agent;
 
 /// Returns a client that follows no redirect and treats every HTTP status as an answer.
-pub fn client(timeout: Duration) -> Agent {
+pub(crate) fn client(timeout: Duration) -> Agent {
     Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)

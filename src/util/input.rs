@@ -17,17 +17,17 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 static UNREAD: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 /// Returns whether the user can be asked.
-pub fn is_terminal() -> bool {
+pub(crate) fn is_terminal() -> bool {
     io::stdin().is_terminal()
 }
 
 /// Shows `prompt` and returns the trimmed answer, or `None` if nobody can answer.
-pub fn ask(prompt: &str) -> Option<String> {
+pub(crate) fn ask(prompt: &str) -> Option<String> {
     ask_while(prompt, || true)
 }
 
 /// Like [`ask`], but gives up when `wanted` returns false.
-pub fn ask_while(prompt: &str, wanted: impl Fn() -> bool) -> Option<String> {
+pub(crate) fn ask_while(prompt: &str, wanted: impl Fn() -> bool) -> Option<String> {
     if !is_terminal() {
         return piped(PIPE_TIMEOUT, |_| true);
     }
@@ -43,7 +43,7 @@ pub fn ask_while(prompt: &str, wanted: impl Fn() -> bool) -> Option<String> {
 
 /// Returns the next piped line if it arrives within `timeout` and `accepts` returns true for it. A
 /// line that is not accepted stays for the next question.
-pub fn piped(timeout: Duration, accepts: impl Fn(&str) -> bool) -> Option<String> {
+pub(crate) fn piped(timeout: Duration, accepts: impl Fn(&str) -> bool) -> Option<String> {
     let mut unread = unread();
     let whole = platform::read_line_within(&mut unread, timeout).ok_or_log()?;
     let line = text(&unread);
@@ -55,12 +55,12 @@ pub fn piped(timeout: Duration, accepts: impl Fn(&str) -> bool) -> Option<String
 }
 
 /// Returns whether `answer` is an explicit yes.
-pub fn is_yes(answer: &str) -> bool {
+pub(crate) fn is_yes(answer: &str) -> bool {
     ["y", "yes"].iter().any(|yes| answer.eq_ignore_ascii_case(yes))
 }
 
 /// Returns the words after the "no", if `answer` starts with a no.
-pub fn no_with(answer: &str) -> Option<&str> {
+pub(crate) fn no_with(answer: &str) -> Option<&str> {
     let is_break = |c: char| c.is_whitespace() || ",:;.".contains(c);
     let (word, rest) = answer.split_once(is_break).unwrap_or((answer, ""));
     let is_no = word.eq_ignore_ascii_case("n") || word.eq_ignore_ascii_case("no");

@@ -1,12 +1,12 @@
 //! Reads the list items, checkboxes and code fences of Markdown as people and agents write it.
 
 /// These bullets are not Markdown, but editors and agents write them. They need no space after them.
-pub const TYPOGRAPHIC_BULLETS: [char; 13] =
+pub(crate) const TYPOGRAPHIC_BULLETS: [char; 13] =
     ['•', '◦', '▪', '▫', '‣', '⁃', '·', '●', '○', '■', '□', '–', '—'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Checkbox {
+pub(crate) enum Checkbox {
     /// `[ ]` or `[]`
     Todo,
     /// `[~]`
@@ -15,7 +15,7 @@ pub enum Checkbox {
     Done,
 }
 
-pub struct ListItem<'a> {
+pub(crate) struct ListItem<'a> {
     /// The bullet, or the number with its punctuation.
     pub marker: &'a str,
     /// All that follows the marker, including a checkbox.
@@ -24,7 +24,7 @@ pub struct ListItem<'a> {
 
 /// Reads a line of a document that also holds prose. A line of prose may start with `(1)` or `-v`,
 /// so such a marker counts only before a checkbox.
-pub fn list_item(line: &str) -> Option<ListItem<'_>> {
+pub(crate) fn list_item(line: &str) -> Option<ListItem<'_>> {
     let (marker, rest) = split_marker(line.trim_start())?;
     let is_item = marker.starts_with(TYPOGRAPHIC_BULLETS)
         || checkbox(rest.trim_start()).is_some()
@@ -33,7 +33,7 @@ pub fn list_item(line: &str) -> Option<ListItem<'_>> {
 }
 
 /// Splits a bullet, `1.`, `1)` or `(1)` from the start of `text`.
-pub fn split_marker(text: &str) -> Option<(&str, &str)> {
+pub(crate) fn split_marker(text: &str) -> Option<(&str, &str)> {
     let number = text.strip_prefix('(').unwrap_or(text);
     let after_digits = number.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = if after_digits.len() < number.len() {
@@ -45,7 +45,7 @@ pub fn split_marker(text: &str) -> Option<(&str, &str)> {
 }
 
 /// Splits a checkbox from the start of `text`. A link such as `[x](url)` is not a checkbox.
-pub fn checkbox(text: &str) -> Option<(Checkbox, &str)> {
+pub(crate) fn checkbox(text: &str) -> Option<(Checkbox, &str)> {
     let (mark, rest) = text.strip_prefix('[')?.split_once(']')?;
     let checkbox = match mark.trim() {
         _ if rest.starts_with('(') => return None,
@@ -58,12 +58,12 @@ pub fn checkbox(text: &str) -> Option<(Checkbox, &str)> {
 }
 
 /// Like [`checkbox`], for text that may be code: `[]string` and `[x]y` have no checkbox.
-pub fn checkbox_word(text: &str) -> Option<(Checkbox, &str)> {
+pub(crate) fn checkbox_word(text: &str) -> Option<(Checkbox, &str)> {
     checkbox(text).filter(|(_, rest)| rest.is_empty() || rest.starts_with(char::is_whitespace))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum LineKind {
+pub(crate) enum LineKind {
     Prose,
     Fence,
     Code,
@@ -71,13 +71,13 @@ pub enum LineKind {
 
 /// Follows the code blocks of a document, one line at a time.
 #[derive(Default)]
-pub struct Fences {
+pub(crate) struct Fences {
     /// The backticks or tildes that opened the current code block.
     open: Option<String>,
 }
 
 impl Fences {
-    pub fn read(&mut self, line: &str) -> LineKind {
+    pub(crate) fn read(&mut self, line: &str) -> LineKind {
         let (marks, rest) = leading_run(line.trim());
         match &self.open {
             Some(open) if marks.starts_with(open) && rest.is_empty() => self.open = None,
@@ -90,13 +90,13 @@ impl Fences {
         LineKind::Fence
     }
 
-    pub fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.open.is_some()
     }
 }
 
 /// Splits `text` after the repeats of its first character.
-pub fn leading_run(text: &str) -> (&str, &str) {
+pub(crate) fn leading_run(text: &str) -> (&str, &str) {
     let rest = text.chars().next().map_or(text, |first| text.trim_start_matches(first));
     text.split_at(text.len() - rest.len())
 }

@@ -1,14 +1,14 @@
 //! Small jobs that many modules need. Nothing here knows about pipelines.
 
 #[macro_use]
-pub mod term;
+pub(crate) mod term;
 
-pub mod blocking;
-pub mod error;
+pub(crate) mod blocking;
+pub(crate) mod error;
 pub mod files;
-pub mod http;
-pub mod input;
-pub mod markdown;
-pub mod paths;
-pub mod redact;
-pub mod words;
+pub(crate) mod http;
+pub(crate) mod input;
+pub(crate) mod markdown;
+pub(crate) mod paths;
+pub(crate) mod redact;
+pub(crate) mod words;

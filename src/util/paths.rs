@@ -9,7 +9,7 @@ const MAX_NAME_BYTES: usize = 120;
 const MAX_PATH_BYTES: usize = 4 * MAX_NAME_BYTES;
 
 /// Returns why `name` cannot be the name of one file or folder on every system.
-pub fn flaw(name: &str) -> Option<&'static str> {
+pub(crate) fn flaw(name: &str) -> Option<&'static str> {
     let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
     let is_device = matches!(
         stem.as_bytes(),
@@ -35,7 +35,7 @@ pub fn flaw(name: &str) -> Option<&'static str> {
 
 /// Returns `path` with `/` separators and without empty or `.` parts, or the reason why it is not a
 /// relative path that stays inside its folder. The result is empty for the folder itself.
-pub fn relative(path: &str) -> Result<String, &'static str> {
+pub(crate) fn relative(path: &str) -> Result<String, &'static str> {
     if path.starts_with(['/', '\\']) || path.get(1..2) == Some(":") {
         return Err("it is absolute");
     }
@@ -48,7 +48,7 @@ pub fn relative(path: &str) -> Result<String, &'static str> {
 }
 
 /// Like [`relative`], but the path must also name something, and no part may have a [`flaw`].
-pub fn inside(path: &str) -> Result<String, &'static str> {
+pub(crate) fn inside(path: &str) -> Result<String, &'static str> {
     if path.starts_with("~/") {
         return Err("it is absolute");
     }
@@ -66,13 +66,13 @@ pub fn inside(path: &str) -> Result<String, &'static str> {
 }
 
 /// Returns a key that is equal for two names that are the same file on macOS or Windows.
-pub fn folded(name: &str) -> String {
+pub(crate) fn folded(name: &str) -> String {
     name.nfc().collect::<String>().to_lowercase()
 }
 
 /// Returns `path` with the symbolic links resolved in the part of it that exists.
 /// Fails if a link leads nowhere.
-pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(path);
     let missing = path.strip_prefix(existing).unwrap_or(Path::new(""));
     Ok(dunce::canonicalize(existing)?.iter().chain(missing).collect())
@@ -80,7 +80,7 @@ pub fn follow_links(path: &Path) -> io::Result<PathBuf> {
 
 /// Returns where `path` really is, relative to `root`, or `None` if that is outside `root`.
 /// The file does not have to exist.
-pub fn real_path_inside(root: &Path, path: &Path) -> io::Result<Option<PathBuf>> {
+pub(crate) fn real_path_inside(root: &Path, path: &Path) -> io::Result<Option<PathBuf>> {
     let real = follow_links(&root.join(path))?;
     let Ok(relative) = real.strip_prefix(follow_links(root)?) else { return Ok(None) };
     if relative.iter().any(|part| part == "..") {

@@ -9,7 +9,7 @@ use memchr::memmem;
 const MIN_SECRET_BYTES: usize = 8;
 
 /// Returns `text` with each `${env:NAME}` replaced by the result of `with(NAME)`.
-pub fn replace_references(text: &str, with: &mut impl FnMut(&str) -> String) -> String {
+pub(crate) fn replace_references(text: &str, with: &mut impl FnMut(&str) -> String) -> String {
     let mut pieces = text.split("${env:");
     let mut replaced = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -24,10 +24,10 @@ pub fn replace_references(text: &str, with: &mut impl FnMut(&str) -> String) -> 
 /// Each secret value with its reference. Longer values come first, because a value may contain
 /// another value.
 #[derive(Clone, Default)]
-pub struct Redactor(Vec<(String, String)>);
+pub(crate) struct Redactor(Vec<(String, String)>);
 
 impl Redactor {
-    pub fn new(
+    pub(crate) fn new(
         names: impl Iterator<Item = String>,
         mut value_of: impl FnMut(&str) -> String,
     ) -> Self {
@@ -39,7 +39,7 @@ impl Redactor {
         Self(pairs)
     }
 
-    pub fn hide(&self, text: &mut String) {
+    pub(crate) fn hide(&self, text: &mut String) {
         for (value, reference) in &self.0 {
             if text.contains(value) {
                 *text = text.replace(value, reference);
@@ -49,7 +49,7 @@ impl Redactor {
 
     /// Redacts the bytes that a stream has delivered so far. Returns how many of the bytes are safe
     /// to pass on; the remaining bytes may be the start of a secret.
-    pub fn hide_so_far(&self, text: &mut Vec<u8>) -> usize {
+    pub(crate) fn hide_so_far(&self, text: &mut Vec<u8>) -> usize {
         for (value, reference) in &self.0 {
             let mut from = 0;
             while let Some(offset) = memmem::find(&text[from..], value.as_bytes()) {

@@ -19,7 +19,7 @@ macro_rules! errln {
 }
 
 /// Returns `text` without escape sequences and control characters, except newlines and tabs.
-pub fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     console::strip_ansi_codes(text)
         .chars()
         .filter(|c| !c.is_control() || matches!(c, '\n' | '\t'))
@@ -27,7 +27,7 @@ pub fn plain(text: &str) -> String {
 }
 
 /// Returns `text` as one plain line of at most `max` characters.
-pub fn one_line(text: &str, max: usize) -> String {
+pub(crate) fn one_line(text: &str, max: usize) -> String {
     let plain = plain(text);
     let mut chars =
         plain.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Local};
 
 /// Formats milliseconds as `0.4s`, `12s`, `3m 05s` or `2h 10m`.
-pub fn duration(ms: i64) -> String {
+pub(crate) fn duration(ms: i64) -> String {
     let ms = ms.max(0);
     let seconds = ms / 1000;
     match seconds {
@@ -15,33 +15,33 @@ pub fn duration(ms: i64) -> String {
 }
 
 /// Formats milliseconds since 1970 as a local date and time.
-pub fn time(epoch_ms: i64) -> String {
+pub(crate) fn time(epoch_ms: i64) -> String {
     let time = DateTime::from_timestamp_millis(epoch_ms).unwrap_or_default();
     time.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
 }
 
 /// Formats a number as `1,234,567`.
-pub fn count(number: u64) -> String {
+pub(crate) fn count(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
 
 /// Returns `1 step`, `2 steps` and so on.
-pub fn plural(number: usize, noun: &str) -> String {
+pub(crate) fn plural(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Rounds to cents, except that less than a cent is not shown as zero.
-pub fn dollars(usd: f64) -> String {
+pub(crate) fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
 }
 
 /// Joins the items with commas.
-pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 /// Returns `text: note`, or only `text` if the note is empty.
-pub fn noted(text: impl Into<String>, note: &str) -> String {
+pub(crate) fn noted(text: impl Into<String>, note: &str) -> String {
     if note.is_empty() { text.into() } else { format!("{}: {note}", text.into()) }
 }
 

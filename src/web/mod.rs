@@ -25,18 +25,18 @@ const DESIGNER: Files = files!("designer/":
     "forms.css", "graph_panel.js", "header.js", "inputs.js", "inspector.js", "layout.css",
     "parts.js", "project.js", "run.js", "settings.js", "source.js", "state.js", "widgets.js");
 
-pub const DESIGNER_PAGE: &str = include_str!("designer/index.html");
+pub(crate) const DESIGNER_PAGE: &str = include_str!("designer/index.html");
 
 /// Returns the path and the text of each file that the designer's page may load.
-pub fn designer_files() -> Vec<(&'static str, &'static str)> {
+pub(crate) fn designer_files() -> Vec<(&'static str, &'static str)> {
     [SHARED, GRAPH, DESIGNER].concat()
 }
 
-pub fn status_page() -> String {
+pub(crate) fn status_page() -> String {
     bundle(&[SHARED, GRAPH, STATUS].concat())
 }
 
-pub fn batch_page() -> String {
+pub(crate) fn batch_page() -> String {
     bundle(&[SHARED, BATCH].concat())
 }
 

@@ -52,7 +52,7 @@ fn apply(files: &mut Files, change: &ArtifactChange) {
 }
 
 /// Returns the changes that turn `before` into `after`.
-pub fn changes_between(before: &Files, after: &Files) -> Vec<ArtifactChange> {
+pub(crate) fn changes_between(before: &Files, after: &Files) -> Vec<ArtifactChange> {
     let deleted = before.keys().filter(|path| !after.contains_key(*path));
     let written = after.keys().filter(|path| before.get(*path) != after.get(*path));
     let change =
@@ -88,7 +88,11 @@ pub(super) struct Artifacts {
 }
 
 impl Artifacts {
-    pub fn open(workspace: &Workspace, run: &RunDir, recorded: Option<Files>) -> Result<Self> {
+    pub(crate) fn open(
+        workspace: &Workspace,
+        run: &RunDir,
+        recorded: Option<Files>,
+    ) -> Result<Self> {
         Ok(Self {
             workspace: workspace.clone(),
             run: run.clone(),
@@ -100,7 +104,7 @@ impl Artifacts {
     }
 
     /// Stores the files that have changed since the last [`Artifacts::record`].
-    pub fn scan(&mut self) -> Result<Scan> {
+    pub(crate) fn scan(&mut self) -> Result<Scan> {
         let scan = self.scan_once()?;
         // The folder may have been wiped during the scan.
         if self.is_wiped() { self.scan_once() } else { Ok(scan) }
@@ -155,7 +159,7 @@ impl Artifacts {
     }
 
     /// Makes `scan` the state that the next scan compares with, and returns its changes.
-    pub fn record(&mut self, scan: Scan) -> Result<Vec<ArtifactChange>> {
+    pub(crate) fn record(&mut self, scan: Scan) -> Result<Vec<ArtifactChange>> {
         let digest_after_scan =
             |path: &String| match scan.changes.iter().find(|change| change.path == *path) {
                 Some(change) => change.digest.as_ref(),
@@ -200,7 +204,7 @@ impl Artifacts {
     }
 
     /// Puts back the missing files if the folder was wiped.
-    pub fn restore_wiped_artifacts(&self) -> Result<()> {
+    pub(crate) fn restore_wiped_artifacts(&self) -> Result<()> {
         if !self.is_wiped() {
             return Ok(());
         }
@@ -239,7 +243,7 @@ impl Artifacts {
     }
 
     /// Makes the folder hold `wanted`. Removes only files that the last checkpoint has stored.
-    pub fn restore(&self, wanted: &Files) -> Result<()> {
+    pub(crate) fn restore(&self, wanted: &Files) -> Result<()> {
         for (path, _) in self.recorded.iter().flatten() {
             if !wanted.contains_key(path) {
                 self.workspace.remove_artifact(&self.locate(path)?)?;
@@ -253,7 +257,7 @@ impl Artifacts {
         Ok(())
     }
 
-    pub fn set_aside(&mut self, artifact: &str, label: &str) -> Result<Option<PathBuf>> {
+    pub(crate) fn set_aside(&mut self, artifact: &str, label: &str) -> Result<Option<PathBuf>> {
         self.restore_wiped_artifacts()?;
         disk::make_parent(&self.locate(artifact)?)?;
         if let Some(digest) = self.recorded.as_ref().and_then(|files| files.get(artifact)) {

@@ -92,7 +92,7 @@ impl Checkpoints {
 
     /// Returns the present tree of the run's worktree or of a worker worktree. Records nothing, so
     /// it is safe while another process drives the run.
-    pub fn present_tree(&self, worktree: Option<&WorkerWorktree>) -> Result<TreeId> {
+    pub(crate) fn present_tree(&self, worktree: Option<&WorkerWorktree>) -> Result<TreeId> {
         self.new_snapshots(self.root_of(worktree))?.take()
     }
 
@@ -101,7 +101,7 @@ impl Checkpoints {
     }
 
     /// Puts the artifacts back if they were wiped. [`Checkpoints::take`] does this too.
-    pub fn restore_wiped_artifacts(&self) -> Result<()> {
+    pub(crate) fn restore_wiped_artifacts(&self) -> Result<()> {
         guard(&self.artifacts).restore_wiped_artifacts()
     }
 
@@ -117,7 +117,7 @@ impl Checkpoints {
     }
 
     /// Protects a tree from git's garbage collection until the run is pruned.
-    pub fn keep(&self, tree: TreeId) -> Result<TreeId> {
+    pub(crate) fn keep(&self, tree: TreeId) -> Result<TreeId> {
         guard(&self.refs).keep(&tree)?;
         Ok(tree)
     }

@@ -20,7 +20,7 @@ impl Checkpoints {
     }
 
     /// Returns the tree that the user's newest stash was made on, and the tree of that stash.
-    pub fn newest_stash(&self) -> Option<(TreeId, TreeId)> {
+    pub(crate) fn newest_stash(&self) -> Option<(TreeId, TreeId)> {
         Some((self.git.tree_of("refs/stash^").ok()?, self.git.tree_of("refs/stash").ok()?))
     }
 
@@ -29,7 +29,7 @@ impl Checkpoints {
     }
 
     /// Streams the difference into `out`. It is no error if `out` is a pipe that has been closed.
-    pub fn diff(
+    pub(crate) fn diff(
         &self,
         before: &TreeId,
         after: &TreeId,

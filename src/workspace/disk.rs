@@ -13,10 +13,10 @@ use crate::util::error::OkOrLog;
 use crate::util::files;
 
 /// The name of every unfinished file or folder starts with this.
-pub const TEMPORARY_PREFIX: &str = ".tmp-";
+pub(crate) const TEMPORARY_PREFIX: &str = ".tmp-";
 
 /// Turns the error for a missing file into `None`.
-pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub(crate) fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         other => other.map(Some),
@@ -24,27 +24,27 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// Returns whether anything is at `path`, including a broken link.
-pub fn exists(path: &Path) -> bool {
+pub(crate) fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-pub fn make_parent(path: &Path) -> io::Result<()> {
+pub(crate) fn make_parent(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)
 }
 
 /// Removes a file or a whole folder.
-pub fn remove(path: &Path) -> io::Result<()> {
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
     let is_dir = path.symlink_metadata().is_ok_and(|found| found.is_dir());
     optional(if is_dir { fs::remove_dir_all(path) } else { fs::remove_file(path) }).map(drop)
 }
 
-pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
     make_parent(to)?;
     fs::rename(from, to)
 }
 
 /// Lets `write` create a temporary file, which then replaces `to`. Nobody sees `to` half written.
-pub fn replace<E: From<io::Error>>(
+pub(crate) fn replace<E: From<io::Error>>(
     to: &Path,
     write: impl FnOnce(&Path) -> Result<(), E>,
 ) -> Result<(), E> {
@@ -57,33 +57,33 @@ pub fn replace<E: From<io::Error>>(
     replaced
 }
 
-pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     replace(to, |temporary| fs::copy(from, temporary).map(drop))
 }
 
-pub fn temporary_name() -> String {
+pub(crate) fn temporary_name() -> String {
     format!("{TEMPORARY_PREFIX}{}", uuid::Uuid::new_v4().simple())
 }
 
 /// Returns `None` if the file cannot be read.
-pub fn digest(path: &Path) -> Option<String> {
+pub(crate) fn digest(path: &Path) -> Option<String> {
     optional(File::open(path).and_then(files::digest)).ok_or_log()?
 }
 
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
     let Some(bytes) = optional(fs::read(path))? else { return Ok(None) };
     serde_json::from_slice(&bytes)
         .map_err(|cause| io::Error::other(format!("{}: {cause}", path.display())))
 }
 
 /// Writes a file whose content may be lost in a power cut.
-pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     make_parent(path)?;
     files::write_atomic(path, serde_json::to_vec(value)?)
 }
 
 /// Writes a file that `resume` needs, and so must survive a power cut as the journal does.
-pub fn write_durable_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+pub(crate) fn write_durable_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     make_parent(path)?;
     files::write_durable(path, serde_json::to_vec(value)?)?;
     tracing::debug!("synced {}", path.display());
@@ -91,14 +91,14 @@ pub fn write_durable_json(path: &Path, value: &impl Serialize) -> io::Result<()>
 }
 
 /// Lists the names in a folder.
-pub fn names(folder: &Path) -> io::Result<Vec<String>> {
+pub(crate) fn names(folder: &Path) -> io::Result<Vec<String>> {
     let entries = optional(fs::read_dir(folder))?.into_iter().flatten();
     Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect())
 }
 
 /// Lists the regular files under `folder` by their `/`-separated paths. Leaves out temporary
 /// files, what cannot be read, and the top-level names for which `skip` returns true.
-pub fn files_in(folder: &Path, skip: impl Fn(&str) -> bool) -> Vec<(String, Metadata)> {
+pub(crate) fn files_in(folder: &Path, skip: impl Fn(&str) -> bool) -> Vec<(String, Metadata)> {
     let mut files = Vec::new();
     let mut prefixes = vec![String::new()];
     while let Some(prefix) = prefixes.pop() {
@@ -119,14 +119,14 @@ pub fn files_in(folder: &Path, skip: impl Fn(&str) -> bool) -> Vec<(String, Meta
 }
 
 /// Returns a relative path with `/` separators, or `None` if it is not UTF-8.
-pub fn with_slashes(path: &Path) -> Option<String> {
+pub(crate) fn with_slashes(path: &Path) -> Option<String> {
     let parts: Option<Vec<&str>> = path.iter().map(|part| part.to_str()).collect();
     Some(parts?.join("/"))
 }
 
 /// Encodes `name` so that every system accepts it as a file name, and git as part of a ref.
 /// Different names give different results.
-pub fn safe_name(name: &str) -> String {
+pub(crate) fn safe_name(name: &str) -> String {
     let mut safe = String::new();
     for (index, c) in name.char_indices() {
         let rest = &name[index + c.len_utf8()..];
@@ -141,6 +141,6 @@ pub fn safe_name(name: &str) -> String {
 }
 
 /// Locks a mutex, even if a thread has panicked while holding it.
-pub fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -27,7 +27,7 @@ const TIME_OF_COPIES: Duration = Duration::from_secs(500_000_000);
 impl Checkpoints {
     /// Copies the ignored files of the run's worktree to a worker worktree. The `excluded` paths
     /// are relative to the run's worktree. A second call does no harm.
-    pub fn copy_ignored_files(
+    pub(crate) fn copy_ignored_files(
         &self,
         worktree: &WorkerWorktree,
         excluded: &[PathBuf],

@@ -35,25 +35,25 @@ impl Workspace {
     }
 
     /// Returns the same worktree with another artifacts folder.
-    pub fn with_artifacts_dir(&self, artifacts_dir: &str) -> Result<Self> {
+    pub(crate) fn with_artifacts_dir(&self, artifacts_dir: &str) -> Result<Self> {
         let artifacts_dir = paths::inside(artifacts_dir).map_err(|_| not_inside(artifacts_dir))?;
         Ok(Self { artifacts_dir, ..self.clone() })
     }
 
-    pub fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         &self.root
     }
 
     /// Returns the folder relative to the root, with `/` separators.
-    pub fn artifacts_dir(&self) -> &str {
+    pub(crate) fn artifacts_dir(&self) -> &str {
         &self.artifacts_dir
     }
 
-    pub fn artifacts_path(&self) -> PathBuf {
+    pub(crate) fn artifacts_path(&self) -> PathBuf {
         self.artifacts_dir.split('/').fold(self.root.clone(), |path, part| path.join(part))
     }
 
-    pub fn is_git(&self) -> bool {
+    pub(crate) fn is_git(&self) -> bool {
         self.repo.is_some()
     }
 
@@ -68,7 +68,7 @@ impl Workspace {
     }
 
     /// Returns the folders that a commit here writes to.
-    pub fn git_dirs(&self) -> Vec<PathBuf> {
+    pub(crate) fn git_dirs(&self) -> Vec<PathBuf> {
         let dirs = self.repo.iter().flat_map(|repo| [repo.own.clone(), repo.common.clone()]);
         dirs.take(if self.is_linked() { 2 } else { 1 }).collect()
     }
@@ -79,12 +79,12 @@ impl Workspace {
     }
 
     /// Returns the branch that is checked out.
-    pub fn branch(&self) -> Option<String> {
+    pub(crate) fn branch(&self) -> Option<String> {
         if self.is_git() { self.git().current_branch() } else { None }
     }
 
     /// Returns the folder that holds the runs of every worktree. `git clean` does not delete it.
-    pub fn state_dir(&self) -> PathBuf {
+    pub(crate) fn state_dir(&self) -> PathBuf {
         match &self.repo {
             Some(repo) => repo.common.join("orca-flow"),
             None => self.artifacts_path().join(STATE_OUTSIDE_GIT),
@@ -92,7 +92,7 @@ impl Workspace {
     }
 
     /// Returns this worktree's own folder in [`Workspace::state_dir`].
-    pub fn private_dir(&self) -> PathBuf {
+    pub(crate) fn private_dir(&self) -> PathBuf {
         self.private_dir_of(&self.root)
     }
 

@@ -22,7 +22,7 @@ const TIME_MARGIN: Duration = Duration::from_secs(2);
 pub const VIEWER_SCRIPT: &str = "window.__ARTIFACTS=window.__ARTIFACTS||{};";
 
 /// Returns whether `file` is a script for the kit's viewer. Such a script is not an artifact.
-pub fn is_viewer_script(file: &Path) -> bool {
+pub(crate) fn is_viewer_script(file: &Path) -> bool {
     let mut start = [0; VIEWER_SCRIPT.len()];
     file.extension().is_some_and(|extension| extension == "js")
         && file.is_file()
@@ -133,7 +133,7 @@ impl Workspace {
     }
 
     /// Deletes an archived run of the kit.
-    pub fn prune_kit(&self, run: &KitRun) -> Result<()> {
+    pub(crate) fn prune_kit(&self, run: &KitRun) -> Result<()> {
         let Some(id) = &run.id else { return Ok(()) };
         disk::remove(&self.backup_path().join(id))?;
         Ok(disk::remove(&run.path)?)

@@ -130,7 +130,7 @@ impl Workspace {
 pub(super) struct FileLock(File);
 
 impl FileLock {
-    pub fn wait(path: &Path) -> io::Result<Self> {
+    pub(crate) fn wait(path: &Path) -> io::Result<Self> {
         let file = Self::open(path)?;
         file.lock()?;
         Ok(Self(file))

@@ -10,7 +10,7 @@ use crate::git::Git;
 
 impl Workspace {
     /// Returns why `run` must not be pruned, if there is a reason.
-    pub fn in_use(&self, run: &RunDir) -> Result<Option<&'static str>> {
+    pub(crate) fn in_use(&self, run: &RunDir) -> Result<Option<&'static str>> {
         let Ok(worktree) = run.worktree() else { return Ok(None) };
         let current = self.current_run_in(&worktree);
         Ok(if self.coordinator_alive(run) || self.workers_alive(run) {
@@ -26,7 +26,7 @@ impl Workspace {
 
     /// Deletes the journals, logs, checkpoints and archives of those `runs` that are not in use,
     /// and returns those runs. Worktrees and branches stay.
-    pub fn prune<'a>(&self, runs: &'a [RunDir]) -> Result<Vec<&'a RunDir>> {
+    pub(crate) fn prune<'a>(&self, runs: &'a [RunDir]) -> Result<Vec<&'a RunDir>> {
         let mut pruned = Vec::new();
         for run in runs {
             if self.in_use(run)?.is_none() {

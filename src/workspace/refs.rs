@@ -13,12 +13,12 @@ pub(super) struct RunRefs {
 }
 
 impl RunRefs {
-    pub fn new(git: Git, run_id: &str) -> Self {
+    pub(crate) fn new(git: Git, run_id: &str) -> Self {
         let prefix = format!("{NAMESPACE}/{run_id}");
         Self { writer: RefWriter::new(git), prefix, kept: HashSet::new() }
     }
 
-    pub fn keep(&mut self, tree: &TreeId) -> Result<()> {
+    pub(crate) fn keep(&mut self, tree: &TreeId) -> Result<()> {
         if !self.kept.contains(tree) {
             self.writer.set(&format!("{}/trees/{tree}", self.prefix), tree.as_str())?;
             self.kept.insert(tree.clone());
@@ -27,7 +27,7 @@ impl RunRefs {
     }
 
     /// Points the run's ref `name` at `commit`, and returns the ref's full name.
-    pub fn set(&mut self, name: &str, commit: &CommitId) -> Result<String> {
+    pub(crate) fn set(&mut self, name: &str, commit: &CommitId) -> Result<String> {
         let name = format!("{}/{name}", self.prefix);
         self.writer.set(&name, commit.as_str())?;
         Ok(name)

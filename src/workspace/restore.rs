@@ -16,7 +16,7 @@ pub enum Applied {
 
 impl Checkpoints {
     /// Returns the present tree, with any ignored file that restoring `tree` would overwrite.
-    pub fn tree_before_restoring(&self, tree: &TreeId) -> Result<TreeId> {
+    pub(crate) fn tree_before_restoring(&self, tree: &TreeId) -> Result<TreeId> {
         let _main = self.lock_main()?;
         self.keep(self.new_snapshots(self.workspace.root())?.take_before_switch_to(tree)?)
     }

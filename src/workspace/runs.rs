@@ -34,7 +34,7 @@ pub struct RunDir {
 
 /// Where a run works.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunLocation {
+pub(crate) struct RunLocation {
     pub worktree: PathBuf,
     pub artifacts_dir: String,
 }
@@ -49,11 +49,11 @@ impl RunDir {
     }
 
     /// Returns the folder of an attempt, without creating it.
-    pub fn attempt(&self, unit: &UnitId, number: u32) -> PathBuf {
+    pub(crate) fn attempt(&self, unit: &UnitId, number: u32) -> PathBuf {
         self.path.join("attempts").join(disk::safe_name(&format!("{unit}-{number}")))
     }
 
-    pub fn place(&self) -> Result<RunLocation> {
+    pub(crate) fn place(&self) -> Result<RunLocation> {
         let file = self.path.join(LOCATION);
         Ok(disk::read_json(&file)?
             .ok_or_else(|| error_about(&file, io::ErrorKind::NotFound.into()))?)
@@ -70,12 +70,12 @@ pub(super) fn number(id: &str) -> Option<u64> {
 }
 
 impl Workspace {
-    pub fn run_dir(&self, id: String) -> RunDir {
+    pub(crate) fn run_dir(&self, id: String) -> RunDir {
         RunDir { path: self.state_dir().join("runs").join(&id), id }
     }
 
     /// Returns the folder of archived artifacts.
-    pub fn history_path(&self) -> PathBuf {
+    pub(crate) fn history_path(&self) -> PathBuf {
         self.artifacts_path().join("runs")
     }
 
@@ -126,7 +126,7 @@ impl Workspace {
     }
 
     /// Works like [`Workspace::current_run`], for any worktree of the repository.
-    pub fn current_run_in(&self, root: &Path) -> Option<RunDir> {
+    pub(crate) fn current_run_in(&self, root: &Path) -> Option<RunDir> {
         self.run_named_in(&self.private_dir_of(root).join(CURRENT))
     }
 
@@ -167,7 +167,7 @@ impl Workspace {
     }
 
     /// Returns the workspace that `run` works in, which may be another worktree.
-    pub fn workspace_of(&self, run: &RunDir) -> Result<Workspace> {
+    pub(crate) fn workspace_of(&self, run: &RunDir) -> Result<Workspace> {
         let RunLocation { worktree, artifacts_dir } = run.place()?;
         if worktree == self.root() {
             return self.with_artifacts_dir(&artifacts_dir);

@@ -48,7 +48,7 @@ pub(super) struct Snapshots {
 
 impl Snapshots {
     /// The private index is created in the run's folder when it is first needed.
-    pub fn new(git: &Git, dirs: GitDirs, workspace: &Workspace, run: &RunDir) -> Self {
+    pub(crate) fn new(git: &Git, dirs: GitDirs, workspace: &Workspace, run: &RunDir) -> Self {
         let index = run.path.join(disk::temporary_name());
         Self {
             git: git.with_index(&index),
@@ -63,7 +63,7 @@ impl Snapshots {
     }
 
     /// Returns the tree of all tracked files, and of all other files that are not ignored.
-    pub fn take(&mut self) -> Result<TreeId> {
+    pub(crate) fn take(&mut self) -> Result<TreeId> {
         let mut tries = 1;
         loop {
             let result = self.try_take();
@@ -127,7 +127,7 @@ impl Snapshots {
     }
 
     /// Returns the present tree, with the ignored files that a switch to `target` would overwrite.
-    pub fn take_before_switch_to(&mut self, target: &TreeId) -> Result<TreeId> {
+    pub(crate) fn take_before_switch_to(&mut self, target: &TreeId) -> Result<TreeId> {
         let tree = self.take()?;
         let root = self.git.dir();
         let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|found| !found.is_dir());
@@ -152,13 +152,13 @@ impl Snapshots {
 
     /// Changes the files from `from`, which is the last snapshot, to `to`. If one of those files
     /// has changed since the snapshot, git fails before it writes anything.
-    pub fn switch_files(&mut self, from: &TreeId, to: &TreeId) -> Result<()> {
+    pub(crate) fn switch_files(&mut self, from: &TreeId, to: &TreeId) -> Result<()> {
         self.copied_from = None;
         Ok(self.git.switch_files(from, to)?)
     }
 
     /// Returns the commit that is checked out.
-    pub fn head(&self) -> Option<CommitId> {
+    pub(crate) fn head(&self) -> Option<CommitId> {
         // Reading files nearly always works, and one more process would double a checkpoint's cost.
         self.dirs.read_head().or_else(|| self.git.head().ok())
     }

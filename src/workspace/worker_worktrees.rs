@@ -48,13 +48,13 @@ pub(super) struct WorktreeRecord {
 }
 
 impl WorktreeRecord {
-    pub fn new(worktree: WorkerWorktree) -> Self {
+    pub(crate) fn new(worktree: WorkerWorktree) -> Self {
         let (conflicts, copies) = (Vec::new(), Vec::new());
         Self { worktree, merged: None, conflicts, copies, removed: false, saved: None }
     }
 
     /// Returns the tree that the unmerged work is measured from.
-    pub fn base(&self) -> &TreeId {
+    pub(crate) fn base(&self) -> &TreeId {
         self.merged.as_ref().unwrap_or(&self.worktree.base)
     }
 }

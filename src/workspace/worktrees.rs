@@ -18,7 +18,7 @@ const MAX_LISTED: usize = 8;
 pub(super) const TIME_IN_NAMES: &str = "%Y%m%d-%H%M%S";
 
 /// Returns `flow-<slug>-<time>`, the name of a run's worktree and branch.
-pub fn run_name(objective: &str, now: DateTime<Local>) -> String {
+pub(crate) fn run_name(objective: &str, now: DateTime<Local>) -> String {
     let letters = objective.nfd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_lowercase);
     let mut slug = String::new();
     for c in letters.map(|c| if c == 'đ' { 'd' } else { c }) {

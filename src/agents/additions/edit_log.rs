@@ -51,20 +51,20 @@ fn create_locked(path: &Path) -> Result<File> {
 }
 
 impl<'a> McpEditLog<'a> {
-    pub fn open(worktree: &'a Path, folder: &'a Path) -> Result<Self> {
+    pub(crate) fn open(worktree: &'a Path, folder: &'a Path) -> Result<Self> {
         fs::create_dir_all(folder)?;
         let lock = create_locked(&folder.join("agent-files.lock"))?;
         Ok(Self { worktree, folder, entries: read(folder)?, _lock: lock })
     }
 
     /// Returns a name for a new turn, and the locked file that shows that the turn is alive.
-    pub fn register_turn(&self) -> Result<(String, File)> {
+    pub(crate) fn register_turn(&self) -> Result<(String, File)> {
         let name = format!("holder-{}", uuid::Uuid::new_v4().simple());
         let file = create_locked(&self.folder.join(&name))?;
         Ok((name, file))
     }
 
-    pub fn add(&mut self, holder: &str, file: &str, servers: Fields) -> Result<()> {
+    pub(crate) fn add(&mut self, holder: &str, file: &str, servers: Fields) -> Result<()> {
         let relative = resolve(self.worktree, file)?;
         let path = self.worktree.join(&relative);
         let file = path_text(&relative).replace('\\', "/");
@@ -98,7 +98,7 @@ impl<'a> McpEditLog<'a> {
     }
 
     /// Removes every server that no live turn needs.
-    pub fn remove_unused_servers(&mut self) -> Result<()> {
+    pub(crate) fn remove_unused_servers(&mut self) -> Result<()> {
         let mut alive = BTreeSet::new();
         for found in fs::read_dir(self.folder)?.flatten() {
             let name = found.file_name().to_string_lossy().into_owned();

@@ -22,7 +22,7 @@ pub(super) enum Hiding {
 }
 
 impl Hiding {
-    pub fn choose(worktree: &Path, file: &str) -> git::Result<Self> {
+    pub(crate) fn choose(worktree: &Path, file: &str) -> git::Result<Self> {
         let git = Git::new(worktree);
         Ok(match git.tracking_of(file)? {
             Tracking::SkippedOrUnmerged => Self::Nothing,
@@ -36,7 +36,7 @@ impl Hiding {
         })
     }
 
-    pub fn hide(&self, worktree: &Path, file: &str) -> Result<()> {
+    pub(crate) fn hide(&self, worktree: &Path, file: &str) -> Result<()> {
         match self {
             Self::Nothing => Ok(()),
             Self::SkipWorktree => update_index(worktree, file, Git::set_skip_worktree),
@@ -44,7 +44,7 @@ impl Hiding {
         }
     }
 
-    pub fn undo(&self, worktree: &Path, file: &str) -> Result<()> {
+    pub(crate) fn undo(&self, worktree: &Path, file: &str) -> Result<()> {
         match self {
             Self::Nothing => Ok(()),
             Self::SkipWorktree => update_index(worktree, file, Git::clear_skip_worktree),

@@ -26,7 +26,7 @@ pub(super) struct AddedServers {
 
 impl AddedServers {
     /// Adds `servers` to `mcpServers` in `file`, a path from the worktree's root.
-    pub fn new(request: &Request, file: &str, servers: Fields) -> Result<Self> {
+    pub(crate) fn new(request: &Request, file: &str, servers: Fields) -> Result<Self> {
         let mut added_servers = Self {
             worktree: request.cwd.clone(),
             log_dir: request.edit_log_dir.clone(),
@@ -58,7 +58,7 @@ impl Drop for AddedServers {
 }
 
 /// Removes what crashed turns added to the worktree, and what the Node kit left there.
-pub fn remove_leftovers(worktree: &Path, log_dir: &Path) -> Result<()> {
+pub(crate) fn remove_leftovers(worktree: &Path, log_dir: &Path) -> Result<()> {
     if !added_files(log_dir).is_empty() {
         McpEditLog::open(worktree, log_dir)?.remove_unused_servers()?;
     }
@@ -66,7 +66,7 @@ pub fn remove_leftovers(worktree: &Path, log_dir: &Path) -> Result<()> {
 }
 
 /// Returns the files that hold added servers, relative to the worktree.
-pub fn added_files(log_dir: &Path) -> Vec<PathBuf> {
+pub(crate) fn added_files(log_dir: &Path) -> Vec<PathBuf> {
     edit_log::read(log_dir).ok_or_log().unwrap_or_default().into_keys().map(PathBuf::from).collect()
 }
 

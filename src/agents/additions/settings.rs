@@ -34,7 +34,7 @@ pub(super) struct SettingsFile<'a> {
 }
 
 impl<'a> SettingsFile<'a> {
-    pub fn parse(path: &'a Path, text: Option<&str>) -> Result<Self> {
+    pub(crate) fn parse(path: &'a Path, text: Option<&str>) -> Result<Self> {
         let refuse = |why: String| {
             UserError::new(format!("{} is not a JSON object ({why})", path.display()))
                 .hint("correct it and try again")
@@ -48,32 +48,32 @@ impl<'a> SettingsFile<'a> {
     }
 
     /// Returns the entries of the map under `key`.
-    pub fn entries(&self, key: &str) -> serde_json::Map<String, Value> {
+    pub(crate) fn entries(&self, key: &str) -> serde_json::Map<String, Value> {
         let map = self.object.object_value(key).and_then(|map| map.to_serde_value());
         map.and_then(|map| map.as_object().cloned()).unwrap_or_default()
     }
 
-    pub fn names(&self, key: &str) -> Vec<String> {
+    pub(crate) fn names(&self, key: &str) -> Vec<String> {
         self.entries(key).into_iter().map(|(name, _)| name).collect()
     }
 
-    pub fn set(&self, key: &str, name: &str, value: &Value) {
+    pub(crate) fn set(&self, key: &str, name: &str, value: &Value) {
         self.remove(key, name);
         self.object.object_value_or_set(key).append(name, to_cst(value));
     }
 
-    pub fn remove(&self, key: &str, name: &str) {
+    pub(crate) fn remove(&self, key: &str, name: &str) {
         if let Some(entry) = self.object.object_value(key).and_then(|map| map.get(name)) {
             entry.remove();
         }
     }
 
-    pub fn write(&self) -> Result<()> {
+    pub(crate) fn write(&self) -> Result<()> {
         write_or_remove(self.path, Some(&self.root.to_string()))
     }
 
     /// Writes the settings, or the exact `original` text if nobody else has changed anything.
-    pub fn write_or_restore(&self, key: &str, original: Option<&str>) -> Result<()> {
+    pub(crate) fn write_or_restore(&self, key: &str, original: Option<&str>) -> Result<()> {
         let before = Self::parse(self.path, original)?;
         if before.object.get(key).is_none()
             && self.entries(key).is_empty()

@@ -7,7 +7,7 @@ use crate::agents::failure::Failure;
 use crate::agents::stream_state::StreamState;
 use crate::model::Usage;
 
-pub fn event(event: &Value, state: &mut StreamState) -> Option<String> {
+pub(crate) fn event(event: &Value, state: &mut StreamState) -> Option<String> {
     state.saw_session(text(event, "/session_id"));
     match (text(event, "/type"), text(event, "/subtype")) {
         ("assistant", _) => {

@@ -11,7 +11,7 @@ use crate::model::Ending;
 use crate::util::term;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Obstacle {
+pub(crate) enum Obstacle {
     /// The agent waits for a person. The text describes the dialog.
     Dialog(String),
     Failure(Ending),
@@ -23,7 +23,7 @@ const CURSORS: [char; 4] = ['❯', '›', '●', '>'];
 const SPEECH_MARKS: [char; 4] = ['⏺', '●', '•', '✦'];
 
 /// Returns what keeps the agent from working, if its screen shows anything.
-pub fn read(screen: &[String]) -> Option<Obstacle> {
+pub(crate) fn read(screen: &[String]) -> Option<Obstacle> {
     let shown = screen.iter().rev().map(|line| without_frame(line)).filter(|line| !line.is_empty());
     let mut lines: Vec<String> = shown.take(30).collect();
     lines.reverse();
@@ -32,7 +32,7 @@ pub fn read(screen: &[String]) -> Option<Obstacle> {
 }
 
 /// Describes what a person must deal with before the agent with this screen can continue.
-pub fn dialog_on(screen: &str) -> Option<String> {
+pub(crate) fn dialog_on(screen: &str) -> Option<String> {
     match read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())? {
         Obstacle::Dialog(description) => Some(description),
         Obstacle::Failure(_) => Some("a login or a usage limit".into()),

@@ -42,7 +42,7 @@ fn with_options(mut properties: Value) -> Value {
 
 /// Parses the text, or returns `None` if the text is a list of lines. A broken JSON5 file is never
 /// read as lines, because each line would become a paid run.
-pub fn tree(text: &str, origin: &str) -> Option<Result<Node, Diagnostic>> {
+pub(crate) fn tree(text: &str, origin: &str) -> Option<Result<Node, Diagnostic>> {
     let name = origin.to_lowercase();
     let has_json_name = [".json", ".json5", ".jsonc"].iter().any(|end| name.ends_with(end));
     let mut content =
@@ -68,7 +68,7 @@ pub fn tree(text: &str, origin: &str) -> Option<Result<Node, Diagnostic>> {
     }
 }
 
-pub fn read(root: &Node, problems: &mut Problems) -> (Options, Vec<Draft>) {
+pub(crate) fn read(root: &Node, problems: &mut Problems) -> (Options, Vec<Draft>) {
     if matches!(root.kind, NodeKind::Object(_)) {
         problems.extend(shape::errors(root, &TOP_SCHEMA));
     }

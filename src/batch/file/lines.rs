@@ -10,7 +10,7 @@ const AFTER_ISSUE_FIX: &str = "unindent it for a run of its own, or begin it wit
 
 /// Returns the entries. A line that is indented under a bullet is not an entry, because a wrapped
 /// line or a detail must not become a paid run.
-pub fn read(text: &str, problems: &mut Problems) -> Vec<Draft> {
+pub(crate) fn read(text: &str, problems: &mut Problems) -> Vec<Draft> {
     let (mut drafts, mut start, mut is_commented) = (Vec::<Draft>::new(), 0, false);
     // The indent of the last bullet, and whether that bullet is an entry.
     let mut bullet: Option<(usize, bool)> = None;
@@ -50,7 +50,7 @@ fn indent_of(line: &str) -> usize {
 }
 
 /// Returns whether the line is a comment, a heading or a code fence. `#12` begins an entry.
-pub fn is_comment(line: &str) -> bool {
+pub(crate) fn is_comment(line: &str) -> bool {
     let is_number = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
     line.starts_with("//")
         || line.starts_with("```")

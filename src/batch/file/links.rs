@@ -10,7 +10,7 @@ use crate::batch::remote::Machine;
 use crate::config::{quoted, spelling};
 use crate::model::graph::Graph;
 
-pub fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problems) -> Vec<Entry> {
+pub(crate) fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problems) -> Vec<Entry> {
     for draft in &mut drafts {
         for (name, _) in draft.name.iter_mut().chain(&mut draft.after) {
             *name = name.nfc().collect();

@@ -22,7 +22,7 @@ const MAX_ENTRIES: usize = 1000;
 const MAX_PROBLEMS: usize = 100;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct BatchFile {
+pub(crate) struct BatchFile {
     /// The defaults for all entries.
     pub options: Options,
     pub entries: Vec<Entry>,
@@ -30,7 +30,7 @@ pub struct BatchFile {
 
 /// The values of `--config`, `--agent` and `--enable` for a run.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Options {
+pub(crate) struct Options {
     pub config: Option<String>,
     pub agents: Vec<String>,
     pub enable: Vec<String>,
@@ -38,7 +38,7 @@ pub struct Options {
 
 impl Options {
     /// Returns these options combined with `over`, which takes priority.
-    pub fn with(&self, over: &Self) -> Self {
+    pub(crate) fn with(&self, over: &Self) -> Self {
         Self {
             config: over.config.clone().or(self.config.clone()),
             agents: [&self.agents[..], &over.agents].concat(),
@@ -48,7 +48,7 @@ impl Options {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Subject {
+pub(crate) enum Subject {
     Objective(String),
     Issue(u64),
 }
@@ -61,7 +61,7 @@ impl Subject {
         number.map_or_else(|| Self::Objective(text.into()), Self::Issue)
     }
 
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         match self {
             Self::Objective(text) => text.clone(),
             Self::Issue(number) => format!("#{number}"),
@@ -69,7 +69,7 @@ impl Subject {
     }
 
     /// Returns a digest that ignores spacing and how accents are encoded.
-    pub fn digest(&self) -> String {
+    pub(crate) fn digest(&self) -> String {
         let text: String = self.text().nfc().collect();
         let words: Vec<&str> = text.split_whitespace().collect();
         files::digest(words.join(" ").as_bytes()).unwrap_or_default()
@@ -77,7 +77,7 @@ impl Subject {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub line: usize,
     pub name: Option<String>,
     pub subject: Subject,
@@ -126,12 +126,12 @@ impl Problems {
     }
 }
 
-pub fn load(path: &Path) -> Result<BatchFile, UserError> {
+pub(crate) fn load(path: &Path) -> Result<BatchFile, UserError> {
     parse(&files::read_text_file(path, MAX_BYTES)?, &path.display().to_string())
 }
 
 /// Parses the text of the file that is named `origin`.
-pub fn parse(text: &str, origin: &str) -> Result<BatchFile, UserError> {
+pub(crate) fn parse(text: &str, origin: &str) -> Result<BatchFile, UserError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut problems = Problems::default();
     let (options, drafts) = match json5::tree(&text, origin) {

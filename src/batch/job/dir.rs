@@ -24,7 +24,7 @@ const ERROR: &str = "refusal";
 const CANCELLED: &str = "stop";
 
 #[derive(Clone)]
-pub struct JobDir {
+pub(crate) struct JobDir {
     pub(super) here: Workspace,
     folder: PathBuf,
 }
@@ -37,7 +37,7 @@ pub(super) struct JobLock {
 
 impl JobDir {
     /// Changes nothing.
-    pub fn of(here: &Workspace, id: &JobId) -> Self {
+    pub(crate) fn of(here: &Workspace, id: &JobId) -> Self {
         Self { folder: here.state_dir().join(JOBS_FOLDER).join(id.as_str()), here: here.clone() }
     }
 
@@ -65,7 +65,7 @@ impl JobDir {
         Ok(JobLock { _file: file, waited })
     }
 
-    pub fn is_locked(&self) -> bool {
+    pub(crate) fn is_locked(&self) -> bool {
         let Ok(file) = std::fs::File::open(self.folder.join(LOCK)) else { return false };
         let tried = file.try_lock();
         // Closing is not enough: a child that is being started has a copy of the descriptor.

@@ -10,11 +10,11 @@ mod result_commit;
 mod summary;
 mod watch;
 
-pub use dir::JobDir;
-pub use perform::perform;
-pub use request::{JobId, JobPipeline, JobRequest, JobStart, PackedConfig, ResumePolicy};
-pub use result_commit::result_branch;
-pub use summary::{Command, JobProblem, JobProgress, Need, RunSummary};
-pub use watch::{JobWatcher, follow};
+pub(crate) use dir::JobDir;
+pub(crate) use perform::perform;
+pub(crate) use request::{JobId, JobPipeline, JobRequest, JobStart, PackedConfig, ResumePolicy};
+pub(crate) use result_commit::result_branch;
+pub(crate) use summary::{Command, JobProblem, JobProgress, RunSummary};
+pub(crate) use watch::{JobWatcher, follow};
 
 use super::Result;

@@ -16,7 +16,7 @@ use crate::workspace::{RunDir, Workspace};
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Returns how the run ended, or `None` if there was nothing to do.
-pub fn perform(here: &Workspace, id: &JobId) -> Result<Option<RunOutcome>> {
+pub(crate) fn perform(here: &Workspace, id: &JobId) -> Result<Option<RunOutcome>> {
     let dir = JobDir::of(here, id);
     let lock = dir.lock()?;
     let request = dir.request()?;

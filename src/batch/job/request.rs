@@ -15,15 +15,15 @@ use crate::workspace;
 /// The name of a job's folder, worktree and branch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct JobId(String);
+pub(crate) struct JobId(String);
 
 impl JobId {
-    pub fn new(objective: &str) -> Self {
+    pub(crate) fn new(objective: &str) -> Self {
         let name = workspace::run_name(objective, chrono::Local::now());
         Self(format!("{name}-{}", &uuid::Uuid::new_v4().to_string()[..6]))
     }
 
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 }
@@ -55,7 +55,7 @@ impl fmt::Display for JobId {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct JobRequest {
+pub(crate) struct JobRequest {
     pub id: JobId,
     #[serde(rename = "revive")]
     pub resume_policy: ResumePolicy,
@@ -65,14 +65,14 @@ pub struct JobRequest {
 
 /// Which stopped runs are resumed. Each level includes the levels before it.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
-pub enum ResumePolicy {
+pub(crate) enum ResumePolicy {
     Crashed,
     Unfinished,
     Failed,
 }
 
 impl ResumePolicy {
-    pub fn covers(self, status: RunStatus) -> bool {
+    pub(crate) fn covers(self, status: RunStatus) -> bool {
         match status {
             RunStatus::Succeeded => false,
             RunStatus::Failed | RunStatus::Unknown => self == Self::Failed,
@@ -84,7 +84,7 @@ impl ResumePolicy {
 
 /// How a job's run starts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct JobStart {
+pub(crate) struct JobStart {
     pub objective: String,
     pub commit: CommitId,
     /// Jobs on the same machine. If there are any, the run starts from their results, not `commit`.
@@ -93,7 +93,7 @@ pub struct JobStart {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct JobPipeline {
+pub(crate) struct JobPipeline {
     /// `--config` as typed.
     pub config: Option<String>,
     /// The config's text. If it is present, `config` is not used.
@@ -106,7 +106,7 @@ pub struct JobPipeline {
 
 /// A config for a remote machine, whose checkout may lack the file or hold another version of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PackedConfig {
+pub(crate) struct PackedConfig {
     pub name: String,
     pub text: String,
     /// The folder that the command was typed in, as the parts of its path inside the checkout.

@@ -18,7 +18,7 @@ pub(super) fn starting_commit(here: &Workspace, start: &JobStart) -> Result<Comm
 }
 
 /// Puts the result on a branch and returns its name, if the run succeeded and changed something.
-pub fn result_branch(here: &Workspace, id: &JobId) -> Option<String> {
+pub(crate) fn result_branch(here: &Workspace, id: &JobId) -> Option<String> {
     let (base, result) = read_state(&JobDir::of(here, id).run()?)?.span()?;
     if base == result {
         return None;

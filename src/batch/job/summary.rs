@@ -13,7 +13,7 @@ use crate::workspace::RunDir;
 const LONGEST_TEXT: usize = 400;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct JobProgress {
+pub(crate) struct JobProgress {
     pub run: Option<RunSummary>,
     #[serde(rename = "trouble")]
     pub problem: Option<JobProblem>,
@@ -21,7 +21,7 @@ pub struct JobProgress {
 
 /// A problem that is not a failure of the run itself. Each text says what to do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum JobProblem {
+pub(crate) enum JobProblem {
     /// The run could not be started or resumed.
     Refused(String),
     /// The job's machine does not answer.
@@ -31,7 +31,7 @@ pub enum JobProblem {
 /// The paths and commands are valid on the machine that performs the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RunSummary {
+pub(crate) struct RunSummary {
     pub id: String,
     pub number: u64,
     pub status: RunStatus,
@@ -56,20 +56,20 @@ pub struct RunSummary {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
+pub(crate) struct Step {
     pub id: String,
     pub status: StepStatus,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Need {
+pub(crate) struct Need {
     pub headline: String,
     pub text: String,
     pub commands: Vec<Command>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Command {
+pub(crate) struct Command {
     pub label: String,
     pub command: String,
 }
@@ -119,12 +119,12 @@ impl RunSummary {
         }
     }
 
-    pub fn has_failed(&self) -> bool {
+    pub(crate) fn has_failed(&self) -> bool {
         matches!(self.status, RunStatus::Failed | RunStatus::Unknown)
     }
 
     /// Returns the ids of the steps that have this status.
-    pub fn steps_at(&self, status: StepStatus) -> Vec<&str> {
+    pub(crate) fn steps_at(&self, status: StepStatus) -> Vec<&str> {
         self.steps.iter().filter(|step| step.status == status).map(|step| &*step.id).collect()
     }
 }

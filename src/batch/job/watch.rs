@@ -17,19 +17,19 @@ const STOP_TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Watches a job's run, whichever process coordinates it.
 #[derive(Clone)]
-pub struct JobWatcher {
+pub(crate) struct JobWatcher {
     dir: JobDir,
     /// The journal's length at the last poll, and whether a coordinator was alive then.
     seen: Option<(u64, bool)>,
 }
 
 impl JobWatcher {
-    pub fn new(here: &Workspace, id: &JobId) -> Self {
+    pub(crate) fn new(here: &Workspace, id: &JobId) -> Self {
         Self { dir: JobDir::of(here, id), seen: None }
     }
 
     /// Returns the run if it has changed since the last call.
-    pub fn news(&mut self) -> Option<RunSummary> {
+    pub(crate) fn news(&mut self) -> Option<RunSummary> {
         let run = self.dir.run()?;
         // The coordinator is checked first. Otherwise a run that ends now would seem abandoned.
         let has_coordinator = self.dir.here.coordinator_alive(&run);
@@ -43,7 +43,7 @@ impl JobWatcher {
     }
 
     /// Calls [`Self::news`] on a blocking thread.
-    pub async fn poll(&mut self) -> Option<RunSummary> {
+    pub(crate) async fn poll(&mut self) -> Option<RunSummary> {
         let mut watcher = self.clone();
         let (news, seen) = unblock(move || (watcher.news(), watcher.seen)).await;
         self.seen = seen;
@@ -53,7 +53,7 @@ impl JobWatcher {
 
 /// Starts or rejoins a job, and returns when its run has ended or `stop` has ended the run.
 /// Calls `report` with each change on the way.
-pub async fn follow(
+pub(crate) async fn follow(
     here: &Workspace,
     request: &JobRequest,
     stop: &CancellationToken,

@@ -21,7 +21,7 @@ const LINES_READ: usize = 400;
 /// How long a shell may take to start, or a report to become visible.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub struct Connection<'a> {
+pub(crate) struct Connection<'a> {
     repo: &'a RemoteRepo,
     pub terminal: TerminalHandle,
     /// Since when no report has been visible.
@@ -31,14 +31,14 @@ pub struct Connection<'a> {
 }
 
 impl<'a> Connection<'a> {
-    pub async fn open(repo: &'a RemoteRepo, title: &str) -> Result<Self> {
+    pub(crate) async fn open(repo: &'a RemoteRepo, title: &str) -> Result<Self> {
         let terminal =
             repo.orca.terminal_create(&Selector::path(&repo.path), title, Some(COMMAND)).await?;
         Ok(Self { repo, terminal, silent_since: None, key: None })
     }
 
     /// Types the request into the terminal. The call is safe to repeat.
-    pub async fn send(&self, request: &ServerRequest) -> Result {
+    pub(crate) async fn send(&self, request: &ServerRequest) -> Result {
         let encrypted = self.key.as_ref().ok_or(Error::Disconnected)?.encrypt(&request.packed())?;
         // Each call stays well below the limit for one argument.
         let lines_per_call = platform::MAX_ARGUMENT / 100;
@@ -50,7 +50,7 @@ impl<'a> Connection<'a> {
     }
 
     /// Returns the latest report, if a report is visible.
-    pub async fn read(&mut self) -> Result<Option<ServerReport>> {
+    pub(crate) async fn read(&mut self) -> Result<Option<ServerReport>> {
         let silent_since = self.silent_since.take().unwrap_or_else(Instant::now);
         let text = self.repo.orca.read_tail(&self.terminal, LINES_READ).await?;
         let text = text.ok_or(Error::Disconnected)?;
@@ -89,6 +89,6 @@ impl<'a> Connection<'a> {
 }
 
 /// Ends a remote server. The server's run continues.
-pub async fn close_terminal(repo: &RemoteRepo, terminal: &TerminalHandle) -> Result {
+pub(crate) async fn close_terminal(repo: &RemoteRepo, terminal: &TerminalHandle) -> Result {
     Ok(repo.orca.close_tab(terminal).await?)
 }

@@ -11,16 +11,16 @@ use serde::{Deserialize, Serialize};
 const PURPOSE: &[u8] = b"orca-flow request";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct PublicKey(Vec<u8>);
+pub(crate) struct PublicKey(Vec<u8>);
 
-pub struct PrivateKey(HpkePrivateKey);
+pub(crate) struct PrivateKey(HpkePrivateKey);
 
-pub fn key_pair() -> Result<(PublicKey, PrivateKey), rustls::Error> {
+pub(crate) fn key_pair() -> Result<(PublicKey, PrivateKey), rustls::Error> {
     SUITE.generate_key_pair().map(|(public, private)| (PublicKey(public.0), PrivateKey(private)))
 }
 
 impl PublicKey {
-    pub fn encrypt(&self, plain: &[u8]) -> Result<Vec<u8>, rustls::Error> {
+    pub(crate) fn encrypt(&self, plain: &[u8]) -> Result<Vec<u8>, rustls::Error> {
         let (secret, encrypted) =
             SUITE.seal(PURPOSE, &[], plain, &HpkePublicKey(self.0.clone()))?;
         Ok([secret.0, encrypted].concat())
@@ -29,7 +29,7 @@ impl PublicKey {
 
 impl PrivateKey {
     /// Returns `None` if the request is damaged or was encrypted for another key.
-    pub fn decrypt(&self, encrypted: &[u8]) -> Option<Vec<u8>> {
+    pub(crate) fn decrypt(&self, encrypted: &[u8]) -> Option<Vec<u8>> {
         const X25519_BYTES: usize = 32;
         let (secret, encrypted) = encrypted.split_at_checked(X25519_BYTES)?;
         SUITE.open(&EncapsulatedSecret(secret.into()), PURPOSE, &[], encrypted, &self.0).ok()

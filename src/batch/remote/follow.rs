@@ -26,7 +26,7 @@ const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(120);
 /// How many remote servers in a row may be disconnected before they report on the run.
 const MAX_SERVER_STARTS: u32 = 3;
 
-pub enum JobUpdate {
+pub(crate) enum JobUpdate {
     JobProgress(Box<JobProgress>),
     /// The terminal that is open for the job. The next process that follows the job must close it.
     Terminal(Option<TerminalHandle>),
@@ -34,7 +34,7 @@ pub enum JobUpdate {
 
 /// Returns what keeps these pipelines from starting at `commit` on `machine`. The check leaves
 /// nothing behind on that machine.
-pub async fn check(
+pub(crate) async fn check(
     machine: &Machine,
     here: &Workspace,
     commit: CommitId,
@@ -70,7 +70,7 @@ pub async fn check(
 }
 
 /// Performs a job on a remote machine. `old_terminal` comes from the last [`JobUpdate::Terminal`].
-pub async fn follow(
+pub(crate) async fn follow(
     machine: &Machine,
     here: &Workspace,
     job: JobRequest,

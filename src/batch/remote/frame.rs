@@ -19,7 +19,7 @@ const WIDTH: usize = 56;
 const MAX_BYTES: u64 = 64 << 20;
 
 /// A terminal echoes what is typed, so each direction has its own mark.
-pub trait TerminalFrame: Serialize + DeserializeOwned {
+pub(crate) trait TerminalFrame: Serialize + DeserializeOwned {
     const MARK: &str;
 
     fn packed(&self) -> Vec<u8> {
@@ -42,7 +42,7 @@ pub trait TerminalFrame: Serialize + DeserializeOwned {
 
 /// Collects the lines of the latest frame.
 #[derive(Default)]
-pub struct FrameReader {
+pub(crate) struct FrameReader {
     tag: String,
     pieces: BTreeMap<usize, String>,
 }
@@ -50,7 +50,7 @@ pub struct FrameReader {
 impl FrameReader {
     /// Adds a line, and returns the value if the frame is complete. Pass `Some` as `decrypt` for a
     /// frame that is not encrypted.
-    pub fn take<P: TerminalFrame>(
+    pub(crate) fn take<P: TerminalFrame>(
         &mut self,
         line: &str,
         decrypt: impl FnOnce(Vec<u8>) -> Option<Vec<u8>>,

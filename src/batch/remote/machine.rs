@@ -20,19 +20,19 @@ const LONGEST_NAME: usize = 64;
 
 /// The name of a machine in Orca. It is never a pairing code, so it may be shown and saved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Machine(String);
+pub(crate) struct Machine(String);
 
 impl Machine {
-    pub fn here() -> Self {
+    pub(crate) fn here() -> Self {
         Self(HERE.into())
     }
 
-    pub fn is_here(&self) -> bool {
+    pub(crate) fn is_here(&self) -> bool {
         self.0 == HERE
     }
 
     /// The error is a problem and its fix. It does not repeat `name`, which may be a secret.
-    pub fn named(name: &str) -> Result<Self, (&'static str, &'static str)> {
+    pub(crate) fn named(name: &str) -> Result<Self, (&'static str, &'static str)> {
         let name = name.trim();
         if name.to_lowercase().contains("orca://") || name.len() > LONGEST_NAME {
             return Err((
@@ -48,12 +48,12 @@ impl Machine {
     }
 
     /// Returns the machine of the pairing code in the environment, if there is a code.
-    pub fn paired() -> Option<Self> {
+    pub(crate) fn paired() -> Option<Self> {
         pairing_code().map(|_| Self(PAIRED.into()))
     }
 
     /// Returns a client that reaches this machine's Orca through the local CLI.
-    pub fn reach(&self, local: Client) -> Client {
+    pub(crate) fn reach(&self, local: Client) -> Client {
         match pairing_code() {
             _ if self.is_here() => local,
             Some(code) if self.0 == PAIRED => local.paired(&code),
@@ -75,7 +75,7 @@ impl fmt::Display for Machine {
 }
 
 /// This repository's clone on another machine.
-pub struct RemoteRepo {
+pub(crate) struct RemoteRepo {
     pub(super) orca: Client,
     pub(super) path: PathBuf,
     pub(super) remote: Option<SharedRemote>,
@@ -88,7 +88,7 @@ pub(super) struct SharedRemote {
 }
 
 impl RemoteRepo {
-    pub async fn find(machine: &Machine, here: &Workspace) -> super::Result<Self> {
+    pub(crate) async fn find(machine: &Machine, here: &Workspace) -> super::Result<Self> {
         let cli = unblock(orca::find).await?.ok_or_else(|| {
             UserError::new("other machines are reached through Orca's CLI, which was not found")
                 .hint("put it on PATH or in ORCA_CLI_COMMAND")

@@ -9,10 +9,10 @@ use crate::git::CommitId;
 
 /// Must be raised for any change to these types, or to the types in them, that an older version
 /// would misread.
-pub const PROTOCOL: u32 = 1;
+pub(crate) const PROTOCOL: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub enum ServerRequest {
+pub(crate) enum ServerRequest {
     /// Asks whether runs of these pipelines could start from this commit.
     Check {
         commit: CommitId,
@@ -24,7 +24,7 @@ pub enum ServerRequest {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum ServerReport {
+pub(crate) enum ServerReport {
     /// The first report. Its shape never changes, so that any version can read it.
     Ready {
         protocol: u32,

@@ -12,15 +12,15 @@ mod frame;
 mod hints;
 mod machine;
 mod message;
-pub mod server;
+pub(crate) mod server;
 
-pub use follow::{JobUpdate, check, follow};
-pub use machine::{Machine, RemoteRepo};
+pub(crate) use follow::{JobUpdate, check, follow};
+pub(crate) use machine::{Machine, RemoteRepo};
 
 use crate::util::error::UserError;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub(crate) enum Error {
     #[error(transparent)]
     Orca(#[from] crate::orca::Error),
     /// The remote machine is not set up for the job, so a retry cannot succeed.
@@ -32,4 +32,4 @@ pub enum Error {
     Encryption(#[from] rustls::Error),
 }
 
-pub type Result<T = ()> = std::result::Result<T, Error>;
+pub(crate) type Result<T = ()> = std::result::Result<T, Error>;

@@ -14,7 +14,7 @@ use crate::util::term::one_line;
 use crate::workspace::Workspace;
 
 /// Serves one request.
-pub async fn serve(here: Workspace) -> super::Result {
+pub(crate) async fn serve(here: Workspace) -> super::Result {
     let (key, private) = encryption::key_pair()?;
     report(&ServerReport::Ready {
         protocol: PROTOCOL,

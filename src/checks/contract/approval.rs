@@ -11,7 +11,7 @@ use crate::checks::review::Review;
 use crate::checks::{Context, Result, failed};
 
 /// Checks the contract in `file` and records it. Earlier test results and reviews are removed.
-pub fn record_contract(context: &Context, file: Option<PathBuf>) -> Result<String> {
+pub(crate) fn record_contract(context: &Context, file: Option<PathBuf>) -> Result<String> {
     let file = context.document(file, "CONTRACT.md");
     let text = read_document(&file)?;
     let contract = Contract::parse(&text)?;

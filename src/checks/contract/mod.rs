@@ -6,11 +6,11 @@ mod record;
 mod scope;
 mod tests_first;
 
-pub use approval::record_contract;
+pub(crate) use approval::record_contract;
 pub(super) use parse::read_integrations;
 pub(super) use record::{ContractRecord, FILE};
-pub use scope::scope;
-pub use tests_first::{green, red};
+pub(crate) use scope::scope;
+pub(crate) use tests_first::{green, red};
 
 use super::paths::{Pattern, any_covers};
 
@@ -53,7 +53,7 @@ pub(super) struct Criterion {
 }
 
 impl Contract {
-    pub fn mocked(&self) -> impl Iterator<Item = &Integration> {
+    pub(crate) fn mocked(&self) -> impl Iterator<Item = &Integration> {
         self.integrations.iter().filter(|integration| integration.mocked)
     }
 

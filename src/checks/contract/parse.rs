@@ -10,7 +10,7 @@ const CRITERION_FIELDS: &[&str] = &["Tests", "Test", "Run", "Full check"];
 const MAX_CRITERIA: usize = 6;
 
 impl Contract {
-    pub fn parse(text: &str) -> Result<Self> {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let blocks = markdown::sections(text);
         let faults = &mut Faults::default();
         let sections = |name| blocks.iter().filter(move |block| block.titled(name).is_some());
@@ -84,7 +84,7 @@ fn read_patterns(typed: &[&str], line: usize, faults: &mut Faults) -> Vec<Patter
     patterns.filter_map(|pattern| pattern.map_err(|why| faults.add_at(line, why)).ok()).collect()
 }
 
-pub fn read_integrations(section: &Block, faults: &mut Faults) -> Vec<Integration> {
+pub(crate) fn read_integrations(section: &Block, faults: &mut Faults) -> Vec<Integration> {
     if section.items(SETTINGS).is_empty() && !paths::is_none(&section.body(SETTINGS)) {
         faults.add_at(section.line, "list each integration as real or MOCKED, or write \"none\"");
     }

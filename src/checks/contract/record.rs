@@ -9,10 +9,10 @@ use crate::checks::proof::TestResult;
 use crate::checks::{Context, Result, cannot_run};
 use crate::git::TreeId;
 
-pub const FILE: &str = "contract.json";
+pub(crate) const FILE: &str = "contract.json";
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct ContractRecord {
+pub(crate) struct ContractRecord {
     pub file: PathBuf,
     /// The text as it was approved, or as it was last amended.
     pub text: String,
@@ -30,7 +30,7 @@ pub struct ContractRecord {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Amendment {
+pub(crate) struct Amendment {
     pub reason: String,
     /// The removed and the added lines of the contract, as in a diff.
     pub lines: Vec<String>,
@@ -38,7 +38,7 @@ pub struct Amendment {
 
 /// The test results from before the change.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct TestsBefore {
+pub(crate) struct TestsBefore {
     pub recorded_by: Option<String>,
     pub code: TreeId,
     /// The tree whose test files were run. It differs from `code` only after an amendment.
@@ -53,7 +53,7 @@ pub struct TestsBefore {
 
 /// The test results from after the change. They are recorded only if every test passed.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct TestsAfter {
+pub(crate) struct TestsAfter {
     pub tree: TreeId,
     #[serde(rename = "trials")]
     pub results: Vec<TestResult>,
@@ -61,11 +61,11 @@ pub struct TestsAfter {
 }
 
 impl ContractRecord {
-    pub fn find(context: &Context) -> Result<Option<Self>> {
+    pub(crate) fn find(context: &Context) -> Result<Option<Self>> {
         context.load(FILE)
     }
 
-    pub fn load(context: &Context) -> Result<Self> {
+    pub(crate) fn load(context: &Context) -> Result<Self> {
         let missing = cannot_run("no contract is on record");
         Self::find(context)?.ok_or(missing.hint("Run: orca-flow check contract FILE"))
     }

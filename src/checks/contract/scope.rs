@@ -6,7 +6,7 @@ use crate::checks::repo::{describe, how_to_undo};
 use crate::checks::{Context, Faults, Result, review};
 
 /// Fails if a file changed that the contract does not allow. Otherwise writes the diff for review.
-pub fn scope(context: &Context) -> Result<String> {
+pub(crate) fn scope(context: &Context) -> Result<String> {
     let mut record = ContractRecord::load(context)?;
     let contract = record.accept_amendments(context)?;
     let present = context.repo.present_tree()?;
@@ -27,7 +27,7 @@ pub fn scope(context: &Context) -> Result<String> {
 
 impl Contract {
     /// Returns whether the file may change. If both lists cover it, the longer pattern decides.
-    pub fn allows(&self, path: &str) -> bool {
+    pub(crate) fn allows(&self, path: &str) -> bool {
         let longest = |patterns: &[Pattern]| {
             let covering = patterns.iter().filter(|pattern| pattern.covers(path));
             covering.map(|pattern| pattern.text.trim_end_matches(['*', '/']).len()).max()

@@ -12,7 +12,7 @@ use crate::checks::{Context, Faults, Result, cannot_run};
 use crate::git::TreeId;
 
 /// Runs every criterion's command before the change, and freezes the tests.
-pub fn red(context: &Context) -> Result<String> {
+pub(crate) fn red(context: &Context) -> Result<String> {
     const HEADING: &str = "The tests are no proof yet";
     let mut record = ContractRecord::load(context)?;
     let contract = record.accept_amendments(context)?;
@@ -58,7 +58,7 @@ pub fn red(context: &Context) -> Result<String> {
 }
 
 /// Runs every criterion's command after the change, with the tests as they were frozen.
-pub fn green(context: &Context) -> Result<String> {
+pub(crate) fn green(context: &Context) -> Result<String> {
     let mut record = ContractRecord::load(context)?;
     record.after = None;
     context.save(FILE, &record)?;

@@ -9,7 +9,7 @@ use crate::checks::{Context, Faults, Result, contract, markdown};
 use crate::platform;
 
 /// Has an agent draft an issue from `idea`, and returns the draft.
-pub fn draft(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
+pub(crate) fn draft(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
     let file = ask_agent(context, idea, agent)?;
     let draft = read_document(&file)?;
     let next = platform::command_line(["orca-flow", "issue", "create", &file.to_string_lossy()]);
@@ -19,17 +19,21 @@ pub fn draft(context: &Context, idea: &str, agent: Option<&str>) -> Result<Strin
     ))
 }
 
-pub fn draft_and_create(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
+pub(crate) fn draft_and_create(
+    context: &Context,
+    idea: &str,
+    agent: Option<&str>,
+) -> Result<String> {
     // This call finds a missing login before any money is spent on an agent.
     Gh(&context.repo.root).run(&["issue", "list", "--limit", "1", "--json", "number"])?;
     create(context, &ask_agent(context, idea, agent)?)
 }
 
-pub fn check_draft(file: &Path) -> Result<String> {
+pub(crate) fn check_draft(file: &Path) -> Result<String> {
     read_draft(file).map(|_| "The draft is ready.".into())
 }
 
-pub fn create(context: &Context, file: &Path) -> Result<String> {
+pub(crate) fn create(context: &Context, file: &Path) -> Result<String> {
     let (title, body) = read_draft(file)?;
     Ok(format!("Filed {}", Gh(&context.repo.root).create_issue(&title, body.trim())?))
 }

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-pub use draft::{check_draft, create, draft, draft_and_create};
-pub use pick::{FixedIssues, next};
+pub(crate) use draft::{check_draft, create, draft, draft_and_create};
+pub(crate) use pick::{FixedIssues, next};
 
 use super::context::read_document;
 use super::gh::Gh;
@@ -18,7 +18,7 @@ use crate::util::error::UserError;
 use crate::util::{files, term};
 
 /// The variable that names the agent for screening and drafting issues.
-pub const AGENT_VARIABLE: &str = "ORCA_FLOW_ISSUE_AGENT";
+pub(crate) const AGENT_VARIABLE: &str = "ORCA_FLOW_ISSUE_AGENT";
 
 const OBJECTIVE_PREFIX: &str = "Issue #";
 const MAX_COMMENTS: usize = 10;
@@ -49,7 +49,7 @@ struct Comment {
 }
 
 /// Returns the objective for `--issue`. `which` is a number, or `next`, which may start `agent`.
-pub fn objective(
+pub(crate) fn objective(
     cwd: &Path,
     which: &str,
     agent: Option<&str>,
@@ -77,7 +77,7 @@ fn parse_number(which: &str) -> Result<u64> {
 }
 
 /// Does the same as [`objective`] in a context that is open already.
-pub fn show(context: &Context, which: &str, agent: Option<&str>) -> Result<String> {
+pub(crate) fn show(context: &Context, which: &str, agent: Option<&str>) -> Result<String> {
     if which.eq_ignore_ascii_case("next") {
         return next(context, agent, FixedIssues::LeaveOpen);
     }
@@ -127,7 +127,12 @@ pub(super) fn source_of(objective: &str) -> Option<(u64, &str)> {
 }
 
 /// Posts `file` as a comment on an issue, by default the run's issue, and closes it if asked to.
-pub fn comment(context: &Context, number: Option<u64>, file: &Path, close: bool) -> Result<String> {
+pub(crate) fn comment(
+    context: &Context,
+    number: Option<u64>,
+    file: &Path,
+    close: bool,
+) -> Result<String> {
     let run_issue = source_of(&context.objective()?).map(|(number, _)| number);
     let Some(number) = number.or(run_issue) else {
         return match context.settings.step {

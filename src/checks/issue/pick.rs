@@ -24,7 +24,7 @@ const URGENT_LABELS: &[&[&str]] =
 
 /// What to do with the open issues that are shown to be fixed.
 #[derive(Clone, Copy, PartialEq)]
-pub enum FixedIssues {
+pub(crate) enum FixedIssues {
     LeaveOpen,
     Close,
 }
@@ -53,7 +53,7 @@ struct MaybeFixed<'a> {
 }
 
 /// Returns the objective of the best open issue.
-pub fn next(context: &Context, agent: Option<&str>, fixed: FixedIssues) -> Result<String> {
+pub(crate) fn next(context: &Context, agent: Option<&str>, fixed: FixedIssues) -> Result<String> {
     let gh = Gh(&context.repo.root);
     let fields = "number,title,body,labels,createdAt,assignees,milestone";
     let list = ["issue", "list", "--state", "open", "--limit", "200", "--json", fields];

@@ -12,7 +12,7 @@ use crate::runs::{self, Nobody, Output, StartRequest};
 const ARTIFACTS: &str = ".orca/issues";
 
 /// Runs the pipeline `name` in this checkout, and returns the path of its `artifact`.
-pub fn run(
+pub(crate) fn run(
     context: &Context,
     name: &str,
     artifact: &str,

@@ -12,14 +12,14 @@ use std::time::Instant;
 use fs_err::{self as fs, File};
 use serde::{Deserialize, Serialize};
 
-pub use old_code::{prove_regression_test, run_on_old_code};
+pub(crate) use old_code::{prove_regression_test, run_on_old_code};
 
 use super::markdown::{Block, fenced, inline};
 use super::{Context, Result, paths, shell};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum TestOutcome {
+pub(crate) enum TestOutcome {
     Passed,
     Failed,
     TimedOut,
@@ -30,7 +30,7 @@ pub enum TestOutcome {
 
 /// What happened when a test command ran.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TestResult {
+pub(crate) struct TestResult {
     pub command: String,
     pub outcome: TestOutcome,
     pub exit: Option<i32>,
@@ -44,11 +44,11 @@ pub struct TestResult {
 }
 
 /// Returns the command in the `Run:` field of `block`, unless the field says "none".
-pub fn command_in(block: &Block) -> Option<String> {
+pub(crate) fn command_in(block: &Block) -> Option<String> {
     block.code("Run").filter(|line| !paths::is_none(line))
 }
 
-pub fn run_test(context: &Context, line: &str) -> Result<TestResult> {
+pub(crate) fn run_test(context: &Context, line: &str) -> Result<TestResult> {
     run_test_in(context, &context.repo.root, line)
 }
 
@@ -76,12 +76,12 @@ fn run_test_in(context: &Context, folder: &Path, line: &str) -> Result<TestResul
 
 impl TestResult {
     /// Returns whether the command exited with 0 without the count that it printed `earlier`.
-    pub fn ended_early(&self, earlier: &Self) -> bool {
+    pub(crate) fn ended_early(&self, earlier: &Self) -> bool {
         self.outcome == TestOutcome::Passed && earlier.counted && !self.counted
     }
 
     /// Returns the command, its outcome and the end of its output.
-    pub fn details(&self) -> String {
+    pub(crate) fn details(&self) -> String {
         let summary = format!("{} {self}", inline(&self.command));
         if self.tail.is_empty() { summary } else { format!("{summary}\n{}", fenced(&self.tail)) }
     }

@@ -12,7 +12,7 @@ use crate::util::error::OkOrLog;
 ///
 /// A copy lacks ignored files, so a failure there may mean nothing. The command must therefore
 /// first pass on a copy of `present`.
-pub fn run_on_old_code(
+pub(crate) fn run_on_old_code(
     context: &Context,
     old: &TreeId,
     present: &TreeId,
@@ -53,7 +53,7 @@ pub fn run_on_old_code(
 
 /// Checks that the test that `block` names with `Run:` and `Tests:` fails on the old code and passes
 /// on the present code. Returns the evidence, or `None` if `block` names no test.
-pub fn prove_regression_test(
+pub(crate) fn prove_regression_test(
     context: &Context,
     old: &TreeId,
     present: &TreeId,

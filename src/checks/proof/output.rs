@@ -14,7 +14,7 @@ const MAX_LINE: u64 = 16 * 1024;
 
 /// What a line of output can show.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sign {
+pub(crate) enum Sign {
     RanSome,
     RanNone,
     MissingCommand,
@@ -75,7 +75,7 @@ static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
 });
 
 #[derive(Default)]
-pub struct TestOutput {
+pub(crate) struct TestOutput {
     signs: BTreeSet<Sign>,
     node_files: u64,
     node_passed: u64,
@@ -85,7 +85,7 @@ pub struct TestOutput {
 }
 
 /// Reads the output line by line, and keeps only its last lines in memory.
-pub fn read(mut output: impl BufRead) -> io::Result<TestOutput> {
+pub(crate) fn read(mut output: impl BufRead) -> io::Result<TestOutput> {
     let (mut result, mut bytes) = (TestOutput::default(), Vec::new());
     while output.by_ref().take(MAX_LINE).read_until(b'\n', &mut bytes)? > 0 {
         let line = term::plain(String::from_utf8_lossy(&bytes).trim_end());
@@ -116,17 +116,17 @@ impl TestOutput {
         self.unittest_skipped += count("OK (skipped=").unwrap_or(0);
     }
 
-    pub fn has(&self, sign: Sign) -> bool {
+    pub(crate) fn has(&self, sign: Sign) -> bool {
         self.signs.contains(&sign)
     }
 
     /// Returns whether a known runner printed its count. Others may count only when a test fails.
-    pub fn is_counted(&self, command: &str) -> bool {
+    pub(crate) fn is_counted(&self, command: &str) -> bool {
         let runners = ["pytest", "unittest", "jest", "vitest", "mocha", "rspec", "cargo test"];
         self.has(Sign::RanSome) && runners.iter().any(|runner| command.contains(runner))
     }
 
-    pub fn outcome(&self, command: &str, exit: Option<i32>) -> TestOutcome {
+    pub(crate) fn outcome(&self, command: &str, exit: Option<i32>) -> TestOutcome {
         use TestOutcome::{Failed, MissingCommand, NoTests, Passed};
         let go_skipped = self.has(Sign::GoTestSkipped) && !self.has(Sign::GoTestPassed);
         let ran_some = self.has(Sign::RanSome) || self.has(Sign::GoPackagePassed) && !go_skipped;
@@ -146,7 +146,7 @@ impl TestOutput {
         }
     }
 
-    pub fn tail(mut self) -> String {
+    pub(crate) fn tail(mut self) -> String {
         crate::checks::tool::tail(&self.last_lines.make_contiguous().join("\n"), TAIL_LINES)
     }
 }

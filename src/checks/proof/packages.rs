@@ -14,7 +14,7 @@ const PYTHON: &[&str] = &[".venv", "venv"];
 const ALL: &[&str] = &["node_modules", ".venv", "venv", "vendor"];
 
 /// Returns whether a test failed because packages are missing, as it would with any code.
-pub fn are_missing(repo: &Repo, outcome: TestOutcome, output: &TestOutput) -> bool {
+pub(crate) fn are_missing(repo: &Repo, outcome: TestOutcome, output: &TestOutput) -> bool {
     let has = |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).is_dir());
     let only_in_main =
         |names| has(repo.workspace.main_checkout(), names) && !has(&repo.root, names);
@@ -31,7 +31,7 @@ pub fn are_missing(repo: &Repo, outcome: TestOutcome, output: &TestOutput) -> bo
 
 /// Returns the checkout's ignored folders of packages. Build output is left out: a copy of older
 /// code would write to it, and the checkout would then use that output as its own.
-pub fn folders(repo: &Repo, present: &TreeId) -> Result<Vec<String>> {
+pub(crate) fn folders(repo: &Repo, present: &TreeId) -> Result<Vec<String>> {
     // A folder that ignores its own entries, as a Python environment does, is listed by them.
     let ignored = repo.git.paths_matching_ignore_rules()?;
     let parents = ignored.iter().flat_map(|path| Path::new(path).ancestors());

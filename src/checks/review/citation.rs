@@ -15,7 +15,7 @@ const LINE_TOLERANCE: usize = 2;
 const MIN_LENGTH_WITHOUT_LINE: usize = 12;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Citation {
+pub(crate) struct Citation {
     pub path: String,
     pub line: Option<usize>,
     pub quote: String,
@@ -23,7 +23,7 @@ pub struct Citation {
 
 impl Citation {
     /// Reads two fields of `block`. The first has the form `path:line`.
-    pub fn read(block: &Block, file_field: &str, quote_field: &str) -> Result<Self> {
+    pub(crate) fn read(block: &Block, file_field: &str, quote_field: &str) -> Result<Self> {
         let required = |name, form| {
             block.field(name).ok_or_else(|| failed(format!("it has no \"{name}: `{form}`\" line")))
         };
@@ -46,7 +46,7 @@ impl Citation {
     }
 
     /// Looks for the quote in the checkout, and then in `base`, since the change may have removed it.
-    pub fn check(&self, repo: &Repo, base: Option<&TreeId>) -> Result<()> {
+    pub(crate) fn check(&self, repo: &Repo, base: Option<&TreeId>) -> Result<()> {
         let in_checkout = match fs_err::read(repo.root.join(&self.path)) {
             Ok(bytes) => self.find_in(&String::from_utf8_lossy(&bytes)),
             Err(_) => Err(failed(format!("invented file: {} does not exist", inline(&self.path)))),

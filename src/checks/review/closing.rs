@@ -10,7 +10,7 @@ use crate::checks::{Context, Faults, Result, failed, paths};
 use crate::git::TreeId;
 
 /// Checks that the report of fixes in `file` closes every finding that stands.
-pub fn closed(context: &Context, file: Option<PathBuf>) -> Result<String> {
+pub(crate) fn closed(context: &Context, file: Option<PathBuf>) -> Result<String> {
     let mut review = Review::load(context)?;
     let text = read_document(&context.document(file, "FIXES.md"))?;
     let fixed = context.repo.present_tree()?;

@@ -9,7 +9,7 @@ use crate::checks::markdown::inline;
 use crate::checks::repo::{describe, how_to_undo};
 use crate::checks::{Context, Faults, Result};
 
-pub fn docs(context: &Context) -> Result<String> {
+pub(crate) fn docs(context: &Context) -> Result<String> {
     let (repo, base) = (&context.repo, context.base()?);
     let present = repo.present_tree()?;
     let changes = repo.git.changes(&base, &present)?;

@@ -15,13 +15,13 @@ const HEADING: &str = "The review does not hold";
 
 /// What each finding must quote.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Quotes {
+pub(crate) enum Quotes {
     FaultyLine,
     /// The faulty line of a document, and the code that contradicts that line.
     FaultyLineAndCode,
 }
 
-pub fn findings(context: &Context, file: Option<PathBuf>, quotes: Quotes) -> Result<String> {
+pub(crate) fn findings(context: &Context, file: Option<PathBuf>, quotes: Quotes) -> Result<String> {
     Review::forget(context)?;
     let text = read_document(&context.document(file, "REVIEW.md"))?;
     let base = ContractRecord::find(context)?.map_or_else(|| context.base(), |it| Ok(it.base))?;

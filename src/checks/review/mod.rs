@@ -12,10 +12,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub(super) use citation::Citation;
-pub use closing::closed;
-pub use docs::docs;
-pub use findings::{Quotes, findings};
-pub use rulings::{rulings, settled};
+pub(crate) use closing::closed;
+pub(crate) use docs::docs;
+pub(crate) use findings::{Quotes, findings};
+pub(crate) use rulings::{rulings, settled};
 
 use super::markdown::{self, Block, bullets, inline, pick};
 use super::proof::TestResult;
@@ -80,7 +80,7 @@ pub(super) enum Resolution {
 }
 
 impl Review {
-    pub fn find(context: &Context) -> Result<Option<Self>> {
+    pub(crate) fn find(context: &Context) -> Result<Option<Self>> {
         context.load(FILE)
     }
 
@@ -90,7 +90,7 @@ impl Review {
     }
 
     /// Removes the review from the record, because the work that it was about is over.
-    pub fn forget(context: &Context) -> Result<()> {
+    pub(crate) fn forget(context: &Context) -> Result<()> {
         context.save(FILE, &None::<Self>)
     }
 
@@ -121,7 +121,7 @@ impl Review {
 
 impl Finding {
     /// Returns whether the finding must be dealt with. A blocker stands even when it is in doubt.
-    pub fn stands(&self) -> bool {
+    pub(crate) fn stands(&self) -> bool {
         match self.ruling {
             None | Some((Ruling::Confirmed | Ruling::Overstated, _)) => true,
             Some((Ruling::NeedsContext, _)) => self.severity == Severity::Blocker,

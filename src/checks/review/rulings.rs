@@ -19,7 +19,7 @@ const RULINGS: &[(&str, Ruling)] = &[
 ];
 
 /// Checks that `file` gives each finding exactly one ruling, and records the rulings.
-pub fn rulings(context: &Context, file: Option<PathBuf>) -> Result<String> {
+pub(crate) fn rulings(context: &Context, file: Option<PathBuf>) -> Result<String> {
     let mut review = Review::load(context)?;
     let text = read_document(&context.document(file, "RULINGS.md"))?;
     let (mut criteria_count, mut changed_paths) = (0, Vec::new());
@@ -80,7 +80,7 @@ fn apply_ruling(finding: &mut Finding, answer: &Block, changed_paths: &[String])
 }
 
 /// Checks that no blocker or warning stands, and that the reviewed code is the code that was proven.
-pub fn settled(context: &Context) -> Result<String> {
+pub(crate) fn settled(context: &Context) -> Result<String> {
     let mut review = Review::load(context)?;
     let present = context.repo.present_tree()?;
     let after = ContractRecord::find(context)?.and_then(|record| record.after);

@@ -21,7 +21,7 @@ const FILES: [(&str, &str, Validate); 2] = [
 ];
 
 /// Checks both files, and records which commit is served before the deployment.
-pub fn checklists(check: &Shipcheck, draft: Option<PathBuf>) -> Result<String> {
+pub(crate) fn checklists(check: &Shipcheck, draft: Option<PathBuf>) -> Result<String> {
     let (root, draft) = (&check.context.repo.root, check.context.document(draft, "DRAFT.md"));
     check.run_stage(Stage::Checklists, |record| {
         let (existing, missing): (Vec<_>, Vec<_>) =

@@ -38,7 +38,7 @@ struct WorkflowRun {
 
 /// A failure that waits for its diagnosis.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CiFailure {
+pub(crate) struct CiFailure {
     runs: Vec<WorkflowRun>,
     tree: TreeId,
     /// A person was asked to fix the cause, so the next call reruns the failed jobs.
@@ -53,7 +53,7 @@ enum Repair {
 }
 
 /// Waits for CI. After a failure, first does what the `diagnosis` asks for.
-pub fn ci(check: &Shipcheck, diagnosis: Option<PathBuf>) -> Result<String> {
+pub(crate) fn ci(check: &Shipcheck, diagnosis: Option<PathBuf>) -> Result<String> {
     let (repo, diagnosis) = (&check.context.repo, check.context.document(diagnosis, "CI_FIX.md"));
     check.run_stage(Stage::Ci, |record| {
         let remote = Remote::find(check.context)?;

@@ -16,7 +16,7 @@ const REPORTS: [&[&str]; 2] = [
     &["VERIFICATION.md", "ACCEPTANCE.md", "TEST_REPORT.md", "CR_TEST_REPORT.md"],
 ];
 
-pub struct DeliveryOptions {
+pub(crate) struct DeliveryOptions {
     pub title: Option<String>,
     pub report: Option<PathBuf>,
     pub branch: Option<String>,
@@ -27,7 +27,7 @@ pub struct DeliveryOptions {
     pub closes: bool,
 }
 
-pub fn deliver(context: &mut Context, options: DeliveryOptions) -> Result<String> {
+pub(crate) fn deliver(context: &mut Context, options: DeliveryOptions) -> Result<String> {
     // Work that has a title of its own is not taken to be the work of the last run.
     if options.title.is_none() {
         context.switch_to_last_run()?;

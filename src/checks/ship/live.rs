@@ -24,7 +24,7 @@ struct DeploymentStatus {
     state: String,
 }
 
-pub fn live(check: &Shipcheck) -> Result<String> {
+pub(crate) fn live(check: &Shipcheck) -> Result<String> {
     check.run_stage(Stage::Live, |record| {
         record.live_since = None;
         if let Some(url) = &record.unmerged_fix {
@@ -71,7 +71,7 @@ fn require_served(check: &Shipcheck, checklist: &SmokeChecklist, commit: &Commit
 }
 
 /// Returns the id of the commit that is served, if it can be read. The id may be abbreviated.
-pub fn served_commit(check: &Shipcheck, checklist: &SmokeChecklist) -> Option<String> {
+pub(crate) fn served_commit(check: &Shipcheck, checklist: &SmokeChecklist) -> Option<String> {
     ask_served_commit(check, checklist).ok()
 }
 

@@ -14,14 +14,14 @@ mod web;
 
 use std::time::{Duration, Instant};
 
-pub use checklists::checklists;
-pub use ci::ci;
-pub use deliver::{DeliveryOptions, deliver};
-pub use live::live;
-pub use record::verdict;
-pub use regressions::regressions;
-pub use secrets::secrets;
-pub use smoke::smoke;
+pub(crate) use checklists::checklists;
+pub(crate) use ci::ci;
+pub(crate) use deliver::{DeliveryOptions, deliver};
+pub(crate) use live::live;
+pub(crate) use record::verdict;
+pub(crate) use regressions::regressions;
+pub(crate) use secrets::secrets;
+pub(crate) use smoke::smoke;
 
 use super::context::read_document;
 use super::gh::Gh;
@@ -29,7 +29,7 @@ use super::{Context, Result, needs_person};
 use crate::git::CommitId;
 
 /// What the stages of a shipcheck share.
-pub struct Shipcheck<'a> {
+pub(crate) struct Shipcheck<'a> {
     pub context: &'a Context,
     /// The commit or branch to check, if it is not `HEAD`.
     pub revision: Option<String>,

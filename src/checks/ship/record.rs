@@ -17,7 +17,7 @@ use crate::util::term;
 const FILE: &str = "ship.json";
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct ShipRecord {
+pub(crate) struct ShipRecord {
     pub commit: CommitId,
     /// `HEAD` after the last stage. Outside a run, a different `HEAD` starts a new shipcheck.
     head: CommitId,
@@ -48,7 +48,7 @@ pub struct ShipRecord {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub(crate) enum Stage {
     Checklists,
     Ci,
     Secrets,
@@ -85,17 +85,17 @@ impl ShipVerdict {
 }
 
 impl ShipRecord {
-    pub fn has_passed(&self, stage: Stage) -> bool {
+    pub(crate) fn has_passed(&self, stage: Stage) -> bool {
         self.rows.get(&stage).is_some_and(|(status, _)| *status == StageStatus::Passed)
     }
 
     /// Returns whether `id`, which may be abbreviated, names the commit that is being checked.
-    pub fn is_about(&self, id: &str) -> bool {
+    pub(crate) fn is_about(&self, id: &str) -> bool {
         self.commit.as_str().starts_with(id)
     }
 
     /// Continues with another commit, and removes the results that were about the old commit.
-    pub fn switch_to(&mut self, commit: CommitId) {
+    pub(crate) fn switch_to(&mut self, commit: CommitId) {
         self.rows.retain(|stage, _| *stage < Stage::Ci);
         self.commit = commit;
     }
@@ -189,7 +189,7 @@ impl Shipcheck<'_> {
 }
 
 /// Returns the table of all stages. Every verdict other than SHIPPED is an error.
-pub fn verdict(check: &Shipcheck) -> Result<String> {
+pub(crate) fn verdict(check: &Shipcheck) -> Result<String> {
     let record = check.load_record()?;
     if record.rows.is_empty() {
         let error = cannot_run("no stage was checked by hand for this commit");

@@ -27,7 +27,7 @@ struct EarlierIssue {
 }
 
 /// Does what `triage` says about each regression. Without a triage, fails with a list of them.
-pub fn regressions(check: &Shipcheck, triage: Option<PathBuf>) -> Result<String> {
+pub(crate) fn regressions(check: &Shipcheck, triage: Option<PathBuf>) -> Result<String> {
     check.run_stage(Stage::Regressions, |record| {
         if !record.has_passed(Stage::Smoke) {
             return Err(cannot_run("no smoke test is on record").hint("Run: orca-flow ship smoke"));

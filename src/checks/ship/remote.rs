@@ -17,13 +17,13 @@ const PROTECTED_BRANCHES: [&str; 3] = ["main", "master", "production"];
 const PRIVATE_FILES: [&str; 4] =
     [".orca/artifacts", ".orca/issues", ".orca/notify.json", ".orca-agent-config.json"];
 
-pub struct Remote<'a> {
+pub(crate) struct Remote<'a> {
     context: &'a Context,
     pub name: String,
     default_branch: Option<String>,
 }
 
-pub struct NewPullRequest {
+pub(crate) struct NewPullRequest {
     pub branch: String,
     pub into: Option<String>,
     pub title: String,
@@ -47,7 +47,7 @@ struct Owner {
 
 impl<'a> Remote<'a> {
     /// Chooses the remote and makes sure that it answers, before anything is changed.
-    pub fn find(context: &'a Context) -> Result<Self> {
+    pub(crate) fn find(context: &'a Context) -> Result<Self> {
         let remotes = context.repo.git.remotes()?;
         let name = git::choose_remote(&remotes, []).or(remotes.first().cloned()).ok_or(
             needs_person("This repository has no remote").hint("Run: git remote add origin URL"),
@@ -58,20 +58,20 @@ impl<'a> Remote<'a> {
         Ok(Self { context, name, default_branch })
     }
 
-    pub fn protects(&self, branch: &str) -> bool {
+    pub(crate) fn protects(&self, branch: &str) -> bool {
         let mut names = PROTECTED_BRANCHES.into_iter().chain(self.default_branch.as_deref());
         names.any(|name| name.eq_ignore_ascii_case(branch))
     }
 
-    pub fn has_merged(&self, commit: &CommitId) -> Result<bool> {
+    pub(crate) fn has_merged(&self, commit: &CommitId) -> Result<bool> {
         Ok(self.branches_containing(commit)?.iter().any(|branch| self.protects(branch)))
     }
 
-    pub fn branches_containing(&self, commit: &CommitId) -> Result<Vec<String>> {
+    pub(crate) fn branches_containing(&self, commit: &CommitId) -> Result<Vec<String>> {
         Ok(self.sorted(self.context.repo.git.remote_branches_containing(&self.name, commit)?))
     }
 
-    pub fn branches_at(&self, commit: &CommitId) -> Result<Vec<String>> {
+    pub(crate) fn branches_at(&self, commit: &CommitId) -> Result<Vec<String>> {
         Ok(self.sorted(self.context.repo.git.remote_branches_at(&self.name, commit)?))
     }
 
@@ -83,7 +83,12 @@ impl<'a> Remote<'a> {
     }
 
     /// Commits `paths` on `branch`, which is created unless it is checked out, and pushes it.
-    pub fn commit_and_push(&self, branch: &str, paths: &[String], message: &str) -> Result<()> {
+    pub(crate) fn commit_and_push(
+        &self,
+        branch: &str,
+        paths: &[String],
+        message: &str,
+    ) -> Result<()> {
         let Repo { git, workspace, root, .. } = &self.context.repo;
         if self.protects(branch) {
             let error = cannot_run(format!("nothing is pushed to {branch}"));
@@ -132,7 +137,7 @@ impl<'a> Remote<'a> {
     }
 
     /// Returns the URL of the open pull request from `branch`.
-    pub fn find_pull_request(&self, branch: &str) -> Result<Option<String>> {
+    pub(crate) fn find_pull_request(&self, branch: &str) -> Result<Option<String>> {
         let fields = "url,isCrossRepository,headRepositoryOwner";
         let list = ["pr", "list", "--head", branch, "--state", "open", "--json", fields];
         let open: Vec<PullRequest> = Gh(&self.context.repo.root).json(&list)?;
@@ -152,7 +157,7 @@ impl<'a> Remote<'a> {
         path.rsplit('/').nth(1).map(str::to_lowercase)
     }
 
-    pub fn open_pull_request(&self, request: &NewPullRequest) -> Result<String> {
+    pub(crate) fn open_pull_request(&self, request: &NewPullRequest) -> Result<String> {
         // In a fork, gh uses the remote `upstream`, and would look for a bare branch name there.
         let head = match (self.account(&self.name), self.account("upstream")) {
             (Some(ours), Some(theirs)) if ours != theirs => format!("{ours}:{}", request.branch),
@@ -166,14 +171,14 @@ impl<'a> Remote<'a> {
 }
 
 /// The uncommitted files of the checkout.
-pub struct Uncommitted {
+pub(crate) struct Uncommitted {
     pub work: Vec<String>,
     /// The user's changes from before the work began, and the files of orca-flow.
     pub left_out: Vec<String>,
 }
 
 impl Uncommitted {
-    pub fn since(repo: &Repo, base: &TreeId) -> Result<Self> {
+    pub(crate) fn since(repo: &Repo, base: &TreeId) -> Result<Self> {
         let present = repo.present_tree()?;
         let recent = BTreeSet::from_iter(repo.changed_paths(base, &present)?);
         let artifacts = format!("{}/", repo.workspace.artifacts_dir());

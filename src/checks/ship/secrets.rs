@@ -14,7 +14,7 @@ use crate::checks::markdown::{self, Block, bullets, inline, inline_list, words};
 use crate::checks::tool::Tool;
 use crate::checks::{Faults, Result, failed, paths};
 
-pub const FILE: &str = ".claude/required-secrets.md";
+pub(crate) const FILE: &str = ".claude/required-secrets.md";
 
 const VERCEL: Tool = Tool {
     name: "vercel",
@@ -31,7 +31,7 @@ const WRANGLER: Tool = Tool {
 };
 
 /// The secrets that one target needs.
-pub struct SecretList {
+pub(crate) struct SecretList {
     name: String,
     target: Target,
     /// The name of each secret, and what breaks without it.
@@ -50,7 +50,7 @@ struct ListedSecret {
     name: String,
 }
 
-pub fn secrets(check: &Shipcheck) -> Result<String> {
+pub(crate) fn secrets(check: &Shipcheck) -> Result<String> {
     check.run_stage(Stage::Secrets, |_| {
         let (mut missing, mut names, mut unchecked, mut found) = (vec![], vec![], vec![], 0);
         for list in check.read_checklist(FILE, parse)?.iter().filter(|it| !it.required.is_empty()) {
@@ -80,7 +80,7 @@ pub fn secrets(check: &Shipcheck) -> Result<String> {
     })
 }
 
-pub fn parse(text: &str) -> Result<Vec<SecretList>> {
+pub(crate) fn parse(text: &str) -> Result<Vec<SecretList>> {
     let (mut faults, mut lists) = (Faults::default(), Vec::new());
     for block in markdown::sections(text) {
         let items = block.items(&["Target"]);

@@ -22,7 +22,7 @@ const VIEWS: [(u32, &str); 4] = [(390, "light"), (390, "dark"), (1440, "light"),
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Regression {
+pub(crate) struct Regression {
     pub flow: String,
     /// What was seen in each view that shows the regression.
     pub sightings: Vec<String>,
@@ -39,7 +39,7 @@ enum WalkResult {
 }
 
 /// Returns the list of walks for the browser agent, with the headings that [`smoke`] requires.
-pub fn instructions(check: &Shipcheck, checklist: &SmokeChecklist) -> String {
+pub(crate) fn instructions(check: &Shipcheck, checklist: &SmokeChecklist) -> String {
     let Some(url) = &checklist.url else { return "Nothing is to be smoke-tested.\n".into() };
     let walks = bullets(checklist.flows.iter().filter(|flow| flow.safe).flat_map(|flow| {
         let headings = VIEWS.map(|(width, theme)| inline(&heading(flow, width, theme)));
@@ -53,7 +53,7 @@ fn heading(flow: &Flow, width: u32, theme: &str) -> String {
     format!("{}, {width}, {theme}", flow.name)
 }
 
-pub fn smoke(check: &Shipcheck, results: Option<PathBuf>) -> Result<String> {
+pub(crate) fn smoke(check: &Shipcheck, results: Option<PathBuf>) -> Result<String> {
     let (context, results) = (check.context, check.context.document(results, "SMOKE.md"));
     check.run_stage(Stage::Smoke, |record| {
         let not_served = cannot_run("this commit is not shown to be served");

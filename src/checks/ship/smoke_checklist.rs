@@ -8,13 +8,13 @@ use url::Url;
 use crate::checks::markdown::{self, Block, words};
 use crate::checks::{Faults, Result, paths};
 
-pub const FILE: &str = ".claude/smoke-checklist.md";
+pub(crate) const FILE: &str = ".claude/smoke-checklist.md";
 
 const FLOW_FIELDS: &[&str] = &["Expect", "Test data", "Safe in"];
 const COMMIT_SOURCE_FORMS: &str = "`Live commit:` must be `json PATH FIELD`, `text PATH`, `header NAME`, \
     `meta NAME`, `github` or `command COMMAND`";
 
-pub struct SmokeChecklist {
+pub(crate) struct SmokeChecklist {
     /// This is `None` if there is nothing to open in a browser.
     pub url: Option<Url>,
     pub environment: String,
@@ -25,7 +25,7 @@ pub struct SmokeChecklist {
 
 /// How to learn which commit is served, as the `Live commit:` field says.
 #[derive(Debug, PartialEq)]
-pub enum CommitSource {
+pub(crate) enum CommitSource {
     Page(Url, CommitLocation),
     GitHub,
     Command(String),
@@ -33,21 +33,21 @@ pub enum CommitSource {
 
 /// Where a page shows the commit.
 #[derive(Debug, PartialEq)]
-pub enum CommitLocation {
+pub(crate) enum CommitLocation {
     Field(String),
     Body,
     Header(String),
     Meta(String),
 }
 
-pub struct Flow {
+pub(crate) struct Flow {
     pub name: String,
     pub steps: usize,
     /// Whether the flow has no `Safe in:` line, or that line names this environment.
     pub safe: bool,
 }
 
-pub fn parse(text: &str) -> Result<SmokeChecklist> {
+pub(crate) fn parse(text: &str) -> Result<SmokeChecklist> {
     let blocks = markdown::sections(text);
     let mut faults = Faults::default();
     let missing = Block { line: 1, ..Block::default() };

@@ -17,14 +17,14 @@ const PRIVATE_DOMAINS: [&str; 5] = [".internal", ".local", ".lan", ".corp", ".ts
 const LOGIN_HINT: &str =
     "Let this machine through the login wall, or put an open URL in the smoke checklist";
 
-pub struct Page {
+pub(crate) struct Page {
     pub headers: HeaderMap,
     pub body: String,
 }
 
 /// Returns the page. After a failure, a later request may succeed. A site that this machine may not
 /// reach needs a person instead, because orca-flow never tries any credentials.
-pub fn fetch(start: &Url) -> Result<Page> {
+pub(crate) fn fetch(start: &Url) -> Result<Page> {
     let client = crate::util::http::client(Duration::from_secs(20));
     let blocked = |problem: &str, hint: &str| {
         let error = needs_person(format!("{} {problem}", without_secrets(start)));
@@ -65,7 +65,7 @@ pub fn fetch(start: &Url) -> Result<Page> {
 }
 
 /// Returns the URL without the parts that may contain a token.
-pub fn without_secrets(url: &Url) -> String {
+pub(crate) fn without_secrets(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 

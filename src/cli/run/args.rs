@@ -8,7 +8,7 @@ use crate::runs::Output;
 use crate::util::input;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub(crate) struct Args {
     /// What to do, in your own words
     pub objective: Vec<String>,
     /// Read the objective from a file, or from stdin with `-`
@@ -71,7 +71,7 @@ pub struct Args {
 
 /// How a run is shown.
 #[derive(Clone, Copy, clap::Args)]
-pub struct OutputArgs {
+pub(crate) struct OutputArgs {
     /// Print events as JSON lines on stdout, and all else on stderr
     #[arg(long, help_heading = "Output")]
     pub json: bool,
@@ -88,7 +88,7 @@ impl From<OutputArgs> for Output {
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-pub enum RuntimeChoice {
+pub(crate) enum RuntimeChoice {
     /// Orca if its CLI is found, otherwise local
     #[default]
     Auto,
@@ -99,7 +99,7 @@ pub enum RuntimeChoice {
 }
 
 impl RuntimeChoice {
-    pub fn kind(self) -> Option<RuntimeKind> {
+    pub(crate) fn kind(self) -> Option<RuntimeKind> {
         match self {
             Self::Auto => None,
             Self::Orca => Some(RuntimeKind::Orca),
@@ -109,7 +109,7 @@ impl RuntimeChoice {
 }
 
 impl Args {
-    pub fn overrides(&self) -> Overrides {
+    pub(crate) fn overrides(&self) -> Overrides {
         let ids = |list: &[String]| list.iter().map(|id| id.trim().to_owned()).collect();
         Overrides {
             only: ids(&self.only),

@@ -11,7 +11,7 @@ use crate::runs::{StartRequest, earlier};
 use crate::util::term;
 use crate::workspace::Workspace;
 
-pub fn show(request: &StartRequest, plan: &Plan, machine: Option<&str>) -> Result<Exit> {
+pub(crate) fn show(request: &StartRequest, plan: &Plan, machine: Option<&str>) -> Result<Exit> {
     let here = Workspace::discover(&request.folder, &plan.artifacts_dir)?;
     if request.output.json {
         outln!("{}", serde_json::to_string(plan)?);
@@ -45,7 +45,7 @@ pub fn show(request: &StartRequest, plan: &Plan, machine: Option<&str>) -> Resul
     Ok(Exit::Done)
 }
 
-pub fn config_location(plan: &Plan) -> String {
+pub(crate) fn config_location(plan: &Plan) -> String {
     match &plan.source.path {
         Some(path) => path.display().to_string(),
         None => format!("{} (built in)", plan.source.name),

@@ -1,20 +1,20 @@
 //! `orca-flow [run]`: starts a run, here or on a remote machine, or shows its plan.
 
 mod args;
-pub mod dry_run;
-pub mod objective;
+pub(crate) mod dry_run;
+pub(crate) mod objective;
 mod remote;
 
 use anyhow::{Context, Result};
 
-pub use self::args::{Args, OutputArgs, RuntimeChoice};
+pub(crate) use self::args::{Args, OutputArgs, RuntimeChoice};
 use super::Exit;
 use super::questions::Person;
 use crate::runs::worktree::WorktreeRequest;
 use crate::runs::{self, StartRequest};
 use crate::util::input;
 
-pub fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> Result<Exit> {
     let folder = std::env::current_dir().context("cannot tell the current folder")?;
     if args.status_preview {
         return super::status::preview(&folder, args.output.into());

@@ -14,7 +14,7 @@ use crate::runs::objective::{MAX_BYTES, checked};
 use crate::util::files;
 
 /// Returns the objective that the command line gives, if it gives one.
-pub fn given(args: &Args) -> Result<Option<String>> {
+pub(crate) fn given(args: &Args) -> Result<Option<String>> {
     let text = match (&args.issue, &args.objective_file) {
         // Picking an issue may start an agent, which a dry run must not do.
         (Some(which), _) if args.dry_run && which.eq_ignore_ascii_case("next") => return Ok(None),
@@ -35,12 +35,12 @@ pub fn given(args: &Args) -> Result<Option<String>> {
 }
 
 /// Asks for an objective. Fails if nobody gives one.
-pub fn ask() -> Result<String> {
+pub(crate) fn ask() -> Result<String> {
     Ok(checked(&Person.objective().unwrap_or_default())?)
 }
 
 /// Refuses an objective that looks like a mistyped command, so that it starts no paid work.
-pub fn refuse_command_name(args: &Args) -> Result<()> {
+pub(crate) fn refuse_command_name(args: &Args) -> Result<()> {
     let [word] = &args.objective[..] else { return Ok(()) };
     let word = word.trim().to_lowercase();
     if word.len() >= 16 {

@@ -13,7 +13,7 @@ use crate::engine::status::RunStatus;
 use crate::runs;
 use crate::util::error::UserError;
 
-pub fn run(args: Args, machine: Machine) -> Result<Exit> {
+pub(crate) fn run(args: Args, machine: Machine) -> Result<Exit> {
     if args.worktree.as_ref().is_some_and(|selector| !selector.is_empty()) {
         bail!(
             "a run on {machine} gets a new worktree there; leave out --worktree and ORCA_FLOW_WORKTREE"

@@ -17,17 +17,18 @@ use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use registry::{BudgetFile, PriceFile, ServerFile, SkillFile};
-pub use step::{Pick, Run, StepFile, Text};
-pub use tuning::{AgentEntry, Agents, Tuning};
+pub(crate) use registry::{BudgetFile, PriceFile, ServerFile, SkillFile};
+pub(crate) use step::Run;
+pub(crate) use step::{Pick, StepFile, Text};
+pub(crate) use tuning::{AgentEntry, Agents, Tuning};
 
-pub const MAX_STEPS: usize = 1000;
+pub(crate) const MAX_STEPS: usize = 1000;
 
 /// # An orca-flow pipeline
 /// A JSON5 file. Keys that begin with // are comments.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct ConfigFile {
+pub(crate) struct ConfigFile {
     /// # Schema
     /// Where an editor finds this schema.
     #[serde(rename = "$schema")]
@@ -66,7 +67,7 @@ pub struct ConfigFile {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Defaults {
+pub(crate) struct Defaults {
     /// # Worktree
     /// Always run here: name:NAME, path:FOLDER, or . for the current folder.
     #[schemars(extend("x-group" = "Worktree"))]
@@ -84,7 +85,7 @@ pub struct Defaults {
 }
 
 /// Returns the JSON Schema of a config file.
-pub fn schema() -> &'static Value {
+pub(crate) fn schema() -> &'static Value {
     static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
         let settings = SchemaSettings::draft07()
             .with(|settings| settings.inline_subschemas = true)

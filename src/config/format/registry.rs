@@ -9,7 +9,7 @@ use super::Text;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct SkillFile {
+pub(crate) struct SkillFile {
     /// # Path
     /// A folder with SKILL.md, or one file, relative to .orca/. Or write the skill out below.
     pub path: Option<String>,
@@ -23,7 +23,7 @@ pub struct SkillFile {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct ServerFile {
+pub(crate) struct ServerFile {
     /// # Command
     /// The program of a local server.
     pub command: Option<String>,
@@ -42,7 +42,7 @@ pub struct ServerFile {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct BudgetFile {
+pub(crate) struct BudgetFile {
     /// # Tokens
     #[schemars(range(min = 1))]
     pub tokens: Option<u64>,
@@ -57,7 +57,7 @@ pub struct BudgetFile {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct PriceFile {
+pub(crate) struct PriceFile {
     /// # Input
     #[schemars(range(min = 0))]
     pub input: Option<f64>,

@@ -7,7 +7,7 @@ use super::{Agents, Tuning};
 
 #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct StepFile {
+pub(crate) struct StepFile {
     /// # Id
     /// The name by which other steps and the command line refer to it.
     #[schemars(extend("x-group" = "Step"))]
@@ -103,7 +103,7 @@ pub struct StepFile {
 
 #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Pick {
+pub(crate) struct Pick {
     /// # Test command
     /// Runs in each candidate's worktree. Only those that pass it can win.
     pub run: Option<Run>,
@@ -118,13 +118,13 @@ pub struct Pick {
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(extend("x-widget" = "text"))]
-pub enum Text {
+pub(crate) enum Text {
     Whole(String),
     Lines(Vec<String>),
 }
 
 impl Text {
-    pub fn joined(&self) -> String {
+    pub(crate) fn joined(&self) -> String {
         match self {
             Self::Whole(text) => text.clone(),
             Self::Lines(lines) => lines.join("\n"),
@@ -135,7 +135,7 @@ impl Text {
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(extend("x-widget" = "command"))]
-pub enum Run {
+pub(crate) enum Run {
     Shell(String),
     Argv(Vec<String>),
 }

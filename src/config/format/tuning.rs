@@ -7,7 +7,7 @@ use crate::model::plan::Permissions;
 
 #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Tuning {
+pub(crate) struct Tuning {
     /// # Agent
     /// An agent's name or any command line. Of a list, the first that is installed and logged in runs.
     #[schemars(extend("x-group" = "Agent"))]
@@ -94,7 +94,7 @@ fn null_cancels<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D:
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(extend("x-widget" = "agents"))]
-pub enum Agents {
+pub(crate) enum Agents {
     // First, because serde would also read a short list as the fields of one entry.
     List(Vec<AgentEntry>),
     One(AgentEntry),
@@ -102,7 +102,7 @@ pub enum Agents {
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged)]
-pub enum AgentEntry {
+pub(crate) enum AgentEntry {
     Line(String),
     Detailed {
         /// # Agent

@@ -12,13 +12,13 @@ const MAX_AGENTS: usize = 64;
 const MAX_LINE_BYTES: usize = 16 * 1024;
 
 /// The JSON path of the object that holds a list, and the severity of a fault in the list.
-pub struct Location<'a> {
+pub(crate) struct Location<'a> {
     pub parent: &'a JsonPath,
     pub severity: Severity,
 }
 
 /// Returns the list in `defaults`, with the default model on its first entry.
-pub fn defaults(tuning: &Tuning, problems: &mut Problems) -> Option<Vec<AgentChoice>> {
+pub(crate) fn defaults(tuning: &Tuning, problems: &mut Problems) -> Option<Vec<AgentChoice>> {
     let location = Location { parent: &JsonPath::of("defaults"), severity: Severity::Error };
     check_settings(tuning, &location, problems);
     let mut agents = parse_list(tuning.agent.as_ref()?, &location, problems);
@@ -27,7 +27,7 @@ pub fn defaults(tuning: &Tuning, problems: &mut Problems) -> Option<Vec<AgentCho
 }
 
 /// Returns the agents of a step, if the step or `defaults` names any.
-pub fn of_step(
+pub(crate) fn of_step(
     own: &Tuning,
     context: &Context,
     location: &Location,
@@ -54,7 +54,7 @@ pub fn of_step(
 
 /// Returns a list as written. The result is never empty: a faulty entry is reported and becomes
 /// `?`.
-pub fn parse_list(
+pub(crate) fn parse_list(
     written: &Agents,
     location: &Location,
     problems: &mut Problems,
@@ -95,12 +95,12 @@ pub fn parse_list(
     choices.collect()
 }
 
-pub fn unknown() -> AgentChoice {
+pub(crate) fn unknown() -> AgentChoice {
     AgentChoice { command: vec!["?".into()], ..AgentChoice::default() }
 }
 
 /// Removes the values "" and "default", which mean that no model or effort is set.
-pub fn without_unset_values(mut agents: Vec<AgentChoice>) -> Vec<AgentChoice> {
+pub(crate) fn without_unset_values(mut agents: Vec<AgentChoice>) -> Vec<AgentChoice> {
     for setting in agents.iter_mut().flat_map(|agent| [&mut agent.model, &mut agent.effort]) {
         setting.take_if(|text| matches!(text.trim(), "" | "default"));
     }
@@ -143,7 +143,7 @@ fn check_setting(field: &str, text: &Option<String>, location: &Location, proble
 }
 
 /// Applies each `--agent ID=AGENT`. A flag that names a step takes priority over `*`.
-pub fn swap(steps: &mut [Step], list: &StepList, typed: &[String], problems: &mut Problems) {
+pub(crate) fn swap(steps: &mut [Step], list: &StepList, typed: &[String], problems: &mut Problems) {
     let mut every = None;
     let mut own = vec![None; steps.len()];
     for flag in typed {

@@ -29,7 +29,7 @@ const RESERVED: [&str; 11] = [
 
 /// Returns the artifacts folder. A new run moves the folder's content away, so it must hold nothing
 /// else.
-pub fn folder(typed: Option<&str>, problems: &mut Problems) -> String {
+pub(crate) fn folder(typed: Option<&str>, problems: &mut Problems) -> String {
     let Some(typed) = typed.filter(|typed| !typed.is_empty()) else { return DEFAULT_FOLDER.into() };
     let checked = paths::inside(typed).and_then(|path| match paths::folded(&path).as_str() {
         ORCA_DIR => Err("the configs are there"),
@@ -44,7 +44,7 @@ pub fn folder(typed: Option<&str>, problems: &mut Problems) -> String {
     })
 }
 
-pub fn resolve(steps: &mut [Step], list: &StepList, problems: &mut Problems) {
+pub(crate) fn resolve(steps: &mut [Step], list: &StepList, problems: &mut Problems) {
     let readers = steps.iter().zip(&list.entries).filter(|(_, entry)| entry.enabled);
     let read: HashSet<StepId> = readers.flat_map(|(step, _)| step.reads.clone()).collect();
     for (step, entry) in steps.iter_mut().zip(&list.entries) {

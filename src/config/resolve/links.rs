@@ -8,7 +8,7 @@ use super::step_list::{Reference, StepList};
 use crate::config::diagnostic::{Problems, Severity, quoted};
 use crate::model::plan::{Permissions, Selection, Step, StepId};
 
-pub fn resolve(steps: &mut [Step], list: &StepList, order: &Order, problems: &mut Problems) {
+pub(crate) fn resolve(steps: &mut [Step], list: &StepList, order: &Order, problems: &mut Problems) {
     let ids: Vec<StepId> = steps.iter().map(|step| step.id.clone()).collect();
     let id = |index: usize| ids[index].clone();
     let writers: Vec<usize> = (0..steps.len()).filter(|&index| may_write(&steps[index])).collect();

@@ -18,7 +18,7 @@ use super::format::ConfigFile;
 use crate::model::plan::{Budget, Overrides, Plan};
 use step_list::StepList;
 
-pub fn plan(
+pub(crate) fn plan(
     file: &ConfigFile,
     orca_dir: Option<&Path>,
     overrides: &Overrides,

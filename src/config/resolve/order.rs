@@ -8,14 +8,14 @@ use crate::config::diagnostic::{Problems, quoted};
 use crate::model::graph::{Ancestors, Graph};
 
 /// The order of the steps. A step is its position in the list.
-pub struct Order {
+pub(crate) struct Order {
     pub graph: Graph,
     pub ancestors: Ancestors,
     /// For each step with `parallelWith`, the first step of its parallel group.
     pub leaders: Vec<Option<usize>>,
 }
 
-pub fn resolve(list: &StepList, problems: &mut Problems) -> Order {
+pub(crate) fn resolve(list: &StepList, problems: &mut Problems) -> Order {
     let count = list.entries.len();
     let mut after: Vec<Vec<usize>> = Vec::with_capacity(count);
     let mut leaders = Vec::with_capacity(count);

@@ -20,7 +20,7 @@ fn fault<T>(field: &'static str, what: impl Into<String>, fix: &'static str) -> 
     Err(Fault { field: Some(field), what: what.into(), fix })
 }
 
-pub fn skills(
+pub(crate) fn skills(
     file: &ConfigFile,
     base: Option<&Path>,
     problems: &mut Problems,
@@ -34,11 +34,11 @@ pub fn skills(
     })
 }
 
-pub fn servers(file: &ConfigFile, problems: &mut Problems) -> BTreeMap<String, McpServer> {
+pub(crate) fn servers(file: &ConfigFile, problems: &mut Problems) -> BTreeMap<String, McpServer> {
     each("mcpServers", "MCP server", &file.mcp_servers, problems, |_, written| server(written))
 }
 
-pub fn prices(file: &ConfigFile, problems: &mut Problems) -> BTreeMap<String, Price> {
+pub(crate) fn prices(file: &ConfigFile, problems: &mut Problems) -> BTreeMap<String, Price> {
     each("prices", "the price of", &file.prices, problems, |_, written| price(written))
 }
 

@@ -10,7 +10,7 @@ use crate::model::plan::{Overrides, Selection, Step};
 use crate::platform;
 
 /// Turns steps on and off.
-pub fn switch(list: &mut StepList, overrides: &Overrides, problems: &mut Problems) {
+pub(crate) fn switch(list: &mut StepList, overrides: &Overrides, problems: &mut Problems) {
     for id in &overrides.enable {
         if let Some(index) = list.for_flag("--enable", id, problems) {
             list.entries[index].enabled = true;
@@ -28,7 +28,7 @@ pub fn switch(list: &mut StepList, overrides: &Overrides, problems: &mut Problem
 }
 
 /// Leaves out the enabled steps that `--only` and `--from` do not select.
-pub fn narrow(
+pub(crate) fn narrow(
     steps: &mut [Step],
     list: &StepList,
     order: &Order,

@@ -11,19 +11,19 @@ use crate::config::spelling;
 use crate::model::plan::{AgentChoice, Limits, Selection, Step};
 
 /// The id of the step that always interviews the user.
-pub const GRILL: &str = "grill";
+pub(crate) const GRILL: &str = "grill";
 
 const DEFAULT_FIX_ROUNDS: u32 = 2;
 const HOUR_MS: u64 = 3_600_000;
 
 /// What all steps share.
-pub struct Context<'a> {
+pub(crate) struct Context<'a> {
     pub file: &'a ConfigFile,
     pub default_agents: Option<Vec<AgentChoice>>,
     pub manual: bool,
 }
 
-pub fn resolve(entry: &ListedStep, context: &Context, problems: &mut Problems) -> Step {
+pub(crate) fn resolve(entry: &ListedStep, context: &Context, problems: &mut Problems) -> Step {
     let (file, config) = (entry.file, context.file);
     let defaults = &config.defaults.tuning;
     let work = work::work(entry, context, problems);

@@ -7,7 +7,7 @@ use crate::config::format::StepFile;
 use crate::config::spelling;
 use crate::util::paths;
 
-pub struct ListedStep<'a> {
+pub(crate) struct ListedStep<'a> {
     pub id: &'a str,
     pub file: &'a StepFile,
     pub path: JsonPath,
@@ -17,30 +17,42 @@ pub struct ListedStep<'a> {
 impl ListedStep<'_> {
     /// Returns the severity of a fault in this step. A fault in a disabled step does not stop a
     /// run.
-    pub fn severity(&self) -> Severity {
+    pub(crate) fn severity(&self) -> Severity {
         if self.enabled { Severity::Error } else { Severity::Warning }
     }
 
     /// Returns the step's name for a message.
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         format!("step {}", quoted(self.id))
     }
 
     /// Reports a fault in one field. `what` continues a sentence that starts with the step's name.
-    pub fn fault(&self, problems: &mut Problems, field: &str, what: &str, fix: impl Into<String>) {
+    pub(crate) fn fault(
+        &self,
+        problems: &mut Problems,
+        field: &str,
+        what: &str,
+        fix: impl Into<String>,
+    ) {
         let message = format!("{} {what}", self.name());
         problems.report(self.severity(), self.path.join(field), message, fix);
     }
 
     /// Like [`Self::fault`], for a value that is allowed but probably not meant.
-    pub fn warn(&self, problems: &mut Problems, field: &str, what: &str, fix: impl Into<String>) {
+    pub(crate) fn warn(
+        &self,
+        problems: &mut Problems,
+        field: &str,
+        what: &str,
+        fix: impl Into<String>,
+    ) {
         problems.warn(self.path.join(field), format!("{} {what}", self.name()), fix);
     }
 }
 
 /// A step id in a field of another step.
 #[derive(Clone, Copy)]
-pub struct Reference<'a> {
+pub(crate) struct Reference<'a> {
     pub field: &'a str,
     /// The index of the id, if the field is a list.
     pub index: Option<usize>,
@@ -48,20 +60,20 @@ pub struct Reference<'a> {
 }
 
 impl Reference<'_> {
-    pub fn path(self, entry: &ListedStep) -> JsonPath {
+    pub(crate) fn path(self, entry: &ListedStep) -> JsonPath {
         let field = entry.path.join(self.field);
         self.index.map_or(field.clone(), |index| field.join(index))
     }
 }
 
-pub struct StepList<'a> {
+pub(crate) struct StepList<'a> {
     pub entries: Vec<ListedStep<'a>>,
     by_id: HashMap<&'a str, usize>,
 }
 
 impl<'a> StepList<'a> {
     /// Entries that hold nothing but comments are left out.
-    pub fn new(pipeline: &'a [StepFile], problems: &mut Problems) -> Self {
+    pub(crate) fn new(pipeline: &'a [StepFile], problems: &mut Problems) -> Self {
         let mut list = Self { entries: Vec::new(), by_id: HashMap::new() };
         let mut taken = HashMap::new();
         let blank = StepFile::default();
@@ -85,12 +97,12 @@ impl<'a> StepList<'a> {
         list
     }
 
-    pub fn position(&self, id: &str) -> Option<usize> {
+    pub(crate) fn position(&self, id: &str) -> Option<usize> {
         self.by_id.get(id).copied()
     }
 
     /// Returns the position of the step that `entry` refers to, or reports an unknown step.
-    pub fn find_reference(
+    pub(crate) fn find_reference(
         &self,
         entry: &ListedStep,
         reference: Reference,
@@ -109,7 +121,7 @@ impl<'a> StepList<'a> {
     }
 
     /// Returns the position of the step that a command-line flag names, or reports an unknown step.
-    pub fn for_flag(&self, flag: &str, id: &str, problems: &mut Problems) -> Option<usize> {
+    pub(crate) fn for_flag(&self, flag: &str, id: &str, problems: &mut Problems) -> Option<usize> {
         let found = self.position(id.trim());
         if found.is_none() && !self.entries.is_empty() {
             let message = format!("{flag} names an unknown step {}", quoted(id));

@@ -15,7 +15,7 @@ const DEFAULT_JUDGE: &str = "Choose the candidate that meets the objective best.
     changes themselves, not by what their authors say of them: correctness first, then tests, \
     then the smaller and plainer change.";
 
-pub fn work(entry: &ListedStep, context: &Context, problems: &mut Problems) -> Work {
+pub(crate) fn work(entry: &ListedStep, context: &Context, problems: &mut Problems) -> Work {
     let file = entry.file;
     if let Some(run) = &file.run {
         return command_step(entry, run, problems);
@@ -108,7 +108,7 @@ fn unfilled_placeholders(entry: &ListedStep, field: &str, text: &str, problems: 
     }
 }
 
-pub fn fan(
+pub(crate) fn fan(
     entry: &ListedStep,
     work: &Work,
     context: &Context,

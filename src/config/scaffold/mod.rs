@@ -10,13 +10,13 @@ use crate::platform;
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::files;
 use writer::Writer;
-pub use writer::{FileAction, FileChange};
+pub(crate) use writer::{FileAction, FileChange};
 
 const SCHEMA_FILE: &str = "flow.schema.json";
 const NOTIFY: &str = ".orca/notify.json";
 const IGNORED: [&str; 2] = [".orca/artifacts/", NOTIFY];
 
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     /// The root folder of the project.
     pub root: &'a Path,
     /// The built-in pipeline to copy. `None` copies the default pipeline as the project's default.
@@ -26,7 +26,7 @@ pub struct Request<'a> {
 }
 
 #[derive(serde::Serialize)]
-pub struct Done {
+pub(crate) struct Done {
     pub changes: Vec<FileChange>,
     /// The command that runs the pipeline. It asks for the objective.
     pub command: String,
@@ -34,16 +34,16 @@ pub struct Done {
 }
 
 /// Returns the folder in which `.orca` belongs: the root of the checkout, or `cwd` outside git.
-pub fn project_root(cwd: &Path) -> &Path {
+pub(crate) fn project_root(cwd: &Path) -> &Path {
     config::checkout(cwd).filter(|top| !config::is_home(top)).unwrap_or(cwd)
 }
 
 /// Returns the nearest `.orca` folder, or else the folder that `init` would create.
-pub fn orca_dir(cwd: &Path) -> PathBuf {
+pub(crate) fn orca_dir(cwd: &Path) -> PathBuf {
     config::orca_dir(cwd).unwrap_or_else(|| project_root(cwd).join(ORCA_DIR))
 }
 
-pub fn run(request: &Request) -> Result<Done, UserError> {
+pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
     let name = request.pipeline.unwrap_or(builtin::DEFAULT);
     let Some(text) = builtin::text(name) else {
         let names = builtin::names().collect::<Vec<_>>().join(", ");

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::util::files;
 
 #[derive(Debug, Serialize)]
-pub struct FileChange {
+pub(crate) struct FileChange {
     /// Relative to the root folder of the project.
     pub path: String,
     pub action: FileAction,
@@ -17,7 +17,7 @@ pub struct FileChange {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum FileAction {
+pub(crate) enum FileAction {
     Created,
     Updated,
     /// The file already had the right content.
@@ -28,18 +28,18 @@ pub enum FileAction {
     Saved,
 }
 
-pub struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     root: &'a Path,
     pub changes: Vec<FileChange>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(root: &'a Path) -> Self {
+    pub(crate) fn new(root: &'a Path) -> Self {
         Self { root, changes: Vec::new() }
     }
 
     /// Creates a file for the user to edit, and keeps an existing file.
-    pub fn offer(&mut self, name: &str, text: &str) -> io::Result<()> {
+    pub(crate) fn offer(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
             None => files::write_atomic(path, text).map(|()| FileAction::Created),
             Some(old) => {
@@ -49,7 +49,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Like [`Self::refresh`], but first copies a file that has other content.
-    pub fn replace_with_backup(&mut self, name: &str, text: &str) -> io::Result<()> {
+    pub(crate) fn replace_with_backup(&mut self, name: &str, text: &str) -> io::Result<()> {
         let path = self.root.join(name);
         if !path.exists() || fs::read(&path)? == text.as_bytes() {
             return self.refresh(name, text);
@@ -63,7 +63,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Like [`Self::offer`], for a file that will hold secrets. Only its owner may read the file.
-    pub fn offer_private(&mut self, name: &str, text: &str) -> io::Result<()> {
+    pub(crate) fn offer_private(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
             Some(old) => {
                 Ok(if old == text.as_bytes() { FileAction::Unchanged } else { FileAction::Kept })
@@ -78,7 +78,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Creates or replaces a file.
-    pub fn refresh(&mut self, name: &str, text: &str) -> io::Result<()> {
+    pub(crate) fn refresh(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
             Some(old) if old == text.as_bytes() => Ok(FileAction::Unchanged),
             Some(_) => files::write_atomic(path, text).map(|()| FileAction::Updated),
@@ -87,7 +87,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Appends the patterns that an ignore file lacks, with the line ends that it uses.
-    pub fn add_lines(&mut self, name: &str, patterns: &[&str]) -> io::Result<()> {
+    pub(crate) fn add_lines(&mut self, name: &str, patterns: &[&str]) -> io::Result<()> {
         self.touch(name, |path, old| {
             let text = String::from_utf8_lossy(old.unwrap_or_default());
             let bare = |line: &str| line.trim_matches(['\u{feff}', ' ', '/']).to_owned();

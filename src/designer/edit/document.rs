@@ -16,13 +16,13 @@ use crate::config::{JsonPath, Key};
 /// reserves this noncharacter for such use inside a program.
 const TAB_PLACEHOLDER: &str = "\u{fdd0}";
 
-pub struct Document {
+pub(crate) struct Document {
     root: CstRootNode,
     style: Style,
 }
 
 impl Document {
-    pub fn new(text: &str, tree: &Node) -> Result<Self, Error> {
+    pub(crate) fn new(text: &str, tree: &Node) -> Result<Self, Error> {
         if text.contains(TAB_PLACEHOLDER) {
             return Err(Error::Syntax);
         }
@@ -47,11 +47,11 @@ impl Document {
         Ok(Self { root, style: Style::of(text, tree) })
     }
 
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.root.to_string().replace(TAB_PLACEHOLDER, "\t")
     }
 
-    pub fn set(&self, path: &JsonPath, value: &Value) -> Result<(), Error> {
+    pub(crate) fn set(&self, path: &JsonPath, value: &Value) -> Result<(), Error> {
         let mut node = self.find(&[])?;
         for (depth, key) in path.0.iter().enumerate() {
             if let Some(next) = child(&node, key) {
@@ -74,7 +74,7 @@ impl Document {
         Ok(())
     }
 
-    pub fn insert(&self, path: &JsonPath, value: &Value) -> Result<(), Error> {
+    pub(crate) fn insert(&self, path: &JsonPath, value: &Value) -> Result<(), Error> {
         let Some((Key::Index(index), parent)) = path.0.split_last() else {
             return Err(Error::NoSuchPath);
         };
@@ -86,7 +86,7 @@ impl Document {
     }
 
     /// Does nothing if `path` does not exist.
-    pub fn remove(&self, path: &JsonPath) -> Result<(), Error> {
+    pub(crate) fn remove(&self, path: &JsonPath) -> Result<(), Error> {
         let (key, parent) = path.0.split_last().ok_or(Error::NoSuchPath)?;
         let Ok(parent) = self.find(parent) else { return Ok(()) };
         match (key, child(&parent, key)) {
@@ -98,7 +98,7 @@ impl Document {
         Ok(())
     }
 
-    pub fn move_to(&self, path: &JsonPath, to: usize) -> Result<(), Error> {
+    pub(crate) fn move_to(&self, path: &JsonPath, to: usize) -> Result<(), Error> {
         let Some((Key::Index(from), parent)) = path.0.split_last() else {
             return Err(Error::NoSuchPath);
         };
@@ -115,7 +115,7 @@ impl Document {
         Ok(())
     }
 
-    pub fn rename_key(&self, path: &JsonPath, to: &str) -> Result<(), Error> {
+    pub(crate) fn rename_key(&self, path: &JsonPath, to: &str) -> Result<(), Error> {
         let Some((Key::Name(name), parent)) = path.0.split_last() else {
             return Err(Error::NoSuchPath);
         };
@@ -128,7 +128,7 @@ impl Document {
     }
 
     /// Returns the length of the list at `keys`, if there is a list.
-    pub fn length(&self, keys: &[Key]) -> Option<usize> {
+    pub(crate) fn length(&self, keys: &[Key]) -> Option<usize> {
         Some(self.find(keys).ok()?.as_array()?.elements().len())
     }
 

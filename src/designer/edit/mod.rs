@@ -14,7 +14,7 @@ use document::Document;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
-pub enum Edit {
+pub(crate) enum Edit {
     /// Creates missing objects on the path, and rewrites only the parts of the value that differ.
     Set { path: JsonPath, value: Value },
     /// Puts a value into a list, at the index that ends `path`.
@@ -28,7 +28,7 @@ pub enum Edit {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Error {
+pub(crate) enum Error {
     #[error("the config has a syntax error; correct it in the Source tab first")]
     Syntax,
     #[error("the config has no such place")]
@@ -40,7 +40,7 @@ pub enum Error {
 }
 
 /// Returns `text` with the edit applied.
-pub fn apply(text: &str, edit: &Edit) -> Result<String, Error> {
+pub(crate) fn apply(text: &str, edit: &Edit) -> Result<String, Error> {
     let tree = syntax::parse(text).map_err(|_| Error::Syntax)?;
     let document = Document::new(text, &tree)?;
     match edit {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::config::{self, JsonPath, Key};
 
 /// Returns the id of each entry of the pipeline.
-pub fn step_ids(config: &Value) -> impl Iterator<Item = Option<&str>> {
+pub(crate) fn step_ids(config: &Value) -> impl Iterator<Item = Option<&str>> {
     steps(config).map(|step| step["id"].as_str())
 }
 
@@ -15,7 +15,7 @@ fn steps(config: &Value) -> impl Iterator<Item = &Value> {
 
 /// Returns the paths that refer to the step, skill or server at `target`. Within one list, the
 /// indices ascend.
-pub fn to(config: &Value, target: &JsonPath) -> Vec<JsonPath> {
+pub(crate) fn to(config: &Value, target: &JsonPath) -> Vec<JsonPath> {
     let Some((kind, name)) = name_of(config, target) else { return Vec::new() };
     let step_fields = &config::schema()["properties"]["pipeline"]["items"]["properties"];
     let mut references = Vec::new();

@@ -8,14 +8,14 @@ use crate::config::syntax::{Node, NodeKind, is_comment};
 /// A list that is longer than this on one line gets a line for each entry.
 const LONG_LIST: usize = 80;
 
-pub struct Style {
+pub(crate) struct Style {
     bare_keys: bool,
     quotes: Quotes,
 }
 
 impl Style {
     /// Returns the style that most of the file uses.
-    pub fn of(text: &str, tree: &Node) -> Self {
+    pub(crate) fn of(text: &str, tree: &Node) -> Self {
         let (mut bare, mut single_quotes) = (0, 0);
         let vote = |yes: bool| if yes { 1 } else { -1 };
         tree.visit(&mut |node| match &node.kind {
@@ -33,7 +33,7 @@ impl Style {
     }
 
     /// Restyles a value that was just inserted.
-    pub fn apply(&self, node: &CstNode) {
+    pub(crate) fn apply(&self, node: &CstNode) {
         if let Some(string) = node.as_string_lit() {
             string.set_raw_value(self.quotes.around(&string.decoded_value().unwrap_or_default()));
         } else if let Some(object) = node.as_object() {
@@ -47,7 +47,7 @@ impl Style {
     }
 
     /// Returns `name: value` on one line.
-    pub fn inline_field(&self, name: &str, value: &Value) -> String {
+    pub(crate) fn inline_field(&self, name: &str, value: &Value) -> String {
         format!("{}: {}", self.key(name), self.inline(value))
     }
 
@@ -74,7 +74,7 @@ impl Style {
         quotes.around(name)
     }
 
-    pub fn apply_to_property(&self, property: &CstObjectProp) {
+    pub(crate) fn apply_to_property(&self, property: &CstObjectProp) {
         if let Some(key) = property.name().and_then(|name| name.as_string_lit()) {
             let name = key.decoded_value().unwrap_or_default();
             key.set_raw_value(self.key(&name));
@@ -84,7 +84,7 @@ impl Style {
 }
 
 /// Renames a key, and keeps its quoting style if the new name allows that.
-pub fn rename(property: &CstObjectProp, name: &str) {
+pub(crate) fn rename(property: &CstObjectProp, name: &str) {
     let Some(key) = property.name() else { return };
     if let Some(word) = key.as_word_lit() {
         word.set_raw_value(if is_bare_key(name) {
@@ -98,7 +98,7 @@ pub fn rename(property: &CstObjectProp, name: &str) {
 }
 
 /// Changes the text of a string, and keeps its kind of quotes.
-pub fn set_text(string: &CstStringLit, text: &str) {
+pub(crate) fn set_text(string: &CstStringLit, text: &str) {
     let quotes = if string.raw_value().starts_with('\'') { Quotes::Single } else { Quotes::Double };
     string.set_raw_value(quotes.around(text));
 }
@@ -130,7 +130,7 @@ impl Quotes {
     }
 }
 
-pub fn input(value: &Value) -> CstInputValue {
+pub(crate) fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),

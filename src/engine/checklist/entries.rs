@@ -11,7 +11,7 @@ use crate::util::term;
 const BOLD_LEVEL: usize = 7;
 
 /// A top-level list item, or a numbered heading with all the text under it.
-pub struct Entry {
+pub(crate) struct Entry {
     pub text: String,
     /// The number that the entry is written with.
     pub label: Option<u32>,
@@ -26,14 +26,14 @@ pub struct Entry {
 impl Entry {
     /// Ranks entries with a checkbox first, and then numbered headings. Under a numbered heading,
     /// plain bullets are details, such as the task's files.
-    pub fn rank(&self) -> (bool, bool) {
+    pub(crate) fn rank(&self) -> (bool, bool) {
         (self.ticked.is_some(), self.is_heading)
     }
 }
 
 /// A kind of section. The variants are ordered by how likely the section is to be the task list.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Section {
+pub(crate) enum Section {
     Other,
     /// As in "Implementation tasks" or "Task list".
     AboutTasks,
@@ -52,7 +52,7 @@ impl Section {
     }
 }
 
-pub fn read(document: &str) -> Vec<Entry> {
+pub(crate) fn read(document: &str) -> Vec<Entry> {
     // The added heading ends the last task.
     let document = normalize(document) + "\n\n# End\n";
     let mut reader = Reader { document: &document, ..Reader::default() };

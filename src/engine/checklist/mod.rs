@@ -7,11 +7,11 @@ use crate::journal::Item;
 use crate::model::graph::Graph;
 
 /// The most items that one step can have.
-pub const MAX_ITEMS: usize = 1000;
+pub(crate) const MAX_ITEMS: usize = 1000;
 
 /// Returns the items that are not ticked. The error says what to change in the checklist; it is a
 /// string because the journal stores it in [`Inputs`](crate::journal::Inputs).
-pub fn parse(markdown: &str) -> Result<Vec<Item>, String> {
+pub(crate) fn parse(markdown: &str) -> Result<Vec<Item>, String> {
     let tasks = likeliest_tasks(entries::read(markdown));
     // Without this rule, every bullet of a design would get a worker, including its risks.
     let is_plain = |task: &Entry| task.section == Section::Other && task.rank() == (false, false);

@@ -3,7 +3,7 @@
 use super::world::Rng;
 use crate::model::plan::{AgentChoice, Fan, FanKind, Limits, Plan, Selection, Step, StepId, Work};
 
-pub fn random(rng: &mut Rng) -> Plan {
+pub(crate) fn random(rng: &mut Rng) -> Plan {
     let mut plan = Plan { manual: rng.one_in(3), ..Plan::default() };
     plan.budget.tokens = rng.one_in(8).then_some(500);
     // The positions of each step's ancestors.

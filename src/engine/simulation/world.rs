@@ -13,21 +13,21 @@ use crate::model::plan::{FanKind, Plan, Selection, StepId};
 use crate::model::{AttemptId, Ending, UnitId, UnitKind, Usage};
 
 /// A SplitMix64 generator, so that one seed determines a whole run.
-pub struct Rng(pub u64);
+pub(crate) struct Rng(pub u64);
 
 impl Rng {
-    pub fn below(&mut self, bound: usize) -> usize {
+    pub(crate) fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         ((mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 33) as usize % bound
     }
 
-    pub fn one_in(&mut self, chances: usize) -> bool {
+    pub(crate) fn one_in(&mut self, chances: usize) -> bool {
         self.below(chances) == 0
     }
 }
 
-pub struct World {
+pub(crate) struct World {
     plan: Plan,
     rng: Rng,
     now: i64,
@@ -39,26 +39,29 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(plan: Plan, mut rng: Rng) -> Self {
+    pub(crate) fn new(plan: Plan, mut rng: Rng) -> Self {
         let files =
             plan.steps.iter().filter(|_| rng.one_in(2)).map(|step| step.id.clone()).collect();
         Self { plan, resumes_left: rng.below(5), rng, now: 0, alive: BTreeMap::new(), files }
     }
 
-    pub fn start(&self) -> Event {
+    pub(crate) fn start(&self) -> Event {
         Event::Started(Box::new(Start { plan: self.plan.clone(), ..Start::default() }))
     }
 
-    pub fn stamp(&mut self, event: Event) -> Record {
+    pub(crate) fn stamp(&mut self, event: Event) -> Record {
         self.now += 1;
         Record { at: self.now, clock: self.now as u64, event }
     }
 
     /// Returns the next event, or `None` if nothing more will happen.
-    pub fn act(&mut self, run: &State) -> Option<Event> {
+    pub(crate) fn act(&mut self, run: &State) -> Option<Event> {
         if run.conclusion.is_some() || self.resumes_left > 0 && self.rng.one_in(60) {
             self.resumes_left = self.resumes_left.checked_sub(1)?;
-            let resume = engine::resume(run, Some(["0", "edited"][self.rng.below(2)]));
+            let resume = engine::resume(
+                run,
+                Some(&crate::git::TreeId::new(["0", "edited"][self.rng.below(2)])),
+            );
             return Some(Event::Resumed(Box::new(Resume {
                 retries: self.rng.below(2) as u32,
                 ..resume

@@ -13,7 +13,7 @@ use super::variable;
 use crate::handover::{Result, fail};
 
 #[derive(Serialize, Deserialize)]
-pub struct Conversation {
+pub(crate) struct Conversation {
     pub id: String,
     transcript: PathBuf,
     /// The folder that the conversation began in. It can be resumed only from there.
@@ -36,7 +36,7 @@ struct BackgroundWork {
 }
 
 impl Conversation {
-    pub fn current() -> Result<Option<Self>> {
+    pub(crate) fn current() -> Result<Option<Self>> {
         let Some(id) = variable("CLAUDE_CODE_SESSION_ID") else { return Ok(None) };
         let home = || std::env::home_dir().unwrap_or_default().join(".claude");
         let config = variable("CLAUDE_CONFIG_DIR").map_or_else(home, PathBuf::from);
@@ -56,7 +56,7 @@ impl Conversation {
     }
 
     /// Sets the name as `/rename` does, by appending two lines to the transcript in one write.
-    pub fn rename(&self, name: &str) -> Result<()> {
+    pub(crate) fn rename(&self, name: &str) -> Result<()> {
         let title = json!({ "type": "custom-title", "customTitle": name, "sessionId": self.id });
         let agent = json!({ "type": "agent-name", "agentName": name, "sessionId": self.id });
         let mut file = OpenOptions::new().read(true).append(true).open(&self.transcript)?;
@@ -69,7 +69,7 @@ impl Conversation {
     }
 
     /// Describes the unfinished work. Work from before `since` ended with an earlier process.
-    pub fn running(&mut self, since: i64, now: i64) -> Result<Vec<String>> {
+    pub(crate) fn running(&mut self, since: i64, now: i64) -> Result<Vec<String>> {
         let mut reader = BufReader::new(File::open(&self.transcript)?);
         reader.seek(SeekFrom::Start(self.offset))?;
         let mut line = Vec::new();

@@ -16,7 +16,7 @@ const WORK_FLAGS: [(&str, &str); 2] = [
     ("claudeTaskWakeupPending", "a scheduled wake-up"),
 ];
 
-pub fn running(tab_id: &str) -> Result<Vec<String>> {
+pub(crate) fn running(tab_id: &str) -> Result<Vec<String>> {
     let usual = DATA_FOLDERS.iter().filter_map(|folder| Some(std::env::home_dir()?.join(folder)));
     let folders = variable("ORCA_USER_DATA_PATH").map(PathBuf::from).into_iter().chain(usual);
     let mut files = folders.map(|folder| folder.join("agent-hooks/last-status.json"));

@@ -15,10 +15,10 @@ use fs_err as fs;
 use serde_json::{Value, json};
 
 use self::conversation::Conversation;
-pub use self::notes::Notes;
+pub(crate) use self::notes::Notes;
 use self::processes::ProcessAncestry;
 use self::watch::Watcher;
-pub use self::watch::watch;
+pub(crate) use self::watch::watch;
 use self::work::WorkSources;
 use super::{Result, fail, fail_with_hint};
 use crate::orca::{self, Client, Selector, TerminalHandle};
@@ -28,7 +28,7 @@ use crate::util::error::OkOrLog;
 use crate::util::{files, term};
 use crate::workspace::{Workspace, run_name};
 
-pub struct CloseoutOptions {
+pub(crate) struct CloseoutOptions {
     pub name: Option<String>,
     /// The run to describe, if it is not the latest run of this worktree.
     pub run: Option<String>,
@@ -45,7 +45,7 @@ pub struct CloseoutOptions {
 }
 
 /// A closeout that has passed every check.
-pub struct Closeout {
+pub(crate) struct Closeout {
     workspace: Workspace,
     orca: Option<Client>,
     /// The tab that this command runs in, if Orca has confirmed it.
@@ -73,7 +73,7 @@ impl CloseoutOptions {
 }
 
 impl Closeout {
-    pub async fn check(mut options: CloseoutOptions) -> Result<Self> {
+    pub(crate) async fn check(mut options: CloseoutOptions) -> Result<Self> {
         let workspace = runs::current_workspace()?;
         let run = match workspace.find_run(options.run.as_deref()) {
             Err(_) if options.run.is_none() => None,
@@ -104,7 +104,7 @@ impl Closeout {
         Ok(Self { workspace, orca, tab, sources, name, running, file, options, warnings })
     }
 
-    pub fn describe(&self) -> Value {
+    pub(crate) fn describe(&self) -> Value {
         let Notes { done, open, next, resume } = &self.options.notes;
         json!({
             "name": self.name,
@@ -122,7 +122,7 @@ impl Closeout {
     }
 
     /// Returns the handoff in a few lines, for a person.
-    pub fn summary(&self) -> String {
+    pub(crate) fn summary(&self) -> String {
         self.options.notes.summary(&self.name)
     }
 
@@ -131,7 +131,7 @@ impl Closeout {
         if typed.is_empty() { self.name.clone() } else { typed }
     }
 
-    pub async fn perform(mut self) -> Result<Value> {
+    pub(crate) async fn perform(mut self) -> Result<Value> {
         if !self.workspace.is_git() {
             self.workspace.prepare()?;
         }

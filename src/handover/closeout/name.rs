@@ -9,7 +9,7 @@ const SHOWN_UNITS: usize = 96;
 const MAX_CHARACTERS: usize = 200;
 
 /// Returns the name that was typed, or else as much of the run's objective as Orca shows.
-pub fn choose(typed: Option<&str>, objective: Option<&str>) -> Result<String> {
+pub(crate) fn choose(typed: Option<&str>, objective: Option<&str>) -> Result<String> {
     let first_line = objective.unwrap_or_default().trim_start().lines().next().unwrap_or_default();
     let mut shortened = (1..=SHOWN_UNITS).rev().map(|length| term::one_line(first_line, length));
     let name = match typed {
@@ -26,7 +26,7 @@ pub fn choose(typed: Option<&str>, objective: Option<&str>) -> Result<String> {
     Ok(name)
 }
 
-pub fn require_fully_shown(name: &str) -> Result<()> {
+pub(crate) fn require_fully_shown(name: &str) -> Result<()> {
     let units = name.encode_utf16().count();
     if units > SHOWN_UNITS {
         let problem = format!("the name is {units} UTF-16 units long and Orca shows {SHOWN_UNITS}");

@@ -19,7 +19,7 @@ use crate::workspace::Workspace;
 const MAX_NOTE_LENGTH: usize = 2000;
 
 #[derive(Default)]
-pub struct Notes {
+pub(crate) struct Notes {
     pub done: Vec<String>,
     pub open: Vec<String>,
     pub next: Vec<String>,

@@ -10,7 +10,7 @@ use crate::platform::{self, Process, ProcessInfo};
 
 /// The processes between the tab's shell and the `closeout` command.
 #[derive(Default, Serialize, Deserialize)]
-pub struct ProcessAncestry {
+pub(crate) struct ProcessAncestry {
     shell: Option<Process>,
     /// The agent that ran the command, if an agent did.
     pub agent: Option<Process>,
@@ -19,7 +19,7 @@ pub struct ProcessAncestry {
 }
 
 impl ProcessAncestry {
-    pub fn of_this_process(tab_id: &str) -> Self {
+    pub(crate) fn of_this_process(tab_id: &str) -> Self {
         let mut chain = platform::own_ancestry();
         let tab_variable = OsString::from(format!("ORCA_TAB_ID={tab_id}"));
         let shell = chain.iter().rposition(|process| process.environment.contains(&tab_variable));
@@ -34,7 +34,7 @@ impl ProcessAncestry {
     }
 
     /// Returns whether the agent that ran the command has ended.
-    pub fn agent_has_ended(&self) -> bool {
+    pub(crate) fn agent_has_ended(&self) -> bool {
         let Some(agent) = self.agent else { return false };
         platform::live_processes().is_some_and(|live| live.iter().all(|other| other.id != agent))
     }
@@ -42,7 +42,7 @@ impl ProcessAncestry {
     /// Describes the shell's other jobs, and the commands that Claude Code runs. A script that ran
     /// `closeout` counts too, once `closeout` has ended. An agent does not count, because an agent
     /// never ends by itself.
-    pub fn running(&self) -> Result<Vec<String>> {
+    pub(crate) fn running(&self) -> Result<Vec<String>> {
         let Some(live) = platform::live_processes() else {
             return fail("the processes of this machine cannot be listed");
         };

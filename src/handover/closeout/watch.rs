@@ -38,7 +38,7 @@ pub(super) struct Watcher {
 
 impl Watcher {
     /// Saves the watcher in `file`, starts its process, and returns the path of its log.
-    pub fn start(&self, file: &Path) -> Result<PathBuf> {
+    pub(crate) fn start(&self, file: &Path) -> Result<PathBuf> {
         write(file, &serde_json::to_string(self).map_err(io::Error::from)?)?;
         let log = OpenOptions::new().create(true).append(true).open(file.with_extension("log"))?;
         let (log, log_path) = log.into_parts();
@@ -101,7 +101,7 @@ impl Watcher {
 }
 
 /// Runs the watcher that is saved in `file`. An error says why the tab was not closed.
-pub async fn watch(file: &Path) -> Result<Value> {
+pub(crate) async fn watch(file: &Path) -> Result<Value> {
     platform::leave_terminal();
     let mut interrupts = Signals::interrupts()?;
     let saved = fs::read(file)?;

@@ -10,7 +10,7 @@ use crate::workspace::Workspace;
 
 /// The sources that know about running work.
 #[derive(Serialize, Deserialize)]
-pub struct WorkSources {
+pub(crate) struct WorkSources {
     pub tab_id: String,
     #[serde(rename = "lineage")]
     pub ancestry: ProcessAncestry,
@@ -20,7 +20,7 @@ pub struct WorkSources {
 impl WorkSources {
     /// Describes each piece of running work. Fails if a source cannot be read, because any work
     /// could then be running.
-    pub fn running(&mut self, workspace: &Workspace) -> Result<Vec<String>> {
+    pub(crate) fn running(&mut self, workspace: &Workspace) -> Result<Vec<String>> {
         let mut work = Vec::new();
         if let Some(conversation) = &mut self.conversation {
             let since = self.ancestry.agent.map_or(0, |agent| agent.started as i64);

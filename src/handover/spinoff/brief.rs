@@ -8,13 +8,13 @@ use crate::util::{files, term};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
-pub struct Brief {
+pub(crate) struct Brief {
     pub title: String,
     body: String,
     pub handoff: Option<Handoff>,
 }
 
-pub struct Handoff {
+pub(crate) struct Handoff {
     pub source: PathBuf,
     /// The path of the file in the new worktree.
     pub path: String,
@@ -22,7 +22,7 @@ pub struct Handoff {
 }
 
 impl Brief {
-    pub fn read(
+    pub(crate) fn read(
         title: &str,
         prompt: Option<&str>,
         prompt_file: Option<&Path>,

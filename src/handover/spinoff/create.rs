@@ -15,7 +15,7 @@ use crate::platform::{self, Signals};
 /// How long an interrupted spin-off waits for Orca to create the worktree, in order to remove it.
 const CREATE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub struct CreationOptions {
+pub(crate) struct CreationOptions {
     pub name: String,
     /// An agent that Orca knows, or a command line.
     pub agent: String,
@@ -34,7 +34,7 @@ pub struct CreationOptions {
 }
 
 /// A spin-off that has passed every check.
-pub struct Creation {
+pub(crate) struct Creation {
     repo: Repository,
     brief: Brief,
     options: CreationOptions,
@@ -54,7 +54,7 @@ struct StepsTaken {
 }
 
 impl Creation {
-    pub async fn check(
+    pub(crate) async fn check(
         repo: Repository,
         brief: Brief,
         mut options: CreationOptions,
@@ -93,7 +93,7 @@ impl Creation {
         Ok(Self { repo, brief, options, command, parent, handoff_branch, warnings })
     }
 
-    pub fn describe(&self) -> Value {
+    pub(crate) fn describe(&self) -> Value {
         let handoff_base = self.handoff_branch.as_ref().map(|branch| &branch.base);
         json!({
             "name": self.options.name,
@@ -106,7 +106,7 @@ impl Creation {
         })
     }
 
-    pub async fn perform(mut self) -> Result<Value> {
+    pub(crate) async fn perform(mut self) -> Result<Value> {
         let mut interrupts = Signals::interrupts()?;
         let mut taken = StepsTaken::default();
         let started = tokio::select! {

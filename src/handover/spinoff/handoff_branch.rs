@@ -16,7 +16,7 @@ pub(super) struct HandoffBranch {
 }
 
 impl HandoffBranch {
-    pub fn check(
+    pub(crate) fn check(
         repo: &Repository,
         worktree_name: &str,
         base: Option<&str>,
@@ -43,7 +43,7 @@ impl HandoffBranch {
     }
 
     /// Creates the branch, and returns the name under which Orca's clone finds it.
-    pub fn create(&self, repo: &Repository, handoff: &Handoff) -> Result<String> {
+    pub(crate) fn create(&self, repo: &Repository, handoff: &Handoff) -> Result<String> {
         let Handoff { path, text, .. } = handoff;
         let commit =
             repo.git.commit_new_file(&self.base_commit, path, text, &format!("Add {path}"))?;
@@ -55,7 +55,7 @@ impl HandoffBranch {
         Ok(format!("{}/{}", repo.orca_repo.remote_name().unwrap_or(remote), self.name))
     }
 
-    pub fn delete(&self, repo: &Repository) -> crate::git::Result<()> {
+    pub(crate) fn delete(&self, repo: &Repository) -> crate::git::Result<()> {
         match &self.remote {
             Some(remote) => repo.git.delete_remote_branch(remote, &self.name),
             None => repo.git.delete_refs(&[format!("refs/heads/{}", self.name)]),

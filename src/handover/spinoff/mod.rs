@@ -9,8 +9,8 @@ mod repository;
 mod terminal;
 mod validate;
 
-pub use brief::Brief;
-pub use create::{Creation, CreationOptions};
-pub use remove::{Removal, RemovalOptions};
-pub use repository::{Repository, connect};
-pub use terminal::TerminalPrompt;
+pub(crate) use brief::Brief;
+pub(crate) use create::{Creation, CreationOptions};
+pub(crate) use remove::{Removal, RemovalOptions};
+pub(crate) use repository::{Repository, connect};
+pub(crate) use terminal::TerminalPrompt;

@@ -16,13 +16,13 @@ use crate::workspace::Workspace;
 /// Orca may still be deleting the folder when it answers.
 const DELETE_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct RemovalOptions {
+pub(crate) struct RemovalOptions {
     pub force: bool,
     pub delete_remote_branch: bool,
 }
 
 /// A removal that loses no work, or that is forced.
-pub struct Removal {
+pub(crate) struct Removal {
     repo: Repository,
     worktree: Worktree,
     force: bool,
@@ -35,7 +35,11 @@ pub struct Removal {
 }
 
 impl Removal {
-    pub async fn check(repo: Repository, name: &str, options: RemovalOptions) -> Result<Self> {
+    pub(crate) async fn check(
+        repo: Repository,
+        name: &str,
+        options: RemovalOptions,
+    ) -> Result<Self> {
         let mut found = repo.worktrees_named(name).await?;
         if found.len() > 1 {
             let problem =
@@ -103,13 +107,13 @@ impl Removal {
     }
 
     /// The result includes `head`, so that a forced removal can be undone with `git branch`.
-    pub fn describe(&self) -> Value {
+    pub(crate) fn describe(&self) -> Value {
         let Worktree { id, path, head, .. } = &self.worktree;
         let branch = self.worktree.branch_name();
         json!({ "worktree": id, "path": path, "branch": branch, "head": head, "warnings": self.risks })
     }
 
-    pub async fn perform(mut self) -> Result<Value> {
+    pub(crate) async fn perform(mut self) -> Result<Value> {
         for link in &self.links {
             platform::unlink(link).or_else(|error| fail(format!("{}: {error}", link.display())))?;
         }

@@ -9,7 +9,7 @@ use crate::util::blocking::unblock;
 use crate::workspace::Workspace;
 
 /// A repository as both git and Orca know it.
-pub struct Repository {
+pub(crate) struct Repository {
     pub(super) orca: Client,
     pub(super) workspace: Workspace,
     /// Git in the main checkout. It fails where it would ask for a password.
@@ -21,7 +21,7 @@ pub struct Repository {
 }
 
 /// Returns the running Orca of `machine`, or else of the paired machine, or else of this machine.
-pub async fn connect(machine: Option<Machine>) -> Result<Client> {
+pub(crate) async fn connect(machine: Option<Machine>) -> Result<Client> {
     let Some(cli) = unblock(orca::find).await? else {
         let problem = "spinoff needs Orca, whose CLI was not found";
         return fail_with_hint(problem, "install it, or set ORCA_CLI_COMMAND");
@@ -35,7 +35,11 @@ pub async fn connect(machine: Option<Machine>) -> Result<Client> {
 }
 
 impl Repository {
-    pub async fn find(orca: Client, remote: Option<&str>, repo_id: Option<&str>) -> Result<Self> {
+    pub(crate) async fn find(
+        orca: Client,
+        remote: Option<&str>,
+        repo_id: Option<&str>,
+    ) -> Result<Self> {
         let workspace = crate::runs::current_workspace()?;
         let main = workspace.main_checkout().to_owned();
         if !workspace.is_git() {

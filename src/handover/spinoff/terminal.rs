@@ -13,7 +13,7 @@ use crate::orca::{self, Client, Code, Idle, TerminalHandle};
 pub(super) const READY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A prompt for a terminal in which an agent is ready.
-pub struct TerminalPrompt {
+pub(crate) struct TerminalPrompt {
     orca: Client,
     terminal: TerminalHandle,
     title: String,
@@ -21,7 +21,11 @@ pub struct TerminalPrompt {
 }
 
 impl TerminalPrompt {
-    pub async fn check(orca: Client, terminal: TerminalHandle, brief: Brief) -> Result<Self> {
+    pub(crate) async fn check(
+        orca: Client,
+        terminal: TerminalHandle,
+        brief: Brief,
+    ) -> Result<Self> {
         if orca::own_terminal().as_ref() == Some(&terminal) {
             return fail_with_hint(format!("{terminal} is this terminal"), "name another one");
         }
@@ -38,11 +42,11 @@ impl TerminalPrompt {
         Ok(Self { orca, terminal, title: brief.title, prompt })
     }
 
-    pub fn describe(&self) -> Value {
+    pub(crate) fn describe(&self) -> Value {
         json!({ "terminal": self.terminal, "prompt": self.prompt })
     }
 
-    pub async fn perform(self) -> Result<Value> {
+    pub(crate) async fn perform(self) -> Result<Value> {
         let Self { orca, terminal, title, prompt } = &self;
         let (mut is_seen, mut warnings) = (false, Vec::new());
         if send(orca, terminal, prompt).await? {

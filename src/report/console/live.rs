@@ -12,7 +12,7 @@ use crate::util::words::{duration, plural};
 
 const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];
 
-pub fn lines(state: &State, activity: &HashMap<AttemptId, String>) -> Vec<String> {
+pub(crate) fn lines(state: &State, activity: &HashMap<AttemptId, String>) -> Vec<String> {
     let now = chrono::Utc::now().timestamp_millis();
     let working: Vec<_> = (state.open_attempts().filter(|attempt| attempt.result.is_none()))
         .map(|attempt| (one_line(&attempt.unit.to_string(), 40), attempt))

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-pub use self::overview::overview;
+pub(crate) use self::overview::overview;
 use self::screen::{Line, Screen, Tone};
 use super::Options;
 use super::events;
@@ -28,7 +28,7 @@ use crate::util::error::OkOrLog;
 /// How often the live lines are redrawn while no message arrives.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
 
-pub enum Message {
+pub(crate) enum Message {
     Record(Arc<Record>),
     Activity(Activity),
     /// A problem of the publisher or of the notifier.
@@ -49,7 +49,7 @@ struct Console<'a> {
 }
 
 /// Shows the run until [`Message::Finish`] arrives.
-pub fn run(
+pub(crate) fn run(
     options: &Options,
     state: State,
     inbox: &Receiver<Message>,

@@ -10,7 +10,7 @@ use crate::report::words;
 use crate::util::words::{duration, list, noted};
 
 /// Returns the line for `event`, which was just applied to `state`.
-pub fn line(state: &State, event: &Event) -> Option<Line> {
+pub(crate) fn line(state: &State, event: &Event) -> Option<Line> {
     let unit = |id| &state.attempt(id).unit;
     let (tone, text) = match event {
         Event::AttemptStarted { .. } => (Tone::Start, started(state.attempts.last()?)),
@@ -65,7 +65,7 @@ pub fn line(state: &State, event: &Event) -> Option<Line> {
     Some(Line::new(tone, text))
 }
 
-pub fn need(need: &Need) -> Vec<Line> {
+pub(crate) fn need(need: &Need) -> Vec<Line> {
     let mut lines = vec![Line::new(Tone::Attention, noted(&need.headline, &need.text))];
     if !need.options.is_empty() {
         lines.push(Line::detail("Options", need.options.join(" | ")));

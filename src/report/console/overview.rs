@@ -13,7 +13,7 @@ use crate::util::term::one_line;
 use crate::util::words::{duration, list};
 use crate::workspace::RunDir;
 
-pub fn overview(state: &State, run: &RunDir, has_coordinator: bool) -> String {
+pub(crate) fn overview(state: &State, run: &RunDir, has_coordinator: bool) -> String {
     let (run_status, hints) = (RunStatus::of(state, has_coordinator), Hints::here(state, run));
     let is_running = run_status == RunStatus::Running;
     let now = if is_running { chrono::Utc::now().timestamp_millis() } else { state.now };

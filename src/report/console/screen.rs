@@ -8,7 +8,7 @@ use crate::report::Output;
 use crate::util::term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tone {
+pub(crate) enum Tone {
     Plain,
     /// The start of an attempt. A terminal shows a live line in its place.
     Start,
@@ -21,18 +21,18 @@ pub enum Tone {
     Detail,
 }
 
-pub struct Line {
+pub(crate) struct Line {
     tone: Tone,
     text: String,
 }
 
 impl Line {
-    pub fn new(tone: Tone, text: impl AsRef<str>) -> Self {
+    pub(crate) fn new(tone: Tone, text: impl AsRef<str>) -> Self {
         Self { tone, text: term::plain(text.as_ref()) }
     }
 
     /// Returns a labelled value for printing below another line.
-    pub fn detail(label: &str, value: impl std::fmt::Display) -> Self {
+    pub(crate) fn detail(label: &str, value: impl std::fmt::Display) -> Self {
         Self::new(Tone::Detail, format!("{:<11}{value}", format!("{label}:")))
     }
 
@@ -46,7 +46,7 @@ impl Line {
         format!("{lead}{}", self.text.trim_end().replace('\n', "\n[orca-flow]   "))
     }
 
-    pub fn styled(&self, style: Style) -> String {
+    pub(crate) fn styled(&self, style: Style) -> String {
         let (sign, style) = match self.tone {
             Tone::Plain | Tone::Start => ("•", style.dim()),
             Tone::Good => ("✓", style.green()),
@@ -60,7 +60,7 @@ impl Line {
     }
 }
 
-pub struct Screen {
+pub(crate) struct Screen {
     json: bool,
     lines_on_stderr: bool,
     /// The stream for the lines, if it is a terminal that can redraw.
@@ -71,7 +71,7 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn new(output: Output) -> Self {
+    pub(crate) fn new(output: Output) -> Self {
         let (json, lines_on_stderr) = (output.json, output.json || output.keeps_stdout_free);
         let stream =
             if lines_on_stderr { Term::buffered_stderr() } else { Term::buffered_stdout() };
@@ -80,16 +80,16 @@ impl Screen {
     }
 
     /// Returns whether live lines are shown. Their times need redrawing.
-    pub fn is_live(&self) -> bool {
+    pub(crate) fn is_live(&self) -> bool {
         self.live.is_some()
     }
 
-    pub fn extend(&mut self, lines: impl IntoIterator<Item = Line>) {
+    pub(crate) fn extend(&mut self, lines: impl IntoIterator<Item = Line>) {
         self.queued.extend(lines);
     }
 
     /// Prints a JSON event under `--json`, even during a pause, because a script is reading.
-    pub fn event(&mut self, event: impl FnOnce() -> Option<Value>) {
+    pub(crate) fn event(&mut self, event: impl FnOnce() -> Option<Value>) {
         if self.json
             && let Some(event) = event()
         {
@@ -98,7 +98,7 @@ impl Screen {
     }
 
     /// Prints the queued lines, and below them the live lines.
-    pub fn show(&mut self, live: impl FnOnce() -> Vec<String>) {
+    pub(crate) fn show(&mut self, live: impl FnOnce() -> Vec<String>) {
         if self.pauses > 0 {
             return;
         }
@@ -123,19 +123,19 @@ impl Screen {
         bar.set_message(rows.join("\n"));
     }
 
-    pub fn pause(&mut self) {
+    pub(crate) fn pause(&mut self) {
         if self.pauses == 0 {
             self.close();
         }
         self.pauses += 1;
     }
 
-    pub fn resume(&mut self) {
+    pub(crate) fn resume(&mut self) {
         self.pauses = self.pauses.saturating_sub(1);
     }
 
     /// Removes the live lines, and prints the queued lines.
-    pub fn close(&mut self) {
+    pub(crate) fn close(&mut self) {
         self.clear_live();
         self.print_queued();
     }

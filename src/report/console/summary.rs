@@ -9,7 +9,7 @@ use crate::report::{Options, words};
 use crate::util::term::one_line;
 use crate::util::words::{duration, plural};
 
-pub fn opening(state: &State, options: &Options) -> Vec<Line> {
+pub(crate) fn opening(state: &State, options: &Options) -> Vec<Line> {
     let verb = if state.resumes > 0 { "Resuming run" } else { "Run" };
     let steps = plural(status::progress(state).1, "step");
     let (run, pipeline) = (&state.run, &state.plan.source.name);
@@ -20,7 +20,7 @@ pub fn opening(state: &State, options: &Options) -> Vec<Line> {
     ]
 }
 
-pub fn closing(
+pub(crate) fn closing(
     state: &State,
     branch: Option<String>,
     changes: Option<DiffStat>,
@@ -32,7 +32,7 @@ pub fn closing(
     lines
 }
 
-pub fn headline(state: &State, run_status: RunStatus, now: i64) -> Line {
+pub(crate) fn headline(state: &State, run_status: RunStatus, now: i64) -> Line {
     let tone = match run_status {
         RunStatus::Running => Tone::Plain,
         RunStatus::Succeeded => Tone::Good,
@@ -45,7 +45,7 @@ pub fn headline(state: &State, run_status: RunStatus, now: i64) -> Line {
     Line::new(tone, format!("Run {run} {status}: {passed} of {steps} passed in {took}"))
 }
 
-pub fn facts(state: &State, branch: Option<String>, changes: Option<DiffStat>) -> Vec<Line> {
+pub(crate) fn facts(state: &State, branch: Option<String>, changes: Option<DiffStat>) -> Vec<Line> {
     let facts = [
         ("Reason", Some(status::reason(state)).filter(|reason| !reason.is_empty())),
         ("Folder", Some(state.invocation.worktree.display().to_string())),

@@ -14,7 +14,7 @@ use crate::workspace::RunDir;
 
 /// Returns the time and the text of each fix round, stop, resume and rewind. The state does not
 /// keep these, so they are read from the journal.
-pub fn read_history(run: &RunDir) -> Vec<[String; 2]> {
+pub(crate) fn read_history(run: &RunDir) -> Vec<[String; 2]> {
     let mut history = Vec::new();
     let replayed = journal::replay(&run.journal(), |record| {
         history.extend(describe(&record.event).map(|text| [time(record.at), text]));
@@ -24,7 +24,7 @@ pub fn read_history(run: &RunDir) -> Vec<[String; 2]> {
     history
 }
 
-pub fn text(state: &State, history: Vec<[String; 2]>) -> String {
+pub(crate) fn text(state: &State, history: Vec<[String; 2]>) -> String {
     let headings = ["Step", "Attempt:", "Why", "Agent", "Nudges:", "Duration:", "Outcome"];
     let attempts = state.attempts.iter().map(|attempt| attempt_row(state, attempt)).collect();
     let questions = state.questions.iter().map(question_row).collect();

@@ -19,7 +19,7 @@ use crate::workspace::RunDir;
 const MAX_BYTES: usize = 1_000_000;
 
 /// Does nothing outside GitHub Actions.
-pub fn append_job_summary(
+pub(crate) fn append_job_summary(
     state: &State,
     run: &RunDir,
     changes: Option<DiffStat>,

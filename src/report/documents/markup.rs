@@ -3,13 +3,13 @@
 use crate::util::term::one_line;
 
 /// Returns `text` on one line of at most `max` characters, with all markup escaped.
-pub fn escape_text(text: &str, max: usize) -> String {
+pub(crate) fn escape_text(text: &str, max: usize) -> String {
     escape(&one_line(text, max), "\\`*[]<>|&~")
 }
 
 /// Puts a backslash before each `special` character, and before an underscore that starts a word.
 /// Inside a word, an underscore is not markup.
-pub fn escape(text: &str, special: &str) -> String {
+pub(crate) fn escape(text: &str, special: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
         if special.contains(c) || (c == '_' && !escaped.ends_with(char::is_alphanumeric)) {
@@ -20,12 +20,12 @@ pub fn escape(text: &str, special: &str) -> String {
     escaped
 }
 
-pub fn fact_list<'a>(facts: impl Iterator<Item = (&'a str, String)>) -> String {
+pub(crate) fn fact_list<'a>(facts: impl Iterator<Item = (&'a str, String)>) -> String {
     facts.map(|(label, value)| format!("- **{label}:** {}\n", escape_text(&value, 500))).collect()
 }
 
 /// Returns a table. A heading that ends in `:` aligns its column right. An empty cell shows a dash.
-pub fn table<const N: usize>(
+pub(crate) fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
@@ -37,7 +37,7 @@ pub fn table<const N: usize>(
 }
 
 /// Returns an indented code block, which no text in the lines can end.
-pub fn code(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn code(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let lines = lines.into_iter().map(|line| crate::util::term::plain(line.as_ref()));
     lines.map(|line| format!("    {}\n", line.replace('\n', "\n    "))).collect()
 }

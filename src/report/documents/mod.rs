@@ -1,9 +1,9 @@
 //! The Markdown that a run leaves: `USAGE.md`, `DECISIONS.md` and GitHub's job summary.
 
-pub mod decisions;
+pub(crate) mod decisions;
 mod job_summary;
-pub mod markup;
+pub(crate) mod markup;
 mod usage;
 
-pub use job_summary::append_job_summary;
-pub use usage::UsageFile;
+pub(crate) use job_summary::append_job_summary;
+pub(crate) use usage::UsageFile;

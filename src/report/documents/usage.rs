@@ -13,7 +13,7 @@ use crate::report::step_summary::StepSummary;
 use crate::util::files::write_atomic;
 use crate::util::words::{count, dollars, duration, list, plural, time};
 
-pub struct UsageFile {
+pub(crate) struct UsageFile {
     path: PathBuf,
     /// The text at the start. An agent may delete the file, and with it the sections of earlier
     /// runs.
@@ -21,14 +21,14 @@ pub struct UsageFile {
 }
 
 impl UsageFile {
-    pub fn open(folder: &Path) -> Self {
+    pub(crate) fn open(folder: &Path) -> Self {
         let path = folder.join("USAGE.md");
         let original = fs::read(&path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Self { path, original: original.unwrap_or_else(|_| "# Token usage\n".into()) }
     }
 
     /// Writes the run's section. After a resume, it replaces the section that the run had.
-    pub fn write(&self, state: &State, has_coordinator: bool) -> io::Result<()> {
+    pub(crate) fn write(&self, state: &State, has_coordinator: bool) -> io::Result<()> {
         let heading = format!("\n## Run {} ", state.run);
         let (before, rest) = self.original.split_once(&heading).unwrap_or((&self.original, ""));
         let after = rest.find("\n## ").map_or("", |next| &rest[next..]);
@@ -44,7 +44,7 @@ impl UsageFile {
     }
 }
 
-pub fn usage_table(state: &State) -> String {
+pub(crate) fn usage_table(state: &State) -> String {
     let summaries = StepSummary::all(state);
     let shown =
         summaries.iter().filter(|summary| !summary.attempts.is_empty() || summary.is_carried());

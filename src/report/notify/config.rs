@@ -24,7 +24,7 @@ pub(super) enum Provider {
 }
 
 impl Provider {
-    pub fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Slack => "slack",
             Self::Telegram { .. } => "telegram",
@@ -37,7 +37,7 @@ impl Provider {
 
 /// Where notifications go, and which are sent. `Display` gives one line that holds no secret.
 #[derive(Clone, PartialEq)]
-pub struct Config {
+pub(crate) struct Config {
     pub(super) provider: Provider,
     pub(super) url: Url,
     pub(super) on_step: bool,
@@ -63,7 +63,7 @@ enum FileContent {
 ///
 /// `ORCA_FLOW_NOTIFY_FILE` names the file. Otherwise the first file that is filled in is used: that
 /// of `orca_dir`, then that of the main checkout, because a new worktree has no ignored files.
-pub fn load(orca_dir: Option<&Path>, main_checkout: &Path) -> (Option<Config>, Vec<String>) {
+pub(crate) fn load(orca_dir: Option<&Path>, main_checkout: &Path) -> (Option<Config>, Vec<String>) {
     let named = env::var_os("ORCA_FLOW_NOTIFY_FILE").filter(|path| !path.is_empty());
     let mut paths: Vec<PathBuf> = match &named {
         Some(path) => vec![path.into()],

@@ -31,7 +31,7 @@ fn take(pending: PendingNotification) -> Option<Notification> {
     pending.lock().ok()?.take()
 }
 
-pub struct Notifier {
+pub(crate) struct Notifier {
     config: Config,
     queue: Sender<PendingNotification>,
     /// The notification of the run's end, which must not be lost behind those of steps.
@@ -45,7 +45,7 @@ pub struct Notifier {
 impl Notifier {
     /// Starts the delivery thread. `warn` is called for the first notification that is not
     /// delivered.
-    pub fn start(config: &Config, warn: impl FnOnce(String) + Send + 'static) -> Self {
+    pub(crate) fn start(config: &Config, warn: impl FnOnce(String) + Send + 'static) -> Self {
         let ((queue, inbox), (working, done)) = (mpsc::channel(), mpsc::channel());
         let deadline = Arc::new(OnceLock::new());
         let (config, thread_config, thread_deadline) =
@@ -57,7 +57,7 @@ impl Notifier {
         Self { config, queue, ending: PendingNotification::default(), deadline, done }
     }
 
-    pub fn send(&self, notification: Notification) {
+    pub(crate) fn send(&self, notification: Notification) {
         let wanted = match notification.topic {
             Topic::Step => self.config.on_step,
             Topic::Run => self.config.on_run,
@@ -78,7 +78,7 @@ impl Notifier {
     }
 
     /// Waits briefly for the queued notifications. Returns a warning if the time was not enough.
-    pub fn finish(self) -> Option<String> {
+    pub(crate) fn finish(self) -> Option<String> {
         let Self { config, queue, ending, deadline, done } = self;
         let end = *deadline.get_or_init(|| Instant::now() + EXIT_TIMEOUT);
         drop(queue);

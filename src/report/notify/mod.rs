@@ -5,6 +5,6 @@ mod delivery;
 mod notification;
 mod payload;
 
-pub use config::{Config, load};
+pub(crate) use config::{Config, load};
 pub(super) use delivery::Notifier;
 pub(super) use notification::Notification;

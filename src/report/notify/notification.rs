@@ -12,13 +12,13 @@ use crate::util::term::one_line;
 use crate::util::words::duration;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Topic {
+pub(crate) enum Topic {
     Step,
     Run,
     Attention,
 }
 
-pub struct Notification {
+pub(crate) struct Notification {
     pub(super) topic: Topic,
     /// Short lines, which may hold anything that users and agents wrote.
     pub(super) lines: Vec<String>,
@@ -28,7 +28,7 @@ pub struct Notification {
 }
 
 impl Notification {
-    pub fn settled(state: &State, attempt: &Attempt, result: &ExplainedOutcome) -> Self {
+    pub(crate) fn settled(state: &State, attempt: &Attempt, result: &ExplainedOutcome) -> Self {
         let unit = &attempt.unit;
         let title = state.step(&unit.step).map_or("", |(step, _)| &step.title);
         let (status, took) = (StepStatus::from(result.outcome), status::took(attempt, state.now));
@@ -49,7 +49,7 @@ impl Notification {
         Self::new(Topic::Step, lines, Vec::new(), data)
     }
 
-    pub fn attention(state: &State, need: &Need) -> Self {
+    pub(crate) fn attention(state: &State, need: &Need) -> Self {
         let data = json!({
             "event": "attention", "run": state.run, "objective": objective(state), "step": need.step,
             "kind": need.kind, "text": need.text, "options": need.options, "commands": need.commands,
@@ -64,7 +64,7 @@ impl Notification {
         Self::new(Topic::Attention, lines, need.commands.clone(), data)
     }
 
-    pub fn ended(state: &State, next: Vec<Hint>) -> Self {
+    pub(crate) fn ended(state: &State, next: Vec<Hint>) -> Self {
         let (run_status, took) = (RunStatus::of(state, false), state.now - state.started_at);
         let outcome = run_status.words().to_uppercase();
         let lines = [

@@ -11,7 +11,7 @@ use crate::report::documents::markup;
 /// and 4,000 fit in the 28 KB that Teams accepts.
 const MAX_LENGTH: usize = 4000;
 
-pub fn body(provider: &Provider, notification: &Notification) -> Value {
+pub(crate) fn body(provider: &Provider, notification: &Notification) -> Value {
     match provider {
         Provider::Generic => notification.data.clone(),
         Provider::Slack => json!({

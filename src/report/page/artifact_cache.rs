@@ -18,7 +18,7 @@ const MAX_UNDECLARED_FILES: usize = 300;
 const DELAY_PER_KIB: Duration = Duration::from_millis(10);
 
 #[derive(Serialize)]
-pub struct CachedFile {
+pub(crate) struct CachedFile {
     path: String,
     step: StepId,
     #[serde(flatten)]
@@ -42,13 +42,13 @@ enum FileKind {
 
 /// The artifact of an attempt that a later attempt has replaced.
 #[derive(Serialize)]
-pub struct ReplacedArtifact {
+pub(crate) struct ReplacedArtifact {
     bytes: u64,
     document: String,
 }
 
 #[derive(Default)]
-pub struct ArtifactCache {
+pub(crate) struct ArtifactCache {
     pub files: BTreeMap<String, CachedFile>,
     pub replaced: BTreeMap<AttemptId, ReplacedArtifact>,
     folder: PathBuf,
@@ -59,18 +59,18 @@ pub struct ArtifactCache {
 }
 
 impl ArtifactCache {
-    pub fn new(folder: PathBuf) -> Self {
+    pub(crate) fn new(folder: PathBuf) -> Self {
         Self { folder, ..Self::default() }
     }
 
     /// Makes the next [`Self::update_changed`] also check the files that no new checkpoint names.
-    pub fn check_all_next_time(&mut self) {
+    pub(crate) fn check_all_next_time(&mut self) {
         self.checkpoints_seen = 0;
     }
 
     /// Updates the files of running steps, which a worker or a person at a gate may be editing, and
     /// of steps that have just ended. Returns whether any file has changed.
-    pub fn update_running(&mut self, state: &State) -> io::Result<bool> {
+    pub(crate) fn update_running(&mut self, state: &State) -> io::Result<bool> {
         let mut changed = false;
         for (index, (step, step_state)) in state.each_step().enumerate() {
             let kind = if step_state.phase == Phase::Running && state.conclusion.is_none() {
@@ -89,7 +89,7 @@ impl ArtifactCache {
     }
 
     /// Updates the files that new checkpoints name, without asking the disk about any other file.
-    pub fn update_changed(
+    pub(crate) fn update_changed(
         &mut self,
         state: &State,
         blob_path: impl Fn(&str) -> Option<PathBuf>,

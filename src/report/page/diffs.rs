@@ -12,19 +12,19 @@ use crate::git::{DiffStat, Git, TreeId};
 
 /// The key of the whole run's diff. The key of an attempt's diff is the attempt's id. The key for a
 /// step with several units is `step-` and the id of its first attempt.
-pub const RUN_KEY: &str = "run";
+pub(crate) const RUN_KEY: &str = "run";
 /// This many pairs of trees fit in any pipe's buffer, so writing them never waits for git.
 const PAIRS_PER_PROCESS: usize = 30;
 
 #[derive(Clone, PartialEq)]
-pub struct DiffRequest {
+pub(crate) struct DiffRequest {
     pub key: String,
     pub before: TreeId,
     pub after: TreeId,
 }
 
 #[derive(Serialize)]
-pub struct Diff {
+pub(crate) struct Diff {
     document: String,
     /// The end of the later tree's id.
     version: String,
@@ -46,7 +46,7 @@ impl Diff {
 }
 
 #[derive(Default)]
-pub struct Diffs {
+pub(crate) struct Diffs {
     pub by_key: BTreeMap<String, Diff>,
     folder: PathBuf,
     /// This many of the first attempts have an outcome and a diff, which cannot change any more.
@@ -54,18 +54,18 @@ pub struct Diffs {
 }
 
 impl Diffs {
-    pub fn new(folder: PathBuf) -> Self {
+    pub(crate) fn new(folder: PathBuf) -> Self {
         Self { folder, ..Self::default() }
     }
 
     /// Returns what the run has changed, as of the last update.
-    pub fn of_run(&self) -> Option<DiffStat> {
+    pub(crate) fn of_run(&self) -> Option<DiffStat> {
         let Diff { files, insertions, deletions, .. } = *self.by_key.get(RUN_KEY)?;
         Some(DiffStat { files, insertions, deletions })
     }
 
     /// Writes the diffs that are missing or out of date.
-    pub fn update(&mut self, state: &State, git: &Git) -> io::Result<()> {
+    pub(crate) fn update(&mut self, state: &State, git: &Git) -> io::Result<()> {
         let mut requests = Vec::new();
         let mut need = |key: String, before: Option<&TreeId>, after: Option<&TreeId>| {
             let (Some(before), Some(after)) = (before, after) else { return };
@@ -100,7 +100,7 @@ impl Diffs {
     }
 
     /// Writes a document for each patch in the output of [`Git::read_patches`].
-    pub fn write_patches(
+    pub(crate) fn write_patches(
         &mut self,
         mut output: impl BufRead,
         mut requests: &[DiffRequest],

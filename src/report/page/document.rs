@@ -10,13 +10,13 @@ use serde_json::json;
 use super::markdown;
 use crate::util::files::write_atomic;
 
-pub const VIEW: &str = ".view";
+pub(crate) const VIEW: &str = ".view";
 /// How much of a file or a diff the viewer shows.
-pub const MAX_SHOWN_BYTES: usize = 2 << 20;
+pub(crate) const MAX_SHOWN_BYTES: usize = 2 << 20;
 
 /// What is compared to notice that a file has changed.
 #[derive(Clone, Copy, PartialEq, serde::Serialize)]
-pub struct FileStamp {
+pub(crate) struct FileStamp {
     pub bytes: u64,
     /// In milliseconds since 1970.
     pub mtime: u128,
@@ -24,14 +24,14 @@ pub struct FileStamp {
 
 impl FileStamp {
     /// Returns `None` unless `path` is a regular file.
-    pub fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         let file = path.symlink_metadata().ok().filter(|file| file.is_file())?;
         let age = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         Some(Self { bytes: file.len(), mtime: age.unwrap_or_default().as_millis() })
     }
 }
 
-pub fn read_start(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
+pub(crate) fn read_start(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
     // With some capacity, a small file is read by one system call.
     let mut start = Vec::with_capacity(8192);
     fs::File::open(path)?.take(max_bytes as u64).read_to_end(&mut start)?;
@@ -42,14 +42,14 @@ fn path_and_script(folder: &Path, name: &str, json: &str) -> (PathBuf, String) {
     (folder.join(VIEW).join(format!("{name}.js")), format!("window.__ON_VIEW({json});"))
 }
 
-pub fn write_script(folder: &Path, name: &str, json: &str) -> io::Result<()> {
+pub(crate) fn write_script(folder: &Path, name: &str, json: &str) -> io::Result<()> {
     let (path, script) = path_and_script(folder, name, json);
     write_atomic(&path, script)
 }
 
 /// Writes the document `name` for the viewer. `content` is cut at [`MAX_SHOWN_BYTES`], and is
 /// rendered if `file_name` is that of a Markdown file.
-pub fn write_document(
+pub(crate) fn write_document(
     folder: &Path,
     name: &str,
     file_name: &str,
@@ -75,7 +75,7 @@ pub fn write_document(
 }
 
 /// Returns whether a copy was made. A file may be deleted between being seen and being read.
-pub fn was_copied(result: io::Result<()>) -> io::Result<bool> {
+pub(crate) fn was_copied(result: io::Result<()>) -> io::Result<bool> {
     match result {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),

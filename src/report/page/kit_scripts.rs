@@ -14,7 +14,7 @@ use crate::workspace::{VIEWER_SCRIPT, is_viewer_script};
 const MAX_SCRIPTS: usize = 100;
 
 #[derive(Default)]
-pub struct KitScripts {
+pub(crate) struct KitScripts {
     folder: PathBuf,
     /// The first update chooses the artifacts that get a script.
     scripts: Option<Vec<Script>>,
@@ -28,12 +28,12 @@ struct Script {
 }
 
 impl KitScripts {
-    pub fn new(folder: PathBuf) -> Self {
+    pub(crate) fn new(folder: PathBuf) -> Self {
         Self { folder, scripts: None }
     }
 
     /// Writes the scripts of the artifacts that have appeared, changed or gone.
-    pub fn update(&mut self, plan: &Plan) -> io::Result<()> {
+    pub(crate) fn update(&mut self, plan: &Plan) -> io::Result<()> {
         for script in self.scripts.get_or_insert_with(|| choose_scripts(plan)) {
             let stamp = FileStamp::of(&self.folder.join(&script.artifact));
             if stamp != script.stamp {
@@ -44,7 +44,7 @@ impl KitScripts {
     }
 
     /// Writes a script that says "does not exist" for each artifact that has not appeared yet.
-    pub fn write_placeholders(&mut self) -> io::Result<()> {
+    pub(crate) fn write_placeholders(&mut self) -> io::Result<()> {
         let mut unwritten = self.scripts.iter_mut().flatten().filter(|script| !script.is_written);
         unwritten.try_for_each(|script| script.write(&self.folder, None))
     }

@@ -5,7 +5,7 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEn
 /// Deeper quotes and lists are flattened, because a browser needs minutes for thousands of levels.
 const MAX_DEPTH: usize = 32;
 
-pub fn render(markdown: &str) -> String {
+pub(crate) fn render(markdown: &str) -> String {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     // The end of each open tag, or `None` for a tag that was left out.

@@ -21,9 +21,9 @@ use serde_json::json;
 
 use self::artifact_cache::{ArtifactCache, CachedFile, ReplacedArtifact};
 use self::diffs::{Diff, Diffs};
-pub use self::document::{VIEW, write_script};
+pub(crate) use self::document::{VIEW, write_script};
 use self::kit_scripts::KitScripts;
-pub use self::preview::preview;
+pub(crate) use self::preview::preview;
 use super::status::StatusObject;
 use crate::engine::State;
 use crate::model::AttemptId;
@@ -87,7 +87,7 @@ pub(super) struct Page {
 }
 
 impl Page {
-    pub fn new(folder: PathBuf) -> Self {
+    pub(crate) fn new(folder: PathBuf) -> Self {
         Self {
             artifacts: ArtifactCache::new(folder.clone()),
             diffs: Diffs::new(folder.clone()),
@@ -97,11 +97,11 @@ impl Page {
         }
     }
 
-    pub fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.folder.join("status.html")
     }
 
-    pub fn is_deleted(&self) -> bool {
+    pub(crate) fn is_deleted(&self) -> bool {
         if self.is_installed {
             !self.path().exists() || !self.folder.join(VIEW).exists()
         } else {
@@ -109,7 +109,7 @@ impl Page {
         }
     }
 
-    pub fn install(&mut self) -> io::Result<()> {
+    pub(crate) fn install(&mut self) -> io::Result<()> {
         if !self.is_installed {
             fs::create_dir_all(self.folder.join(VIEW))?;
             write_atomic(&self.path(), crate::web::status_page())?;
@@ -118,13 +118,13 @@ impl Page {
         Ok(())
     }
 
-    pub fn write_status(&mut self, status: &StatusObject) -> io::Result<()> {
+    pub(crate) fn write_status(&mut self, status: &StatusObject) -> io::Result<()> {
         let status = serde_json::to_string(status)?;
         let script = format!("window.__STATUS={status};window.__ON_STATUS&&window.__ON_STATUS();");
         self.status.set(script, |script| write_atomic(&self.folder.join("status.js"), script))
     }
 
-    pub fn add_activity(&mut self, attempt: AttemptId, line: String) {
+    pub(crate) fn add_activity(&mut self, attempt: AttemptId, line: String) {
         let lines = self.activity.entry(attempt).or_default();
         if lines.back() != Some(&line) {
             lines.push_back(line);
@@ -133,7 +133,7 @@ impl Page {
     }
 
     /// Copies the artifacts that have changed. `blob_path` finds stored content by its digest.
-    pub fn copy_artifacts(
+    pub(crate) fn copy_artifacts(
         &mut self,
         state: &State,
         blob_path: impl Fn(&str) -> Option<PathBuf>,
@@ -154,7 +154,7 @@ impl Page {
         runs.into_iter().rev().take(MAX_PAST_RUNS).map(|(_, id)| id).collect()
     }
 
-    pub fn write_index(&mut self) -> io::Result<()> {
+    pub(crate) fn write_index(&mut self) -> io::Result<()> {
         let index = serde_json::to_string(&Index {
             files: self.artifacts.files.values().collect(),
             earlier: &self.artifacts.replaced,
@@ -165,7 +165,7 @@ impl Page {
     }
 
     /// Tells open pages what has changed, and whether the coordinator is running.
-    pub fn write_pulse(&mut self, state: &State, presence: Presence) -> io::Result<()> {
+    pub(crate) fn write_pulse(&mut self, state: &State, presence: Presence) -> io::Result<()> {
         self.activity.retain(|attempt, _| state.open.contains(attempt));
         let pulse = json!({
             "at": chrono::Utc::now().timestamp_millis() / HEARTBEAT_MS * HEARTBEAT_MS,

@@ -30,7 +30,7 @@ const ACTIVITY: [&str; 4] = [
 
 /// Writes the sample into `folder`, and returns the page's path. If `ORCA_STATUS_PREVIEW_RESUME` is
 /// set, the first steps come from an earlier run.
-pub fn preview(folder: &Path) -> io::Result<PathBuf> {
+pub(crate) fn preview(folder: &Path) -> io::Result<PathBuf> {
     let resumed = std::env::var_os("ORCA_STATUS_PREVIEW_RESUME").is_some_and(|on| !on.is_empty());
     let state = Sample::play(resumed)?;
     let mut page = Page::new(folder.to_owned());

@@ -8,7 +8,7 @@ use super::Result;
 use crate::git::Git;
 use crate::util::error::UserError;
 
-pub const OBJECTIVE: &str = "Add slugify, which turns a title into a URL slug";
+pub(crate) const OBJECTIVE: &str = "Add slugify, which turns a title into a URL slug";
 
 const FILES: [(&str, &str); 3] = [
     (".orca/flow.config.json", include_str!("project/flow.json5")),
@@ -17,7 +17,7 @@ const FILES: [(&str, &str); 3] = [
 ];
 
 /// Makes the project in a new temporary folder, which is kept so that the user can look at it.
-pub fn create_project() -> Result<PathBuf> {
+pub(crate) fn create_project() -> Result<PathBuf> {
     let folder = tempfile::Builder::new().prefix("orca-flow-demo-").tempdir()?;
     fs::create_dir(folder.path().join(".orca"))?;
     for (name, text) in FILES {

@@ -30,7 +30,7 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Connects to the coordinator at `address`, and runs the worker that the coordinator describes.
 /// Returns false if the worker failed.
-pub async fn run(address: &Path, ticket: String, detach: bool) -> io::Result<bool> {
+pub(crate) async fn run(address: &Path, ticket: String, detach: bool) -> io::Result<bool> {
     if detach {
         platform::leave_terminal();
     }

@@ -35,7 +35,7 @@ struct Sink {
 }
 
 impl Output {
-    pub fn open(
+    pub(crate) fn open(
         folder: &TurnDir,
         turn: Option<Turn>,
         events: Option<File>,
@@ -52,7 +52,7 @@ impl Output {
     }
 
     /// Reads a pipe to its end.
-    pub fn pump(&self, stream: Stream, mut pipe: impl Read) {
+    pub(crate) fn pump(&self, stream: Stream, mut pipe: impl Read) {
         let mut chunk = vec![0; 64 * 1024];
         let mut partial_line = Vec::new();
         let redactor = self.sink().turn.as_ref().map(Turn::redactor).cloned().unwrap_or_default();
@@ -77,26 +77,26 @@ impl Output {
         }
     }
 
-    pub async fn changed(&self) {
+    pub(crate) async fn changed(&self) {
         self.changed.notified().await;
     }
 
-    pub fn progress(&self) -> TurnProgress {
+    pub(crate) fn progress(&self) -> TurnProgress {
         self.sink().progress.clone()
     }
 
-    pub fn session(&self) -> Option<String> {
+    pub(crate) fn session(&self) -> Option<String> {
         self.sink().turn.as_ref()?.session().map(str::to_owned)
     }
 
     /// Returns a reason to end the worker now, if there is one.
-    pub fn lasting_failure(&self) -> Option<Ending> {
+    pub(crate) fn lasting_failure(&self) -> Option<Ending> {
         let sink = self.sink();
         sink.failure.clone().or_else(|| sink.turn.as_ref()?.lasting_failure())
     }
 
     /// Updates the usage, and the activity of an agent that has no stream.
-    pub fn update_usage(&self) {
+    pub(crate) fn update_usage(&self) {
         let mut sink = self.sink();
         sink.progress.usage = sink.turn.as_mut().and_then(Turn::usage);
         if sink.events.is_none()
@@ -108,7 +108,7 @@ impl Output {
     }
 
     /// Returns how the worker ended, from its exit status and all that it printed.
-    pub fn ending(&self, exit: Option<i32>) -> Ending {
+    pub(crate) fn ending(&self, exit: Option<i32>) -> Ending {
         let mut sink = self.sink();
         if let Some(failure) = sink.failure.take() {
             return failure;

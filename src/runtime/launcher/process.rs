@@ -35,7 +35,7 @@ pub(super) struct WorkerProcess {
 
 impl WorkerProcess {
     /// Starts the worker, or returns the ending of a turn in which nothing was started.
-    pub fn start(spec: &WorkerSpec, folder: &TurnDir) -> Result<Self, Ending> {
+    pub(crate) fn start(spec: &WorkerSpec, folder: &TurnDir) -> Result<Self, Ending> {
         let mut env = environment::of(spec);
         let (mut turn, mut input, mut request) = (None, None, None);
         let mut command = match &spec.task {
@@ -105,12 +105,12 @@ impl WorkerProcess {
     }
 
     /// Waits until the worker's own process has exited. It is safe to cancel.
-    pub async fn exited(&mut self) {
+    pub(crate) async fn exited(&mut self) {
         self.exited.wait_for(Option::is_some).await.ok_or_log();
     }
 
     /// Ends the worker's remaining processes. `reason_to_end` is `None` if the worker exited itself.
-    pub async fn finish(mut self, reason_to_end: Option<Ending>) -> TurnResult {
+    pub(crate) async fn finish(mut self, reason_to_end: Option<Ending>) -> TurnResult {
         if reason_to_end.is_some() || platform::may_have_descendants() {
             unblock(platform::end_descendants).await;
         }

@@ -11,13 +11,13 @@ use crate::util::term;
 
 const MARK: &str = "[orca-flow: ";
 
-pub struct Card {
+pub(crate) struct Card {
     progress: watch::Sender<String>,
     writer: JoinHandle<()>,
 }
 
 impl Card {
-    pub fn new(session: Arc<Session>) -> Self {
+    pub(crate) fn new(session: Arc<Session>) -> Self {
         let (progress, mut latest) = watch::channel(String::new());
         let writer = tokio::spawn(async move {
             let (client, worktree) = (&session.quick_client, &session.worktree);
@@ -34,13 +34,13 @@ impl Card {
     }
 
     /// Shows `progress` in the background. If several updates wait, only the latest is written.
-    pub fn show(&self, progress: String) {
+    pub(crate) fn show(&self, progress: String) {
         self.progress
             .send_if_modified(|shown| std::mem::replace(shown, progress.clone()) != progress);
     }
 
     /// Waits for the last update.
-    pub async fn close(self) {
+    pub(crate) async fn close(self) {
         drop(self.progress);
         self.writer.await.ok_or_log();
     }

@@ -23,7 +23,7 @@ enum Ownership {
 
 impl ControlTerminal {
     /// Opens a terminal that takes over the `earlier` Orca run, or creates a run.
-    pub async fn open(session: &Session, earlier: Option<&RunId>) -> orca::Result<Self> {
+    pub(crate) async fn open(session: &Session, earlier: Option<&RunId>) -> orca::Result<Self> {
         let (terminal, _launcher) = session.open_tab("orca-flow", &["--anchor"]).await?;
         let refusal = match take_run(session, &terminal, earlier).await {
             Ok(run) => return Ok(Self { terminal, run, ownership: Ownership::Own { _launcher } }),
@@ -40,12 +40,12 @@ impl ControlTerminal {
         Ok(Self { ownership: Ownership::Borrowed(held.filter(|held| *held != run)), terminal, run })
     }
 
-    pub fn is_own(&self) -> bool {
+    pub(crate) fn is_own(&self) -> bool {
         matches!(self.ownership, Ownership::Own { .. })
     }
 
     /// Closes the terminal, or gives a borrowed terminal its Orca run back.
-    pub async fn release(&self, client: &Client) {
+    pub(crate) async fn release(&self, client: &Client) {
         let released = match &self.ownership {
             Ownership::Own { .. } => client.close_tab(&self.terminal).await,
             Ownership::Borrowed(Some(held)) => client.run_use(&self.terminal, held).await,

@@ -9,7 +9,7 @@ mod screen_poller;
 mod session;
 mod tabs;
 
-pub use card::Card;
-pub use screen_poller::{Observation, ScreenPoller, sight_on};
-pub use session::Session;
-pub use tabs::{EmptyTab, TabLabel, TabStart, Tabs};
+pub(crate) use card::Card;
+pub(crate) use screen_poller::{Observation, ScreenPoller, sight_on};
+pub(crate) use session::Session;
+pub(crate) use tabs::{EmptyTab, TabLabel, TabStart, Tabs};

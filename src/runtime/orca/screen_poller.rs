@@ -16,7 +16,7 @@ const LONGEST_PAUSE_BEFORE_CHANGE: Duration = Duration::from_secs(20);
 /// Orca needs up to this long to call a quiet terminal idle.
 const SHORTEST_WAIT: Duration = Duration::from_secs(6);
 
-pub struct Observation {
+pub(crate) struct Observation {
     pub screen: String,
     pub unchanged_for: Duration,
     pub sight: Option<Obstacle>,
@@ -30,7 +30,7 @@ pub struct Observation {
     pub has_worked: bool,
 }
 
-pub struct ScreenPoller<'a> {
+pub(crate) struct ScreenPoller<'a> {
     session: &'a Session,
     terminal: TerminalHandle,
     began: Instant,
@@ -45,7 +45,7 @@ pub struct ScreenPoller<'a> {
 }
 
 impl<'a> ScreenPoller<'a> {
-    pub fn new(session: &'a Session, terminal: TerminalHandle) -> Self {
+    pub(crate) fn new(session: &'a Session, terminal: TerminalHandle) -> Self {
         let (began, pause) = (Instant::now(), FIRST_PAUSE);
         Self {
             session,
@@ -61,17 +61,17 @@ impl<'a> ScreenPoller<'a> {
     }
 
     /// Limits the pauses before the next observation.
-    pub fn expect_change(&mut self) {
+    pub(crate) fn expect_change(&mut self) {
         self.expects_change = true;
     }
 
-    pub fn poll_soon(&mut self) {
+    pub(crate) fn poll_soon(&mut self) {
         self.pause = FIRST_PAUSE;
     }
 
     /// Reads the screen as soon as something may have happened, and within twice `longest`. It is
     /// safe to cancel.
-    pub async fn observe(&mut self, longest: Duration) -> Observation {
+    pub(crate) async fn observe(&mut self, longest: Duration) -> Observation {
         loop {
             if self.expects_change {
                 let soon =
@@ -131,7 +131,7 @@ impl<'a> ScreenPoller<'a> {
     }
 
     /// Types a line into the agent, and forgets the last screen.
-    pub async fn type_line(&mut self, line: &str) -> orca::Result<()> {
+    pub(crate) async fn type_line(&mut self, line: &str) -> orca::Result<()> {
         // A retry would type into a screen that has not been checked for a dialog.
         let once = self.session.client.with_retry_time(Duration::ZERO);
         let sent = once.terminal_send(&self.terminal, line).await;
@@ -141,6 +141,6 @@ impl<'a> ScreenPoller<'a> {
 }
 
 /// Returns the dialog or the error on `screen` that keeps the agent from working.
-pub fn sight_on(screen: &str) -> Option<Obstacle> {
+pub(crate) fn sight_on(screen: &str) -> Option<Obstacle> {
     screen::read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())
 }

@@ -26,7 +26,7 @@ const IDLE_WAITS: usize = 4;
 /// How often a tab is requested if Orca's reply is lost.
 const MAX_TAB_REQUESTS: usize = 3;
 
-pub struct Session {
+pub(crate) struct Session {
     pub(super) client: Client,
     /// For calls whose failure is harmless.
     pub(super) quick_client: Client,
@@ -42,7 +42,7 @@ pub struct Session {
 
 impl Session {
     /// Makes no call to Orca. `redactor` is applied to every screen that is read.
-    pub fn new(
+    pub(crate) fn new(
         client: &Client,
         worktree: Selector,
         control_server: Arc<ControlServer>,
@@ -64,7 +64,7 @@ impl Session {
     }
 
     /// Returns what a worker's tab shows, with secrets redacted.
-    pub async fn read_screen(&self, terminal: &TerminalHandle) -> orca::Result<String> {
+    pub(crate) async fn read_screen(&self, terminal: &TerminalHandle) -> orca::Result<String> {
         let mut screen = self.quick_client.read_screen(terminal).await?;
         self.redactor.hide(&mut screen);
         Ok(screen)
@@ -125,7 +125,7 @@ impl Session {
         }
     }
 
-    pub async fn binding(&self) -> orca::Result<OrcaBinding> {
+    pub(crate) async fn binding(&self) -> orca::Result<OrcaBinding> {
         let holder = self.control_terminal(None).await?;
         Ok(OrcaBinding {
             control_terminal: holder.terminal.to_string(),
@@ -160,12 +160,16 @@ impl Session {
         self.as_holder(update).await.ok_or_log();
     }
 
-    pub async fn tasks(&self) -> orca::Result<Vec<Task>> {
+    pub(crate) async fn tasks(&self) -> orca::Result<Vec<Task>> {
         self.as_holder(|holder| async move { self.client.task_list(&holder.run).await }).await
     }
 
     /// Acknowledges `ack`, and waits up to `limit` for mail.
-    pub async fn mail(&self, ack: Option<&DeliveryId>, limit: Duration) -> orca::Result<Delivery> {
+    pub(crate) async fn mail(
+        &self,
+        ack: Option<&DeliveryId>,
+        limit: Duration,
+    ) -> orca::Result<Delivery> {
         self.as_holder(|holder| async move {
             let mail =
                 self.quick_client.check_wait(&holder.terminal, &holder.run, ack, limit).await;
@@ -178,7 +182,7 @@ impl Session {
         .await
     }
 
-    pub async fn reply(&self, message: &MessageId, text: &str) -> orca::Result<()> {
+    pub(crate) async fn reply(&self, message: &MessageId, text: &str) -> orca::Result<()> {
         self.as_holder(|holder| async move {
             self.client.reply(&holder.terminal, &holder.run, message, text).await
         })
@@ -186,13 +190,17 @@ impl Session {
     }
 
     /// Waits for an agent to look idle. Returns `None` if no slot is free or Orca cannot tell.
-    pub async fn wait_idle(&self, terminal: &TerminalHandle, limit: Duration) -> Option<Idle> {
+    pub(crate) async fn wait_idle(
+        &self,
+        terminal: &TerminalHandle,
+        limit: Duration,
+    ) -> Option<Idle> {
         let _slot = self.idle_waits.try_acquire().ok()?;
         self.client.with_retry_time(Duration::ZERO).wait_idle(terminal, limit).await.ok_or_log()
     }
 
     /// Releases the Orca run. Workers that are alive can still report to it.
-    pub async fn close(&self) {
+    pub(crate) async fn close(&self) {
         if let Some(control_terminal) = self.control_terminal.lock().await.take() {
             control_terminal.release(&self.quick_client).await;
         }

@@ -25,19 +25,19 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(4);
 const MAX_SPARES: usize = 4;
 
 #[derive(Clone, PartialEq)]
-pub struct TabLabel {
+pub(crate) struct TabLabel {
     pub title: String,
     /// Orca prepares some agents' accounts when their name is a word of a tab's command.
     pub agent: String,
 }
 
 /// A tab that has no worker yet, and its task.
-pub struct EmptyTab {
+pub(crate) struct EmptyTab {
     terminal: TerminalHandle,
     task: Arc<OrcaTask>,
 }
 
-pub enum TabStart {
+pub(crate) enum TabStart {
     Ready(EmptyTab, Link),
     NoLauncher { reason: String },
 }
@@ -57,7 +57,7 @@ struct Opening {
 /// A tab to close, the final status for its task, and a value that keeps its launcher alive.
 type TabToClose<L> = (TerminalHandle, Option<(TaskId, TaskStatus)>, L);
 
-pub struct Tabs {
+pub(crate) struct Tabs {
     pub session: Arc<Session>,
     spares: Mutex<Vec<Opening>>,
     /// Finished workers, by terminal. Each keeps its tab open until its task has a final status.
@@ -79,7 +79,7 @@ impl OrcaTask {
 }
 
 impl Tabs {
-    pub fn new(session: Session) -> Self {
+    pub(crate) fn new(session: Session) -> Self {
         let (spares, kept_open, updating_tasks, closing) = Default::default();
         Self { session: Arc::new(session), spares, kept_open, updating_tasks, closing }
     }
@@ -95,7 +95,7 @@ impl Tabs {
     }
 
     /// Opens a tab for a step that is likely to start next, so that its start costs only one call.
-    pub fn open_spare(&self, label: TabLabel) {
+    pub(crate) fn open_spare(&self, label: TabLabel) {
         let mut spares = lock(&self.spares);
         if spares.len() < MAX_SPARES && spares.iter().all(|spare| spare.label != label) {
             spares.push(self.opening(label));
@@ -103,7 +103,7 @@ impl Tabs {
     }
 
     /// Returns a spare tab with this label, or else opens a tab.
-    pub async fn open(&self, label: TabLabel) -> orca::Result<TabStart> {
+    pub(crate) async fn open(&self, label: TabLabel) -> orca::Result<TabStart> {
         let spare =
             lock(&self.spares).extract_if(.., |spare| spare.label.title == label.title).next();
         match spare {
@@ -158,7 +158,7 @@ impl Tabs {
     }
 
     /// Assigns the tab's task to the tab, and returns Orca's preamble.
-    pub async fn dispatch(&self, opened: &EmptyTab) -> orca::Result<(Tab, String)> {
+    pub(crate) async fn dispatch(&self, opened: &EmptyTab) -> orca::Result<(Tab, String)> {
         let task = opened.task.id(&self.session).await?;
         let dispatch = self.session.dispatch(task, &opened.terminal).await?;
         let tab = Tab {
@@ -170,12 +170,12 @@ impl Tabs {
     }
 
     /// Keeps a finished worker's tab open until [`Tabs::close_finished`].
-    pub fn keep_open(&self, tab: &Tab, worker: Worker) {
+    pub(crate) fn keep_open(&self, tab: &Tab, worker: Worker) {
         lock(&self.kept_open).insert(tab.terminal.clone(), worker);
     }
 
     /// Gives the tab's task its final `status`, and closes the tab. This happens in the background.
-    pub fn close_finished(&self, tab: Tab, status: Option<TaskStatus>) {
+    pub(crate) fn close_finished(&self, tab: Tab, status: Option<TaskStatus>) {
         let worker = lock(&self.kept_open).remove(&tab.terminal);
         let final_status = status.map(|status| (tab.task.as_str().into(), status));
         self.close_in_background(async move {
@@ -184,7 +184,7 @@ impl Tabs {
     }
 
     /// Closes a tab that got no worker, in the background.
-    pub fn discard(&self, opened: EmptyTab) {
+    pub(crate) fn discard(&self, opened: EmptyTab) {
         self.close_in_background(unused(self.session.clone(), opened, ()));
     }
 
@@ -212,7 +212,7 @@ impl Tabs {
     }
 
     /// Closes the spare tabs, waits until all tabs have closed, and releases the control terminal.
-    pub async fn close(&self) {
+    pub(crate) async fn close(&self) {
         std::mem::take(&mut *lock(&self.spares))
             .into_iter()
             .for_each(|spare| self.drop_spare(spare));
