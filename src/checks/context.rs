@@ -1,9 +1,10 @@
 //! What a check works on: the checkout, the artifacts, and the records, which agents do not write.
 
+use std::cell::Cell;
+use std::convert::Infallible;
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use fs_err as fs;
@@ -11,15 +12,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::repo::Repo;
-use super::{CheckError, Result, cannot_run, contract, failed, previous_run, review};
+use super::tool::Gh;
+use super::{CheckError, Result, cannot_run, contract, failed, review};
 use crate::git::{CommitId, TreeId};
+use crate::journal::{self, Event, Start};
 use crate::platform;
+use crate::util::error::{OkOrLog, UserError};
 use crate::util::{files, term};
-use crate::workspace::Workspace;
+use crate::workspace::{RunDir, Workspace};
 
 /// The name of the records folder, in a run's folder or in the worktree's private folder.
-pub(super) const RECORDS: &str = "checks";
-const DEFAULT_ARTIFACTS: &str = ".orca/artifacts";
+const RECORDS: &str = "checks";
 /// The size in bytes of the largest contract, review or checklist.
 const MAX_DOCUMENT: u64 = 1 << 20;
 
@@ -42,12 +45,27 @@ pub(crate) struct Context {
     pub(super) artifacts: PathBuf,
     pub(super) records: PathBuf,
     pub(super) settings: CheckSettings,
-    has_changed: AtomicBool,
+    has_changed: Cell<bool>,
+}
+
+/// Runs `check` on the checkout that contains `cwd`, and returns its report.
+pub(crate) fn run_check(
+    cwd: &Path,
+    settings: CheckSettings,
+    check: impl FnOnce(&mut Context) -> Result<String>,
+) -> Result<String> {
+    let mut context = Context::open(cwd, settings)?;
+    match check(&mut context) {
+        Err(CheckError { kind, error }) if context.has_changed.get() => {
+            Err(CheckError { kind, error: UserError::after_changes(error) })
+        }
+        result => result,
+    }
 }
 
 impl Context {
-    pub(crate) fn open(cwd: &Path, mut settings: CheckSettings) -> Result<Self> {
-        let mut workspace = Workspace::discover(cwd, DEFAULT_ARTIFACTS)?;
+    fn open(cwd: &Path, mut settings: CheckSettings) -> Result<Self> {
+        let mut workspace = Workspace::discover(cwd, ".orca/artifacts")?;
         if !workspace.is_git() {
             let root = workspace.root().display();
             return Err(cannot_run(format!("{root} is not in a git repository. Run: git init")));
@@ -61,7 +79,7 @@ impl Context {
             Some(run_dir) => cwd.join(run_dir).join(RECORDS),
             None => workspace.private_dir().join(RECORDS),
         };
-        previous_run::inherit(&workspace, &mut settings, &records)?;
+        inherit(&workspace, &mut settings, &records)?;
         platform::create_private_dir(&records).map_err(|error| unusable(&records, error))?;
         let artifacts = workspace.artifacts_path();
         let repo = Repo::open(workspace, &records)?;
@@ -80,7 +98,7 @@ impl Context {
             settings.artifacts.get_or_insert(workspace.workspace_of(&run)?.artifacts_path());
             settings.objective_file.get_or_insert(run.path.join("objective.md"));
             // Changes that were uncommitted before the run are the user's, and not the run's work.
-            let run_base = || Some(previous_run::start_of(&run)?.base.tree?.to_string());
+            let run_base = || Some(start_of(&run)?.base.tree?.to_string());
             settings.base = settings.base.or_else(run_base);
             settings.run_dir = Some(run.path);
         }
@@ -88,14 +106,13 @@ impl Context {
         Ok(())
     }
 
-    /// Returns whether the check has changed a record, a file, a branch or anything on GitHub.
-    pub(crate) fn has_changed_something(&self) -> bool {
-        self.has_changed.load(Ordering::Relaxed)
+    /// Notes a change to a record, a file, a branch or GitHub, so that a later error says so.
+    pub(super) fn note_change(&self) {
+        self.has_changed.set(true);
     }
 
-    /// Notes a change, so that a later error is not reported as if nothing had happened.
-    pub(super) fn note_change(&self) {
-        self.has_changed.store(true, Ordering::Relaxed);
+    pub(super) fn gh(&self) -> Gh<'_> {
+        Gh(&self.repo.root)
     }
 
     /// Returns the file that the user named, or else the artifact `default_name`.
@@ -123,8 +140,10 @@ impl Context {
     }
 
     pub(super) fn save(&self, name: &str, record: &impl Serialize) -> Result<()> {
-        let path = self.records.join(name);
-        self.write(&path, &serde_json::to_vec_pretty(record).map_err(cannot_run)?)
+        self.write(
+            &self.records.join(name),
+            &serde_json::to_vec_pretty(record).map_err(cannot_run)?,
+        )
     }
 
     pub(super) fn write_artifact(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
@@ -171,4 +190,66 @@ pub(super) fn modified(path: &Path) -> Option<SystemTime> {
 /// Describes a problem with a file, for a `problem` that does not name the file itself.
 pub(super) fn unusable(path: &Path, problem: impl Display) -> CheckError {
     cannot_run(format!("{}: {problem}", path.display()))
+}
+
+/// A run with `--from` or `--only` continues earlier work. For such a run, sets the base to the tree
+/// that the work began on, and copies the previous run's records to `records` if that is missing.
+/// This base is not always [`Start::origin`], which also reaches back past a run that made commits.
+fn inherit(workspace: &Workspace, settings: &mut CheckSettings, records: &Path) -> Result<()> {
+    let is_own = |run: &RunDir| Some(&run.path) == settings.run_dir.as_ref();
+    let Some(own_run) = workspace.current_run().filter(is_own) else { return Ok(()) };
+    let Some(own) = start_of(&own_run).filter(continues_earlier_run) else { return Ok(()) };
+    // Earlier runs may have made commits, so an unmoved HEAD does not show that nothing was done.
+    settings.base_commit = None;
+    let is_here = |run: &&RunDir| run.worktree().is_ok_and(|path| path == workspace.root());
+    let is_same_pipeline = |start: &Start| start.plan.source.name == own.plan.source.name;
+    let is_earlier = |run: &&RunDir| run.number() < own_run.number();
+    for run in workspace.runs()?.iter().filter(is_earlier).filter(is_here) {
+        let Some(earlier) = start_of(run).filter(is_same_pipeline) else { break };
+        let earlier_records = run.path.join(RECORDS);
+        if !records.exists() && earlier_records.exists() {
+            copy_folder(&earlier_records, records)?;
+        }
+        // Anybody may have made the commits between two runs, so they do not count as this work.
+        if earlier.base.head != own.base.head {
+            break;
+        }
+        if let Some(tree) = &earlier.base.tree {
+            settings.base = Some(tree.to_string());
+        }
+        if !continues_earlier_run(&earlier) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn continues_earlier_run(start: &Start) -> bool {
+    let overrides = &start.invocation.overrides;
+    overrides.from.is_some() || !overrides.only.is_empty()
+}
+
+/// Returns the first event of a run, if its journal can be read.
+fn start_of(run: &RunDir) -> Option<Start> {
+    let mut start = None;
+    let read = journal::replay(&run.journal(), |record| {
+        if let Event::Started(first) = record.event {
+            start = Some(*first);
+        }
+        Ok::<_, Infallible>(())
+    });
+    read.ok_or_log().and(start)
+}
+
+fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    for entry in walkdir::WalkDir::new(from) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+        if entry.file_type().is_dir() {
+            fs::create_dir(&target)?;
+        } else {
+            fs::copy(entry.path(), &target)?;
+        }
+    }
+    Ok(())
 }

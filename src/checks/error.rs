@@ -6,17 +6,17 @@ use super::markdown::bullets;
 use crate::util::error::UserError;
 use crate::util::term;
 
-pub(crate) type Result<T> = std::result::Result<T, CheckError>;
+pub(crate) type Result<T, E = CheckError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{error}")]
-pub struct CheckError {
+pub(crate) struct CheckError {
     pub kind: CheckErrorKind,
-    error: UserError,
+    pub error: UserError,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum CheckErrorKind {
+pub(crate) enum CheckErrorKind {
     /// The work is wrong, and its author can fix it.
     Failed,
     /// Only a person can continue. The last line of the message says what to do.
@@ -51,27 +51,10 @@ pub(super) fn cannot_run(message: impl Display) -> CheckError {
     CheckError::new(CheckErrorKind::CannotRun, message)
 }
 
-impl From<CheckError> for UserError {
-    fn from(check: CheckError) -> Self {
-        check.error
-    }
-}
-
-impl From<std::io::Error> for CheckError {
-    fn from(error: std::io::Error) -> Self {
+/// An error of git, a file or the workspace says nothing about the work.
+impl<E: Into<UserError>> From<E> for CheckError {
+    fn from(error: E) -> Self {
         Self { kind: CheckErrorKind::CannotRun, error: error.into() }
-    }
-}
-
-impl From<crate::git::Error> for CheckError {
-    fn from(error: crate::git::Error) -> Self {
-        cannot_run(error)
-    }
-}
-
-impl From<crate::workspace::Error> for CheckError {
-    fn from(error: crate::workspace::Error) -> Self {
-        cannot_run(error)
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::fmt::Display;
 
+use crate::util;
 use crate::util::markdown::{self, Fences, LineKind, leading_run};
 
 #[derive(Clone, Copy, Debug)]
@@ -36,10 +37,8 @@ pub(crate) fn sections(text: &str) -> Vec<Block<'_>> {
     for (number, text) in (1..).zip(text.lines()) {
         let kind = fences.read(text);
         let (marks, rest) = leading_run(text.trim());
-        if kind == LineKind::Prose
-            && marks.starts_with('#')
-            && rest.starts_with(char::is_whitespace)
-        {
+        let is_heading = marks.starts_with('#') && rest.starts_with(char::is_whitespace);
+        if kind == LineKind::Prose && is_heading {
             let title = rest.trim_matches(|c: char| c.is_whitespace() || "*:".contains(c));
             let next = Block { line: number, title, level: marks.len(), lines: Vec::new() };
             blocks.push(std::mem::replace(&mut block, next));
@@ -55,18 +54,18 @@ impl<'a> Block<'a> {
     /// Returns what follows `name` in the title, if the title starts with `name`.
     pub(crate) fn titled(&self, name: &str) -> Option<&'a str> {
         let rest = strip_name(strip_bullet(self.title).unwrap_or(self.title), name)?;
-        (!rest.starts_with(char::is_alphanumeric))
-            .then(|| rest.trim_start_matches([':', '*']).trim())
+        let is_whole_word = !rest.starts_with(char::is_alphanumeric);
+        is_whole_word.then_some(rest.trim_start_matches([':', '*']).trim())
     }
 
     /// Returns the value of the first `name:` line, or the code block below if the value is empty.
     pub(crate) fn field(&self, name: &str) -> Option<String> {
-        let (at, value) =
-            self.lines.iter().enumerate().find_map(|(at, line)| Some((at, line.field(name)?)))?;
+        let mut lines = self.lines.iter();
+        let value = lines.find_map(|line| line.field(name))?;
         if !value.is_empty() {
             return Some(value.to_owned());
         }
-        let mut below = self.lines[at + 1..].iter().skip_while(|line| line.text.trim().is_empty());
+        let mut below = lines.skip_while(|line| line.text.trim().is_empty());
         let fence = below.next().filter(|line| line.kind == LineKind::Fence)?;
         let indent = &fence.text[..fence.text.len() - fence.text.trim_start().len()];
         let code = below.take_while(|line| line.kind == LineKind::Code);
@@ -85,9 +84,16 @@ impl<'a> Block<'a> {
         Some(code_span(&value).map_or(value.as_str(), |(code, _)| code).to_owned())
     }
 
-    /// Returns a field's value as lower-case words, for [`pick`].
+    /// Returns a field's value as lower-case words.
     pub(crate) fn choice(&self, name: &str) -> Option<String> {
         self.field(name).map(|value| words(&value))
+    }
+
+    /// Returns the meaning of the first of `answers` that a field's value starts with.
+    pub(crate) fn pick<T: Copy>(&self, name: &str, answers: &[(&str, T)]) -> Option<T> {
+        let choice = self.choice(name)? + " ";
+        let found = answers.iter().find(|(answer, _)| choice.starts_with(&format!("{answer} ")));
+        found.map(|(_, meaning)| *meaning)
     }
 
     /// Returns the outermost list items. An item that is one of `fields` belongs to the item above.
@@ -96,10 +102,9 @@ impl<'a> Block<'a> {
         let mut depth = usize::MAX;
         for line in &self.lines {
             let indent = line.text.chars().take_while(|c| c.is_whitespace()).count();
-            let is_field = || fields.iter().any(|name| field_value(line.text, name).is_some());
             let outermost = line.kind == LineKind::Prose && indent <= depth.saturating_add(1);
             match strip_bullet(line.text) {
-                Some(title) if outermost && !is_field() => {
+                Some(title) if outermost && !is_field(line.text, fields) => {
                     depth = indent;
                     items.push(Block { line: line.number, title, ..Block::default() });
                 }
@@ -111,8 +116,7 @@ impl<'a> Block<'a> {
 
     /// Joins the lines under the title, up to the first of `fields`.
     pub(crate) fn body(&self, fields: &[&str]) -> String {
-        let is_field = |text| fields.iter().any(|name| field_value(text, name).is_some());
-        squeeze(self.lines.iter().map(|line| line.text).take_while(|text| !is_field(*text)))
+        squeeze(self.lines.iter().map(|line| line.text).take_while(|text| !is_field(text, fields)))
     }
 
     /// Returns a list item's whole sentence, including its wrapped lines.
@@ -133,6 +137,10 @@ fn strip_name<'a>(text: &'a str, name: &str) -> Option<&'a str> {
         let (head, rest) = text.trim_start().split_at_checked(word.len())?;
         head.eq_ignore_ascii_case(word).then_some(rest)
     })
+}
+
+fn is_field(line: &str, names: &[&str]) -> bool {
+    names.iter().any(|name| field_value(line, name).is_some())
 }
 
 fn field_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
@@ -180,20 +188,10 @@ pub(crate) fn words(text: &str) -> String {
     squeeze(text.split(|c: char| !c.is_alphanumeric())).to_lowercase()
 }
 
-/// Returns the meaning of the first answer that `choice` starts with.
-pub(crate) fn pick<T: Copy>(choice: &str, answers: &[(&str, T)]) -> Option<T> {
-    let starts = |answer: &str| {
-        choice.strip_prefix(answer).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
-    };
-    answers.iter().find(|(answer, _)| starts(answer)).map(|(_, meaning)| *meaning)
-}
-
 /// Writes a list, with each item's later lines indented.
 pub(crate) fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
-    items
-        .into_iter()
-        .map(|item| format!("- {}\n", item.to_string().replace('\n', "\n  ")))
-        .collect()
+    let indented = items.into_iter().map(|item| item.to_string().replace('\n', "\n  "));
+    indented.map(|item| format!("- {item}\n")).collect()
 }
 
 /// Writes a heading and a list, or nothing if the list is empty.
@@ -206,11 +204,11 @@ pub(crate) fn list_section(title: &str, items: impl IntoIterator<Item = impl Dis
 pub(crate) fn inline(text: &str) -> String {
     let ticks = ticks_around(text, 1);
     let pad = if ticks.len() > 1 { " " } else { "" };
-    format!("{ticks}{pad}{}{pad}{ticks}", crate::util::term::plain(text).replace('\n', " "))
+    format!("{ticks}{pad}{}{pad}{ticks}", util::term::plain(text).replace('\n', " "))
 }
 
 pub(crate) fn inline_list(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    items.into_iter().map(|item| inline(item.as_ref())).collect::<Vec<_>>().join(", ")
+    util::words::list(items.into_iter().map(|item| inline(item.as_ref())))
 }
 
 /// Writes `text` as a code block that nothing in the text can close.

@@ -11,15 +11,13 @@ pub(crate) mod ship;
 
 mod context;
 mod error;
-mod gh;
 pub(crate) mod markdown;
 mod paths;
-mod previous_run;
 mod proof;
 mod repo;
 mod shell;
 mod tool;
 
-pub(crate) use context::{CheckSettings, Context};
+pub(crate) use context::{CheckSettings, Context, run_check};
 pub(crate) use error::{CheckError, CheckErrorKind, Result};
 use error::{Faults, cannot_run, failed, needs_person};

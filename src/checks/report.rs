@@ -10,10 +10,8 @@ use crate::git::TreeId;
 /// Returns the report on the contract or the review. Fails unless the work is shown to be done.
 pub(crate) fn report(context: &mut Context) -> Result<String> {
     context.switch_to_last_run()?;
-    from_records(context)?.ok_or_else(|| {
-        cannot_run("there is no contract or review on record")
-            .hint("Run: orca-flow check contract FILE")
-    })
+    let missing = cannot_run("there is no contract or review on record");
+    from_records(context)?.ok_or(missing.hint("Run: orca-flow check contract FILE"))
 }
 
 /// Returns the report, or `None` if neither a contract nor a review is on record.
@@ -36,10 +34,8 @@ fn contract_report(
         let status = "NOT PROVEN: the criteria have no recorded runs before and after the change.";
         return Err(failed(format!("{text}\n{status}")));
     };
-    let mut warnings: Vec<_> = contract
-        .mocked()
-        .map(|mocked| format!("**MOCKED integration.** {}", mocked.text))
-        .collect();
+    let mocked = contract.mocked.iter().map(|text| format!("**MOCKED integration.** {text}"));
+    let mut warnings: Vec<_> = mocked.collect();
     let reviewed_tree = review.and_then(|review| review.passed.as_ref());
     let later_changes = match reviewed_tree {
         Some(tree) => changed_since(context, tree, "the review passed")?,
@@ -53,8 +49,8 @@ fn contract_report(
         let lines = fenced(&amendment.lines.join("\n"));
         warnings.push(format!("**The contract was amended.** {}\n{lines}", amendment.reason));
     }
-    let left =
-        inline_list(record.byproducts.iter().filter(|path| context.repo.root.join(path).exists()));
+    let root = &context.repo.root;
+    let left = inline_list(record.byproducts.iter().filter(|path| root.join(path).exists()));
     if !left.is_empty() {
         warnings.push(format!("The tests leave files that git does not ignore: {left}"));
     }

@@ -1,4 +1,4 @@
-//! Calls a command-line tool that the user has installed, without ever waiting for a login.
+//! Calls the GitHub CLI and other tools that the user has installed, without ever waiting for a login.
 
 use std::io;
 use std::path::Path;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use tokio::process::Command;
 
+use super::context::unusable;
 use super::{Result, cannot_run, needs_person};
 use crate::util::blocking::block_on;
 use crate::util::term;
@@ -28,11 +29,10 @@ impl Tool {
     /// Returns the tool's stdout. An error never shows stdout, which may hold secret values.
     pub(crate) fn run(&self, cwd: &Path, args: &[&str]) -> Result<String> {
         let name = self.name;
-        let program = which::which(name)
-            .or_else(|_| which::which_in(name, Some(cwd.join("node_modules/.bin")), cwd))
-            .map_err(|_| {
-                needs_person(format!("{name} is not installed")).hint(self.install_hint)
-            })?;
+        let in_project = || which::which_in(name, Some(cwd.join("node_modules/.bin")), cwd);
+        let Ok(program) = which::which(name).or_else(|_| in_project()) else {
+            return Err(needs_person(format!("{name} is not installed")).hint(self.install_hint));
+        };
         let mut command = Command::new(&program);
         command.args(args).current_dir(cwd);
         // Unless CI is set, vercel starts a login when it notices that an agent runs it.
@@ -41,7 +41,7 @@ impl Tool {
         git::remove_inherited_variables(command.as_std_mut());
         let line = self.command_line(args);
         let output = output_within(&mut command, TIME_LIMIT)
-            .map_err(|error| cannot_run(format!("{}: {error}", program.display())))?
+            .map_err(|error| unusable(&program, error))?
             .ok_or_else(|| needs_person(format!("{name} gave no answer in time. Try: {line}")))?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
@@ -85,6 +85,47 @@ pub(crate) fn tail(log: &str, lines: usize) -> String {
     let mut last: Vec<String> = log.trim_end().lines().rev().take(lines).map(shorten).collect();
     last.reverse();
     last.join("\n")
+}
+
+const GH: Tool = Tool {
+    name: "gh",
+    install_hint: "Install it from https://cli.github.com, then run: gh auth login",
+    login_command: "gh auth login",
+    logged_out_errors: &["gh auth login", "GH_TOKEN", "HTTP 401"],
+};
+
+/// GitHub refuses a body of more than 65,536 characters.
+const MAX_BODY: usize = 60_000;
+
+/// Runs `gh` for the repository that contains this folder.
+#[derive(Clone, Copy)]
+pub(crate) struct Gh<'a>(pub &'a Path);
+
+impl Gh<'_> {
+    pub(crate) fn run(self, args: &[&str]) -> Result<String> {
+        GH.run(self.0, args)
+    }
+
+    pub(crate) fn json<T: DeserializeOwned>(self, args: &[&str]) -> Result<T> {
+        GH.json(self.0, args)
+    }
+
+    pub(crate) fn create_issue(self, title: &str, body: &str) -> Result<String> {
+        self.post(&["issue", "create", "--title", &term::one_line(title, 200)], body)
+    }
+
+    /// Creates an issue, a comment or a pull request with this body, and returns its URL.
+    pub(crate) fn post(self, args: &[&str], body: &str) -> Result<String> {
+        let mut text = body[..body.floor_char_boundary(MAX_BODY)].to_owned();
+        if text.len() < body.len() {
+            text.push_str("\n\n(Cut short to fit GitHub's limit.)");
+        }
+        let folder = tempfile::tempdir()?;
+        let file = folder.path().join("body.md");
+        fs_err::write(&file, text)?;
+        let output = self.run(&[args, &["--body-file", &file.to_string_lossy()]].concat())?;
+        Ok(output.trim().lines().last().unwrap_or_default().to_owned())
+    }
 }
 
 #[cfg(all(test, unix))]

@@ -90,22 +90,19 @@ impl RunVariables {
         self,
         check: impl FnOnce(&mut Context) -> checks::Result<String>,
     ) -> anyhow::Result<Exit> {
-        let Self { artifacts, run_dir, base, objective_file, test_timeout } = self;
         let step = std::env::var("ORCA_FLOW_STEP").ok();
-        let base_commit = std::env::var("ORCA_FLOW_BASE_COMMIT").ok().map(CommitId::new);
-        let (is_in_run, mut has_changed) = (step.is_some(), false);
+        let is_in_run = step.is_some();
         let settings = CheckSettings {
-            artifacts,
-            run_dir,
-            base,
-            base_commit,
-            objective_file,
+            artifacts: self.artifacts,
+            run_dir: self.run_dir,
+            base: self.base,
+            base_commit: std::env::var("ORCA_FLOW_BASE_COMMIT").ok().map(CommitId::new),
+            objective_file: self.objective_file,
             step,
-            test_timeout,
+            test_timeout: self.test_timeout,
         };
-        let result = Context::open(&std::env::current_dir()?, settings).and_then(|mut context| {
-            check(&mut context).inspect_err(|_| has_changed = context.has_changed_something())
-        });
+        let result = checks::run_check(&std::env::current_dir()?, settings, check);
+        let has_changed = result.as_ref().is_err_and(|failure| failure.error.is_after_changes());
         let text = term::plain(&result.as_ref().map_or_else(ToString::to_string, String::clone));
         let exit = match result.map_err(|error| error.kind) {
             Ok(_) => Exit::Done,

@@ -61,7 +61,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Action::Next { close_fixed: false } => issue::next(context, agent, FixedIssues::LeaveOpen),
         Action::Next { close_fixed: true } => issue::next(context, agent, FixedIssues::Close),
         Action::New { idea, create: false } => issue::draft(context, &idea.join(" "), agent),
-        Action::New { idea, .. } => issue::draft_and_create(context, &idea.join(" "), agent),
+        Action::New { idea, .. } => issue::draft_and_file(context, &idea.join(" "), agent),
         Action::Create { draft, dry_run: true } => issue::check_draft(&draft),
         Action::Create { draft, dry_run: false } => issue::create(context, &draft),
         Action::Comment { file, issue, close } => issue::comment(context, issue, &file, close),

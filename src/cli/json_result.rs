@@ -37,11 +37,10 @@ pub(crate) fn print_json(
     let dry_run = matches!(response, Ok(Response::DryRun(_)));
     let (exit, details) = match response {
         Ok(Response::DryRun(details) | Response::Performed(Ok(details))) => (Exit::Done, details),
-        Ok(Response::Performed(Err(error))) => {
-            let exit =
-                if let Error::Interrupted = error { Exit::Interrupted } else { Exit::Failed };
-            (exit, print_error(error.into()))
+        Ok(Response::Performed(Err(error @ Error::Interrupted))) => {
+            (Exit::Interrupted, print_error(error.into()))
         }
+        Ok(Response::Performed(Err(error))) => (Exit::Failed, print_error(error.into())),
         Err(error) => (Exit::Refused, print_error(error)),
     };
     for warning in details["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {

@@ -81,10 +81,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     variables.run(|context| {
         let check = &Shipcheck { context, revision, interval, limit };
         match stage {
-            Stage::Deliver { title, report, branch, into, draft, closes } => {
-                let options = DeliveryOptions { title, report, branch, into, draft, closes };
-                ship::deliver(context, options)
-            }
+            Stage::Deliver { title, report, branch, into, draft, closes } => ship::deliver(
+                context,
+                DeliveryOptions { title, report, branch, into, draft, closes },
+            ),
             Stage::Checklists { draft } => ship::checklists(check, draft),
             Stage::Ci { diagnosis } => ship::ci(check, diagnosis),
             Stage::Secrets => ship::secrets(check),

@@ -149,7 +149,7 @@ async fn create(args: Create) -> Result<Response> {
 async fn remove(Remove { name, force, delete_remote_branch, common }: Remove) -> Result<Response> {
     let repo = common.repository(common.orca().await?).await?;
     let removal =
-        Removal::check(repo, &name, RemovalOptions { force, delete_remote_branch }).await?;
+        Removal::check(repo, RemovalOptions { name, force, delete_remote_branch }).await?;
     Ok(Response::of(common.dry_run, removal.describe(), removal.perform()).await)
 }
 
@@ -160,7 +160,6 @@ impl Common {
     }
 
     async fn repository(&self, orca: Client) -> Result<Repository> {
-        let (remote, repo_id) = (self.remote.as_deref(), self.repo_id.as_deref());
-        Ok(Repository::find(orca, remote, repo_id).await?)
+        Ok(Repository::find(orca, self.remote.as_deref(), self.repo_id.as_deref()).await?)
     }
 }

@@ -15,20 +15,14 @@ pub(crate) enum Error {
     #[error("interrupted")]
     Interrupted,
     #[error(transparent)]
-    User(#[from] UserError),
-    #[error(transparent)]
-    Git(#[from] crate::git::Error),
-    #[error(transparent)]
-    Orca(#[from] crate::orca::Error),
-    #[error(transparent)]
-    Workspace(#[from] crate::workspace::Error),
+    Other(UserError),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self::User(error.into())
+impl<E: Into<UserError>> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self::Other(error.into())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads a contract, and reports all of its faults at once.
 
-use super::{Contract, ContractKind, Criterion, Integration};
-use crate::checks::markdown::{self, Block, pick};
+use super::{Contract, ContractKind, Criterion};
+use crate::checks::markdown::{self, Block};
 use crate::checks::paths::{self, Pattern};
 use crate::checks::{Faults, Result};
 
@@ -22,27 +22,26 @@ impl Contract {
                 faults.add_at(second.line, format!("a second `## {name}`"));
             }
         }
-        let choice = |name| blocks.iter().find_map(|block| block.choice(name));
         let kinds = [("change", ContractKind::Change), ("refactoring", ContractKind::Refactoring)];
-        let kind = pick(&choice("Kind").unwrap_or("change".into()), &kinds).unwrap_or_else(|| {
+        let with_kind = blocks.iter().find(|block| block.field("Kind").is_some());
+        let kind = with_kind.map_or(Some(ContractKind::Change), |block| block.pick("Kind", &kinds));
+        if kind.is_none() {
             faults.add("`Kind:` must be `change` or `refactoring`");
-            ContractKind::Change
-        });
-        let is_trivial = choice("Size").is_some_and(|size| size.starts_with("trivial"));
-        let min_criteria = if is_trivial { 1 } else { 3 };
+        }
+        let size = blocks.iter().find_map(|block| block.choice("Size")).unwrap_or_default();
+        let min_criteria = if size.starts_with("trivial") { 1 } else { 3 };
         // An agent that amends twice may add the heading twice, so every such section is read.
         let items = |name| sections(name).flat_map(list_items).collect::<Vec<_>>();
         let sentences = |name| items(name).iter().map(|item| item.sentence(&[])).collect();
         let full_check = blocks.iter().find_map(|block| block.code("Full check"));
         let contract = Self {
-            kind,
+            kind: kind.unwrap_or(ContractKind::Change),
             restatement: section("Restatement").map(|it| it.body(SETTINGS)).unwrap_or_default(),
             in_scope: read_scope(&items("In scope"), faults),
             // An item here may be plain words, or start with a name that is not a path.
             out_of_scope: read_scope(&items("Out of scope"), &mut Faults::default()),
             test_support: read_scope(&items("Test support"), faults),
-            integrations: section("Integrations")
-                .map_or(Vec::new(), |block| read_integrations(block, faults)),
+            mocked: section("Integrations").map_or(Vec::new(), |it| read_integrations(it, faults)),
             assumptions: sentences("Assumptions"),
             criteria: section("Acceptance criteria")
                 .map_or(Vec::new(), |block| read_criteria(block, min_criteria, faults)),
@@ -84,11 +83,12 @@ fn read_patterns(typed: &[&str], line: usize, faults: &mut Faults) -> Vec<Patter
     patterns.filter_map(|pattern| pattern.map_err(|why| faults.add_at(line, why)).ok()).collect()
 }
 
-pub(crate) fn read_integrations(section: &Block, faults: &mut Faults) -> Vec<Integration> {
+/// Checks the list of integrations, and returns those that are mocked.
+pub(crate) fn read_integrations(section: &Block, faults: &mut Faults) -> Vec<String> {
     if section.items(SETTINGS).is_empty() && !paths::is_none(&section.body(SETTINGS)) {
         faults.add_at(section.line, "list each integration as real or MOCKED, or write \"none\"");
     }
-    let mut integrations = Vec::new();
+    let mut mocked = Vec::new();
     for item in list_items(section) {
         let text = item.sentence(&[]);
         // The first word after the name decides, so "Mail: real, mocked only in tests" is real.
@@ -98,12 +98,11 @@ pub(crate) fn read_integrations(section: &Block, faults: &mut Faults) -> Vec<Int
         match state.as_deref() {
             None => faults.add_at(item.line, "write \"Name: real\" or \"Name: MOCKED, because …\""),
             Some("mocked") => faults.add_at(item.line, "say why this integration is MOCKED"),
-            Some(state) => {
-                integrations.push(Integration { mocked: state.starts_with("mocked"), text })
-            }
+            Some(state) if state.starts_with("mocked") => mocked.push(text),
+            Some(_) => {}
         }
     }
-    integrations
+    mocked
 }
 
 fn read_criteria(section: &Block, min_count: usize, faults: &mut Faults) -> Vec<Criterion> {
@@ -148,10 +147,7 @@ mod tests {
     fn a_contract_is_read_whole() {
         let contract = Contract::parse(&SAMPLE.replace('\n', "\r\n")).unwrap();
         assert_eq!(contract.in_scope[1].text, "src/b");
-        assert_eq!(
-            contract.integrations.iter().map(|i| i.mocked).collect::<Vec<_>>(),
-            [false, true]
-        );
+        assert_eq!(contract.mocked, ["Bank: MOCKED, there is no account"]);
         assert_eq!(contract.criteria[0].behaviour, "It greets Ada.");
         assert_eq!(contract.criteria[0].command, "sh t/a.sh");
     }

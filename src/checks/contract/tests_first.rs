@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::record::{Amendment, TestsAfter, TestsBefore};
-use super::{Contract, ContractKind, ContractRecord, Criterion, FILE};
+use super::{Contract, ContractKind, ContractRecord, FILE};
 use crate::checks::markdown::{bullets, inline};
 use crate::checks::paths::{Pattern, any_covers};
 use crate::checks::proof::{TestOutcome, TestResult, run_on_old_code, run_test};
-use crate::checks::repo::{describe, how_to_undo};
+use crate::checks::repo::{Repo, describe, how_to_undo};
 use crate::checks::{Context, Faults, Result, cannot_run};
 use crate::git::TreeId;
 
@@ -31,10 +31,8 @@ pub(crate) fn red(context: &Context) -> Result<String> {
     faults.fail_if_any(HEADING)?;
 
     let results = run_criteria(context, &contract)?;
-    let tree = note_byproducts(context, &mut record, &tree)?;
-    for (criterion, result) in contract.criteria.iter().zip(&results) {
-        check_result_before(contract.kind, criterion, result, &mut faults);
-    }
+    let tree = note_byproducts(&context.repo, &mut record, &tree)?;
+    check_results_before(&contract, &results, &mut faults);
     let proven = faults.fail_if_any(HEADING);
     let report = list_results("Before the change", &contract, &results);
     if proven.is_ok() {
@@ -46,9 +44,8 @@ pub(crate) fn red(context: &Context) -> Result<String> {
             let reason = format!("The step {} put other tests on record.", inline(step));
             record.amendments.push(Amendment { reason, lines: Vec::new() });
         }
-        let (frozen, amendments) =
-            (test_files(context, &contract, &tree)?, record.amendments.len());
-        let (code, tests) = (tree.clone(), tree);
+        let frozen = test_files(context, &contract, &tree)?;
+        let (code, tests, amendments) = (tree.clone(), tree, record.amendments.len());
         record.before = Some(TestsBefore { recorded_by, code, tests, frozen, amendments, results });
         record.after = None;
     }
@@ -67,9 +64,8 @@ pub(crate) fn green(context: &Context) -> Result<String> {
     check_frozen_tests(context, &mut record, &contract, &tree)?;
 
     let results = run_criteria(context, &contract)?;
-    let full_check =
-        contract.full_check.as_ref().map(|line| run_test(context, line)).transpose()?;
-    let tree = note_byproducts(context, &mut record, &tree)?;
+    let full_check = contract.full_check.as_ref().map(|it| run_test(context, it)).transpose()?;
+    let tree = note_byproducts(&context.repo, &mut record, &tree)?;
     let mut faults = Faults::default();
     for (number, result) in (1..).zip(&results) {
         if result.outcome != TestOutcome::Passed {
@@ -132,14 +128,15 @@ fn check_frozen_tests(
     tests.extend(edited.iter().filter_map(|change| Pattern::new(&change.path()).ok()));
     let mut results = Vec::new();
     for criterion in &contract.criteria {
-        let result = match before.results.iter().find(|known| known.command == criterion.command) {
-            // Tests share helpers, so an edit of any test file makes every earlier result doubtful.
-            Some(known) if edited.is_empty() => known.clone(),
-            _ => run_on_old_code(context, &before.code, present, &tests, &criterion.command)?,
-        };
-        check_result_before(contract.kind, criterion, &result, &mut faults);
-        results.push(result);
+        results.push(
+            match before.results.iter().find(|known| known.command == criterion.command) {
+                // Tests share helpers, so an edit of any test file makes every earlier result doubtful.
+                Some(known) if edited.is_empty() => known.clone(),
+                _ => run_on_old_code(context, &before.code, present, &tests, &criterion.command)?,
+            },
+        );
     }
+    check_results_before(contract, &results, &mut faults);
     faults.fail_if_any("The amended tests are no proof")?;
     (before.tests, before.amendments) = (present.clone(), record.amendments.len());
     before.results = results;
@@ -148,13 +145,9 @@ fn check_frozen_tests(
 }
 
 /// Records the files that the test commands have added to `tree`, and returns the present tree.
-fn note_byproducts(
-    context: &Context,
-    record: &mut ContractRecord,
-    tree: &TreeId,
-) -> Result<TreeId> {
-    let present = context.repo.present_tree()?;
-    let changes = context.repo.git.changes(tree, &present)?.into_iter();
+fn note_byproducts(repo: &Repo, record: &mut ContractRecord, tree: &TreeId) -> Result<TreeId> {
+    let present = repo.present_tree()?;
+    let changes = repo.git.changes(tree, &present)?.into_iter();
     record.byproducts.extend(changes.filter(|it| it.old.is_none()).map(|it| it.path()));
     Ok(present)
 }
@@ -173,20 +166,17 @@ fn require_test_files(contract: &Contract, files: &BTreeSet<String>, faults: &mu
     }
 }
 
-fn check_result_before(
-    kind: ContractKind,
-    criterion: &Criterion,
-    result: &TestResult,
-    faults: &mut Faults,
-) {
-    let fault = match result.outcome {
-        TestOutcome::Failed if kind == ContractKind::Change => return,
-        TestOutcome::Passed if kind == ContractKind::Refactoring => return,
-        TestOutcome::Passed => "has a test that passed before the change, so it shows nothing",
-        TestOutcome::Failed => "has a characterization test that fails before the refactoring",
-        _ => "was not tested",
-    };
-    faults.add(format!("criterion {} {fault}: {}", criterion.number, result.details()));
+fn check_results_before(contract: &Contract, results: &[TestResult], faults: &mut Faults) {
+    for (number, result) in (1..).zip(results) {
+        let fault = match result.outcome {
+            TestOutcome::Failed if contract.kind == ContractKind::Change => continue,
+            TestOutcome::Passed if contract.kind == ContractKind::Refactoring => continue,
+            TestOutcome::Passed => "has a test that passed before the change, so it shows nothing",
+            TestOutcome::Failed => "has a characterization test that fails before the refactoring",
+            _ => "was not tested",
+        };
+        faults.add(format!("criterion {number} {fault}: {}", result.details()));
+    }
 }
 
 fn run_criteria(context: &Context, contract: &Contract) -> Result<Vec<TestResult>> {

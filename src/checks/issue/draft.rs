@@ -2,31 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use super::pipeline;
+use super::ask_agent;
 use crate::checks::context::read_document;
-use crate::checks::gh::Gh;
 use crate::checks::{Context, Faults, Result, contract, markdown};
 use crate::platform;
 
 /// Has an agent draft an issue from `idea`, and returns the draft.
 pub(crate) fn draft(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
-    let file = ask_agent(context, idea, agent)?;
-    let draft = read_document(&file)?;
+    let file = write_draft(context, idea, agent)?;
+    let text = read_document(&file)?;
+    let draft = text.trim();
     let next = platform::command_line(["orca-flow", "issue", "create", &file.to_string_lossy()]);
-    Ok(format!(
-        "{}\n\nNothing was filed. Edit the draft if need be, then run: {next}",
-        draft.trim()
-    ))
+    Ok(format!("{draft}\n\nNothing was filed. Edit the draft if need be, then run: {next}"))
 }
 
-pub(crate) fn draft_and_create(
-    context: &Context,
-    idea: &str,
-    agent: Option<&str>,
-) -> Result<String> {
+pub(crate) fn draft_and_file(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
     // This call finds a missing login before any money is spent on an agent.
-    Gh(&context.repo.root).run(&["issue", "list", "--limit", "1", "--json", "number"])?;
-    create(context, &ask_agent(context, idea, agent)?)
+    context.gh().run(&["issue", "list", "--limit", "1", "--json", "number"])?;
+    create(context, &write_draft(context, idea, agent)?)
 }
 
 pub(crate) fn check_draft(file: &Path) -> Result<String> {
@@ -35,12 +28,11 @@ pub(crate) fn check_draft(file: &Path) -> Result<String> {
 
 pub(crate) fn create(context: &Context, file: &Path) -> Result<String> {
     let (title, body) = read_draft(file)?;
-    Ok(format!("Filed {}", Gh(&context.repo.root).create_issue(&title, body.trim())?))
+    Ok(format!("Filed {}", context.gh().create_issue(&title, body.trim())?))
 }
 
-fn ask_agent(context: &Context, idea: &str, agent: Option<&str>) -> Result<PathBuf> {
-    context.note_change();
-    pipeline::run(context, "issue-draft", "ISSUE.md", idea, agent)
+fn write_draft(context: &Context, idea: &str, agent: Option<&str>) -> Result<PathBuf> {
+    Ok(ask_agent(context, "issue-draft", idea, agent)?.join("ISSUE.md"))
 }
 
 /// Checks the draft in `file`, and returns its title and its body.

@@ -2,18 +2,21 @@
 
 mod draft;
 mod pick;
-mod pipeline;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-pub(crate) use draft::{check_draft, create, draft, draft_and_create};
+pub(crate) use draft::{check_draft, create, draft, draft_and_file};
 pub(crate) use pick::{FixedIssues, next};
 
 use super::context::read_document;
-use super::gh::Gh;
-use super::{CheckSettings, Context, Result, cannot_run};
+use super::tool::Gh;
+use super::{CheckSettings, Context, Result, cannot_run, failed, run_check};
+use crate::journal::{RunOutcome, RuntimeKind};
+use crate::model::plan::Overrides;
+use crate::runs::worktree::WorktreeRequest;
+use crate::runs::{self, Nobody, Output, StartRequest};
 use crate::util::error::UserError;
 use crate::util::{files, term};
 
@@ -49,24 +52,14 @@ struct Comment {
 }
 
 /// Returns the objective for `--issue`. `which` is a number, or `next`, which may start `agent`.
-pub(crate) fn objective(
-    cwd: &Path,
-    which: &str,
-    agent: Option<&str>,
-) -> std::result::Result<String, UserError> {
-    if which.eq_ignore_ascii_case("next") {
+pub(crate) fn objective(cwd: &Path, which: &str, agent: Option<&str>) -> Result<String, UserError> {
+    let result = if which.eq_ignore_ascii_case("next") {
         let agent = agent.map(str::to_owned).or_else(|| std::env::var(AGENT_VARIABLE).ok());
-        let context = Context::open(cwd, CheckSettings::default())?;
-        let picked = next(&context, agent.as_deref(), FixedIssues::LeaveOpen);
-        return picked.map_err(|error| {
-            if context.has_changed_something() {
-                UserError::after_changes(error)
-            } else {
-                error.into()
-            }
-        });
-    }
-    Ok(objective_of(Gh(cwd), parse_number(which)?)?)
+        run_check(cwd, CheckSettings::default(), |context| show(context, which, agent.as_deref()))
+    } else {
+        parse_number(which).and_then(|number| objective_of(Gh(cwd), number))
+    };
+    result.map_err(|failure| failure.error)
 }
 
 fn parse_number(which: &str) -> Result<u64> {
@@ -121,8 +114,8 @@ fn mark_as_data(text: &str) -> String {
 
 /// Returns the number and the title of the issue that an objective came from.
 pub(super) fn source_of(objective: &str) -> Option<(u64, &str)> {
-    let (number, title) =
-        objective.lines().next()?.strip_prefix(OBJECTIVE_PREFIX)?.split_once(": ")?;
+    let first_line = objective.lines().next()?;
+    let (number, title) = first_line.strip_prefix(OBJECTIVE_PREFIX)?.split_once(": ")?;
     Some((number.parse().ok()?, title))
 }
 
@@ -144,14 +137,42 @@ pub(crate) fn comment(
     if close {
         return comment_and_close(context, number, &text);
     }
-    let url = Gh(&context.repo.root).post(&["issue", "comment", &number.to_string()], &text)?;
+    let url = context.gh().post(&["issue", "comment", &number.to_string()], &text)?;
     Ok(format!("Commented on #{number}: {url}"))
 }
 
 fn comment_and_close(context: &Context, number: u64, text: &str) -> Result<String> {
-    let (gh, number) = (Gh(&context.repo.root), number.to_string());
+    let (gh, number) = (context.gh(), number.to_string());
     let url = gh.post(&["issue", "comment", &number], text)?;
     context.note_change();
     gh.run(&["issue", "close", &number, "--reason", "completed"])?;
     Ok(format!("Commented on and closed #{number}: {url}"))
+}
+
+/// Asks an agent by running the small built-in pipeline `name` here. Returns its artifacts folder,
+/// which is apart from the folder of the user's own runs.
+fn ask_agent(context: &Context, name: &str, task: &str, agent: Option<&str>) -> Result<PathBuf> {
+    context.note_change();
+    let agents = agent.iter().map(|agent| format!("*={agent}")).collect();
+    let run_pipeline = || {
+        let request = StartRequest {
+            folder: context.repo.root.clone(),
+            objective: Some(runs::objective::checked(task)?),
+            config: Some(name.into()),
+            overrides: Overrides { agents, ..Overrides::default() },
+            runtime: Some(RuntimeKind::Local),
+            worktree: WorktreeRequest::here(),
+            offers_earlier_runs: false,
+            output: Output { keeps_stdout_free: true, ..Output::default() },
+        };
+        let plan = request.load_config()?;
+        runs::start(request, plan, &Nobody)
+    };
+    match run_pipeline() {
+        Ok(RunOutcome::Succeeded) => return Ok(context.repo.root.join(".orca/issues")),
+        Ok(_) => {}
+        Err(error) => errln!("error: {error}"),
+    }
+    let choose = format!("{AGENT_VARIABLE} chooses its agent");
+    Err(failed(format!("the pipeline {name} did not finish (see above); {choose}")))
 }

@@ -6,10 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{comment_and_close, mark_as_data, objective_of, pipeline};
+use super::{ask_agent, comment_and_close, mark_as_data, objective_of};
 use crate::checks::context::read_document;
-use crate::checks::gh::Gh;
-use crate::checks::markdown::{self, Block, bullets, inline, pick, words};
+use crate::checks::markdown::{self, Block, bullets, inline, words};
 use crate::checks::repo::Repo;
 use crate::checks::review::Citation;
 use crate::checks::{Context, Result, failed, paths};
@@ -46,15 +45,12 @@ struct Label {
     name: String,
 }
 
-/// An issue, and the commits that may have fixed it, each as its id and subject.
-struct MaybeFixed<'a> {
-    issue: &'a OpenIssue,
-    commits: BTreeSet<String>,
-}
+/// The commits that may have fixed an issue, each as its id and subject.
+type Commits = BTreeSet<String>;
 
 /// Returns the objective of the best open issue.
 pub(crate) fn next(context: &Context, agent: Option<&str>, fixed: FixedIssues) -> Result<String> {
-    let gh = Gh(&context.repo.root);
+    let gh = context.gh();
     let fields = "number,title,body,labels,createdAt,assignees,milestone";
     let list = ["issue", "list", "--state", "open", "--limit", "200", "--json", fields];
     let ranked = rank(gh.json(&list)?);
@@ -65,7 +61,7 @@ pub(crate) fn next(context: &Context, agent: Option<&str>, fixed: FixedIssues) -
             let Some(issue) = remaining.next() else { break };
             match related_commits(&context.repo, issue)? {
                 commits if commits.is_empty() => untouched = Some(issue),
-                commits => maybe_fixed.push(MaybeFixed { issue, commits }),
+                commits => maybe_fixed.push((issue, commits)),
             }
         }
         if let Some(issue) = first_unfixed(context, &maybe_fixed, agent, fixed)?.or(untouched) {
@@ -114,7 +110,7 @@ impl OpenIssue {
 }
 
 /// Returns the commits that mention the issue, or that changed a file it names after it was filed.
-fn related_commits(repo: &Repo, issue: &OpenIssue) -> Result<BTreeSet<String>> {
+fn related_commits(repo: &Repo, issue: &OpenIssue) -> Result<Commits> {
     let mut commits = repo.git.commits_matching(&format!("#{}([^0-9]|$)", issue.number), 20)?;
     let text = format!("{} {}", issue.title, issue.body);
     let files: BTreeSet<String> = text
@@ -132,7 +128,7 @@ fn related_commits(repo: &Repo, issue: &OpenIssue) -> Result<BTreeSet<String>> {
 /// Asks an agent which of the issues are fixed, and returns the first issue that is not.
 fn first_unfixed<'a>(
     context: &Context,
-    issues: &[MaybeFixed<'a>],
+    issues: &[(&'a OpenIssue, Commits)],
     agent: Option<&str>,
     fixed: FixedIssues,
 ) -> Result<Option<&'a OpenIssue>> {
@@ -140,22 +136,21 @@ fn first_unfixed<'a>(
         return Ok(None);
     }
     let mut objective = "Find out which of these issues are already fixed.\n".to_owned();
-    for MaybeFixed { issue, commits } in issues {
+    for (issue, commits) in issues {
         let data = format!("{}\n\n{}\n\nCommits:\n{}", issue.title, issue.body, bullets(commits));
         objective += &format!("\nIssue {}\n{}\n", issue.number, mark_as_data(&data));
     }
-    context.note_change();
-    let file = pipeline::run(context, "issue-screen", "SCREEN.md", &objective, agent)?;
-    let text = read_document(&file)?;
+    let artifacts = ask_agent(context, "issue-screen", &objective, agent)?;
+    let text = read_document(&artifacts.join("SCREEN.md"))?;
     let blocks = markdown::sections(&text);
-    for MaybeFixed { issue, commits } in issues {
+    for (issue, commits) in issues {
         let number = issue.number;
         let answer = blocks.iter().find(|block| {
             let title = words(block.title);
             title.trim_start_matches("issue ").split(' ').next() == Some(&number.to_string())
         });
         let answer = answer.ok_or(failed("there is no answer"));
-        match answer.and_then(|answer| evidence_of_fix(&context.repo, commits, answer)) {
+        match answer.and_then(|answer| read_evidence(&context.repo, commits, answer)) {
             Ok(None) => return Ok(Some(issue)),
             Ok(Some(evidence)) if fixed == FixedIssues::Close => {
                 errln!("{}", comment_and_close(context, number, &evidence)?);
@@ -170,13 +165,8 @@ fn first_unfixed<'a>(
 }
 
 /// Checks and returns the agent's evidence, or returns `None` if the agent found no fix.
-fn evidence_of_fix(
-    repo: &Repo,
-    commits: &BTreeSet<String>,
-    answer: &Block,
-) -> Result<Option<String>> {
-    let is_fixed =
-        pick(&answer.choice("Fixed").unwrap_or_default(), &[("yes", true), ("no", false)]);
+fn read_evidence(repo: &Repo, commits: &Commits, answer: &Block) -> Result<Option<String>> {
+    let is_fixed = answer.pick("Fixed", &[("yes", true), ("no", false)]);
     if !is_fixed.ok_or(failed("`Fixed:` is neither yes nor no"))? {
         return Ok(None);
     }

@@ -2,7 +2,6 @@
 
 mod old_code;
 mod output;
-mod packages;
 
 use std::fmt;
 use std::io::BufReader;
@@ -14,8 +13,15 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use old_code::{prove_regression_test, run_on_old_code};
 
+use self::output::{Sign, TestOutput};
 use super::markdown::{Block, fenced, inline};
+use super::repo::Repo;
 use super::{Context, Result, paths, shell};
+
+/// The folders of installed packages. Git ignores them, so a new worktree and a copy lack them.
+const PACKAGE_FOLDERS: [&[&str]; 3] = [NODE, PYTHON, &["vendor"]];
+const NODE: &[&str] = &["node_modules"];
+const PYTHON: &[&str] = &[".venv", "venv"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -67,11 +73,27 @@ fn run_test_in(context: &Context, folder: &Path, line: &str) -> Result<TestResul
     let mut outcome = output.outcome(line, exit);
     if ended.is_none() {
         outcome = TestOutcome::TimedOut;
-    } else if packages::are_missing(&context.repo, outcome, &output) {
+    } else if lacks_packages(&context.repo, outcome, &output) {
         outcome = TestOutcome::MissingPackages;
     }
     let (command, counted) = (line.to_owned(), output.is_counted(line));
     Ok(TestResult { command, outcome, exit, seconds, log, counted, tail: output.tail() })
+}
+
+/// Returns whether a test failed because packages are missing, as it would with any code.
+fn lacks_packages(repo: &Repo, outcome: TestOutcome, output: &TestOutput) -> bool {
+    let has = |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).is_dir());
+    let main = repo.workspace.main_checkout();
+    let only_in_main = |names| has(main, names) && !has(&repo.root, names);
+    match outcome {
+        TestOutcome::MissingCommand => PACKAGE_FOLDERS.into_iter().any(only_in_main),
+        // The message alone is not enough, because the change may be what adds that module.
+        TestOutcome::Failed => {
+            output.has(Sign::MissingNodePackage) && only_in_main(NODE)
+                || output.has(Sign::MissingPythonModule) && only_in_main(PYTHON)
+        }
+        _ => false,
+    }
 }
 
 impl TestResult {

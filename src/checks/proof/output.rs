@@ -70,8 +70,7 @@ const SIGNS: [(Sign, &str); 10] = [
 ];
 
 static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
-    RegexSet::new(SIGNS.map(|(_, pattern)| format!("(?ix){pattern}")))
-        .expect("the patterns are fixed")
+    RegexSet::new(SIGNS.map(|(_, text)| format!("(?ix){text}"))).expect("the patterns are fixed")
 });
 
 #[derive(Default)]

@@ -9,7 +9,6 @@ use crate::checks::contract::ContractRecord;
 use crate::checks::markdown::{self, Block, words};
 use crate::checks::proof::{TestOutcome, command_in, run_test};
 use crate::checks::{Context, Faults, Result, failed};
-use crate::git::TreeId;
 
 const HEADING: &str = "The review does not hold";
 
@@ -25,13 +24,35 @@ pub(crate) fn findings(context: &Context, file: Option<PathBuf>, quotes: Quotes)
     Review::forget(context)?;
     let text = read_document(&context.document(file, "REVIEW.md"))?;
     let base = ContractRecord::find(context)?.map_or_else(|| context.base(), |it| Ok(it.base))?;
+    let read_finding = |id: &str, title: &str, block: &Block| -> Result<Finding> {
+        let citation = Citation::read(block, "File", "Quote")?;
+        citation.check(&context.repo, Some(&base))?;
+        let mut fix = block.field("Fix").ok_or(failed("it has no `Fix:` line"))?;
+        if quotes == Quotes::FaultyLineAndCode {
+            let code = Citation::read(block, "Code", "Code quote")?;
+            code.check(&context.repo, None)?;
+            fix = format!("{fix} (see {code})");
+        }
+        let no_severity = failed("`Severity:` must be blocker, warning or nit");
+        let severity = Severity::read(block).ok_or(no_severity)?;
+        Ok(Finding {
+            id: id.into(),
+            title: title.into(),
+            severity,
+            citation,
+            fix,
+            reproduction: None,
+            ruling: None,
+            resolution: None,
+        })
+    };
     let (mut faults, mut ids, mut parsed) = (Faults::default(), BTreeSet::new(), Vec::new());
     for block in markdown::sections(&text) {
         match split_heading(&block).filter(|(id, _)| id.starts_with('F')) {
             Some((id, _)) if !ids.insert(id.clone()) => {
                 faults.add_at(block.line, format!("there are two findings {id}"));
             }
-            Some((id, title)) => match read_finding(context, &base, &id, title, &block, quotes) {
+            Some((id, title)) => match read_finding(&id, title, &block) {
                 Ok(finding) => parsed.push((finding, command_in(&block))),
                 Err(error) => faults.add_at(block.line, format!("{id}: {error}")),
             },
@@ -61,33 +82,4 @@ pub(crate) fn findings(context: &Context, file: Option<PathBuf>, quotes: Quotes)
     let review = Review { tree, findings, wrong_causes: Vec::new(), passed: None };
     context.save(FILE, &review)?;
     Ok(review.list_standing())
-}
-
-fn read_finding(
-    context: &Context,
-    base: &TreeId,
-    id: &str,
-    title: &str,
-    block: &Block,
-    quotes: Quotes,
-) -> Result<Finding> {
-    let citation = Citation::read(block, "File", "Quote")?;
-    citation.check(&context.repo, Some(base))?;
-    let mut fix = block.field("Fix").ok_or(failed("it has no `Fix:` line"))?;
-    if quotes == Quotes::FaultyLineAndCode {
-        let code = Citation::read(block, "Code", "Code quote")?;
-        code.check(&context.repo, None)?;
-        fix = format!("{fix} (see {code})");
-    }
-    Ok(Finding {
-        id: id.to_owned(),
-        title: title.to_owned(),
-        severity: Severity::read(block)
-            .ok_or(failed("`Severity:` must be blocker, warning or nit"))?,
-        citation,
-        fix,
-        reproduction: None,
-        ruling: None,
-        resolution: None,
-    })
 }

@@ -1,23 +1,21 @@
 //! Reviews whose findings can be checked: each quotes a real line, gets one ruling, and is closed.
 
 mod citation;
-mod closing;
 mod docs;
 mod findings;
-mod rulings;
+mod replies;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub(super) use citation::Citation;
-pub(crate) use closing::closed;
 pub(crate) use docs::docs;
 pub(crate) use findings::{Quotes, findings};
-pub(crate) use rulings::{rulings, settled};
+pub(crate) use replies::{closed, rulings, settled};
 
-use super::markdown::{self, Block, bullets, inline, pick};
+use super::markdown::{self, Block, bullets, inline};
 use super::proof::TestResult;
 use super::repo::describe;
 use super::{Context, Faults, Result, cannot_run};
@@ -104,12 +102,11 @@ impl Review {
 
     /// Returns the sections of a reply to the findings, by id. A new or repeated id is a fault.
     fn answers<'a>(&self, reply: &'a str, faults: &mut Faults) -> BTreeMap<String, Block<'a>> {
-        let known: BTreeSet<_> = self.findings.iter().map(|finding| &finding.id).collect();
         let mut answers = BTreeMap::new();
         for block in markdown::sections(reply) {
             let Some((id, _)) = split_heading(&block) else { continue };
             let line = block.line;
-            if id.starts_with('F') && !known.contains(&id) {
+            if id.starts_with('F') && self.findings.iter().all(|finding| finding.id != id) {
                 faults.add_at(line, format!("{id} is not in the review, and none may be added"));
             } else if let Some(first) = answers.insert(id.clone(), block) {
                 faults.add_at(first.line, format!("{id} is answered twice"));
@@ -150,8 +147,7 @@ impl Severity {
         use Severity::{Blocker, Nit, Warning};
         let names = [("blocker", Blocker), ("warning", Warning), ("nit", Nit)];
         let priorities = [("p0", Blocker), ("p1", Blocker), ("p2", Warning), ("p3", Nit)];
-        let choice = block.choice("Severity")?;
-        pick(&choice, &names).or_else(|| pick(&choice, &priorities))
+        block.pick("Severity", &names).or_else(|| block.pick("Severity", &priorities))
     }
 }
 

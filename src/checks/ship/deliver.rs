@@ -70,7 +70,7 @@ pub(crate) fn deliver(context: &mut Context, options: DeliveryOptions) -> Result
     let into = options.into.or(began_on);
     // GitHub is asked first, so that a missing login is found before anything is changed.
     let open = remote.find_pull_request(&branch)?;
-    remote.commit_and_push(&branch, &paths, format!("{title}\n\n{link}").trim_end())?;
+    remote.push_work(&branch, &paths, format!("{title}\n\n{link}").trim_end())?;
     notes.push(format!("Pushed {branch} to {} (files committed: {})", remote.name, paths.len()));
     if let Some(url) = open {
         return Ok(format!("{}The work is in the open pull request {url}", bullets(notes)));

@@ -9,7 +9,7 @@ use super::record::Stage;
 use super::smoke_checklist::{self, CommitLocation, CommitSource, SmokeChecklist};
 use super::web::{self, Page};
 use super::{Shipcheck, smoke};
-use crate::checks::gh::Gh;
+use crate::checks::tool::Gh;
 use crate::checks::{Result, failed, needs_person, shell};
 use crate::git::CommitId;
 
@@ -20,7 +20,7 @@ struct Deployment {
 }
 
 #[derive(Deserialize)]
-struct DeploymentStatus {
+struct Status {
     state: String,
 }
 
@@ -34,9 +34,8 @@ pub(crate) fn live(check: &Shipcheck) -> Result<String> {
         let checklist = check.smoke_checklist()?;
         if checklist.url.is_none() && checklist.commit_source.is_none() {
             record.live_since = Some(SystemTime::now());
-            return Ok(
-                "There is no deployment (`URL: none`), so nothing is to be smoke-tested.".into()
-            );
+            let report = "There is no deployment (`URL: none`), so nothing is to be smoke-tested.";
+            return Ok(report.into());
         }
         let (commit, mut last_seen) = (record.commit.short(), String::new());
         let served = check.poll(checklist.timeout, || {
@@ -60,7 +59,7 @@ fn require_served(check: &Shipcheck, checklist: &SmokeChecklist, commit: &Commit
         Some(Err(error)) if !error.is_failure() => return Err(error),
         fetched => fetched.and_then(Result::err),
     };
-    let served = ask_served_commit(check, checklist)?;
+    let served = served_commit(check, checklist)?;
     if !commit.as_str().starts_with(&served) {
         return Err(failed(CommitId::new(served).short()));
     }
@@ -70,12 +69,8 @@ fn require_served(check: &Shipcheck, checklist: &SmokeChecklist, commit: &Commit
     }
 }
 
-/// Returns the id of the commit that is served, if it can be read. The id may be abbreviated.
-pub(crate) fn served_commit(check: &Shipcheck, checklist: &SmokeChecklist) -> Option<String> {
-    ask_served_commit(check, checklist).ok()
-}
-
-fn ask_served_commit(check: &Shipcheck, checklist: &SmokeChecklist) -> Result<String> {
+/// Returns the id of the commit that is served. The id may be abbreviated.
+pub(crate) fn served_commit(check: &Shipcheck, checklist: &SmokeChecklist) -> Result<String> {
     match &checklist.commit_source {
         Some(CommitSource::Page(url, location)) => {
             only_commit_id(&text_at(&web::fetch(url)?, location).unwrap_or_default())
@@ -88,7 +83,7 @@ fn ask_served_commit(check: &Shipcheck, checklist: &SmokeChecklist) -> Result<St
             let output = output.ok_or(failed(format!("`{line}` fails")))?;
             only_commit_id(&String::from_utf8_lossy(&output.stdout))
         }
-        Some(CommitSource::GitHub) | None => last_deployed_commit(check.gh(), checklist),
+        Some(CommitSource::GitHub) | None => last_deployed_commit(check.context.gh(), checklist),
     }
 }
 
@@ -130,15 +125,12 @@ fn last_deployed_commit(gh: Gh, checklist: &SmokeChecklist) -> Result<String> {
     let list = ["api", "--method", "GET", endpoint, "-f", &environment, "-f", "per_page=5"];
     let deployments: Vec<Deployment> = gh.json(&list)?;
     if deployments.is_empty() && checklist.commit_source.is_none() {
-        return Err(needs_person("Nothing shows which commit is served").hint(format!(
-            "Serve it from an endpoint, and add to {} a line such as: Live commit: json \
-             /api/version commit",
-            smoke_checklist::FILE
-        )));
+        let (file, line) = (smoke_checklist::FILE, "Live commit: json /api/version commit");
+        let hint = format!("Serve it from an endpoint, and add to {file} a line such as: {line}");
+        return Err(needs_person("Nothing shows which commit is served").hint(hint));
     }
     for Deployment { id, sha } in deployments {
-        let statuses: Vec<DeploymentStatus> =
-            gh.json(&["api", &format!("{endpoint}/{id}/statuses")])?;
+        let statuses: Vec<Status> = gh.json(&["api", &format!("{endpoint}/{id}/statuses")])?;
         if statuses.first().is_some_and(|status| status.state == "success") {
             return Ok(sha);
         }

@@ -1,6 +1,5 @@
 //! Delivers a change as a pull request, and checks that a commit is really in service.
 
-mod checklists;
 mod ci;
 mod deliver;
 mod live;
@@ -12,9 +11,10 @@ mod smoke;
 mod smoke_checklist;
 mod web;
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-pub(crate) use checklists::checklists;
 pub(crate) use ci::ci;
 pub(crate) use deliver::{DeliveryOptions, deliver};
 pub(crate) use live::live;
@@ -23,9 +23,10 @@ pub(crate) use regressions::regressions;
 pub(crate) use secrets::secrets;
 pub(crate) use smoke::smoke;
 
+use self::live::served_commit;
 use super::context::read_document;
-use super::gh::Gh;
-use super::{Context, Result, needs_person};
+use super::markdown::{self, inline_list};
+use super::{Context, Result, failed, needs_person};
 use crate::git::CommitId;
 
 /// What the stages of a shipcheck share.
@@ -40,10 +41,6 @@ pub(crate) struct Shipcheck<'a> {
 }
 
 impl Shipcheck<'_> {
-    fn gh(&self) -> Gh<'_> {
-        Gh(&self.context.repo.root)
-    }
-
     /// Calls `ask` until it returns a value. Returns `None` if the time limit passes first.
     fn poll<T>(
         &self,
@@ -68,9 +65,8 @@ impl Shipcheck<'_> {
         if is_checked_out || repo.workspace.branch().is_some_and(is_fix_branch) {
             return Ok(());
         }
-        let error =
-            needs_person(format!("the fix is for {short}, but another commit is checked out"));
-        Err(error.hint(format!("Run: git switch --detach {short}")))
+        let problem = format!("the fix is for {short}, but another commit is checked out");
+        Err(needs_person(problem).hint(format!("Run: git switch --detach {short}")))
     }
 
     /// Reads one of the two checklists. They are the user's files, so a fault needs the user.
@@ -86,4 +82,55 @@ impl Shipcheck<'_> {
     fn smoke_checklist(&self) -> Result<smoke_checklist::SmokeChecklist> {
         self.read_checklist(smoke_checklist::FILE, smoke_checklist::parse)
     }
+}
+
+type Validate = fn(&str) -> Result<()>;
+
+/// Each file, its heading in a draft, and the function that validates it.
+const CHECKLISTS: [(&str, &str, Validate); 2] = [
+    (secrets::FILE, "Required secrets", |text| secrets::parse(text).map(drop)),
+    (smoke_checklist::FILE, "Smoke checklist", |text| smoke_checklist::parse(text).map(drop)),
+];
+
+/// Checks both checklists, and records which commit is served before the deployment. A missing
+/// checklist is taken from the draft, and an existing checklist is never overwritten.
+pub(crate) fn checklists(check: &Shipcheck, draft: Option<PathBuf>) -> Result<String> {
+    let (root, draft) = (&check.context.repo.root, check.context.document(draft, "DRAFT.md"));
+    check.run_stage(record::Stage::Checklists, |record| {
+        let (existing, missing): (Vec<_>, Vec<_>) = CHECKLISTS
+            .into_iter()
+            .partition(|(file, ..)| root.join(file).symlink_metadata().is_ok());
+        for (file, _, validate) in existing {
+            check.read_checklist(file, validate)?;
+        }
+        let names = inline_list(missing.iter().map(|(file, ..)| file));
+        if !missing.is_empty() && !draft.exists() {
+            return Err(failed(format!("to be drafted, as they are missing: {names}")));
+        }
+        for (file, heading, validate) in &missing {
+            let text = part_of(&read_document(&draft)?, heading).ok_or_else(|| {
+                failed(format!("the draft has no `# {heading}` part for the missing {file}"))
+            })?;
+            // If the repository does not contain the URL, only the user can supply it.
+            validate(&text.replace("URL: unknown", "URL: https://unknown.invalid"))?;
+            fs_err::create_dir_all(root.join(".claude"))?;
+            fs_err::File::create_new(root.join(file))?.write_all(text.as_bytes())?;
+        }
+        let checklist = check.smoke_checklist()?;
+        // The baseline only helps with triage. A later stage reports why it could not be read.
+        record.baseline = record.baseline.take().or_else(|| served_commit(check, &checklist).ok());
+        if missing.is_empty() {
+            return Ok("Both checklists are in order.".into());
+        }
+        Ok(format!("Drafted by an agent; read them, then commit them: {names}"))
+    })
+}
+
+/// Returns the text from a top-level heading to the next top-level heading.
+fn part_of(draft: &str, heading: &str) -> Option<String> {
+    let top_level = markdown::sections(draft).into_iter().filter(|block| block.level == 1);
+    let mut parts = top_level.skip_while(|block| block.titled(heading).is_none());
+    let (first, end) = (parts.next()?.line, parts.next().map_or(usize::MAX, |next| next.line));
+    let lines: Vec<&str> = draft.lines().take(end - 1).skip(first - 1).collect();
+    Some(format!("{}\n", lines.join("\n").trim_end()))
 }

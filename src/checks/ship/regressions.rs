@@ -9,14 +9,16 @@ use super::remote::{NewPullRequest, Remote, Uncommitted};
 use super::smoke::Regression;
 use super::{Shipcheck, web};
 use crate::checks::context::read_optional_document;
-use crate::checks::gh::Gh;
 use crate::checks::markdown::{self, Block, bullets, inline, list_section, words};
 use crate::checks::proof::prove_regression_test;
-use crate::checks::{Faults, Result, cannot_run, failed};
+use crate::checks::tool::Gh;
+use crate::checks::{Context, Faults, Result, cannot_run, failed};
 
 enum Remedy {
-    Fix { proof: String },
-    Issue { hypothesis: String },
+    /// A fix, with its proof.
+    Fix(String),
+    /// An issue, with a hypothesis about the cause.
+    Issue(String),
 }
 
 #[derive(Deserialize)]
@@ -28,13 +30,14 @@ struct EarlierIssue {
 
 /// Does what `triage` says about each regression. Without a triage, fails with a list of them.
 pub(crate) fn regressions(check: &Shipcheck, triage: Option<PathBuf>) -> Result<String> {
+    let triage = check.context.document(triage, "TRIAGE.md");
     check.run_stage(Stage::Regressions, |record| {
         if !record.has_passed(Stage::Smoke) {
             return Err(cannot_run("no smoke test is on record").hint("Run: orca-flow ship smoke"));
         } else if record.regressions.is_empty() {
             return Ok("None.".into());
         }
-        let remedies = read_remedies(check, record, &check.context.document(triage, "TRIAGE.md"))?;
+        let remedies = read_remedies(check.context, record, &triage)?;
         let site = check.smoke_checklist()?.url.as_ref().map(web::without_secrets);
         let found_on = format!("Found on {} at commit {}", site.unwrap_or_default(), record.commit);
         let mut fixes = String::new();
@@ -42,10 +45,10 @@ pub(crate) fn regressions(check: &Shipcheck, triage: Option<PathBuf>) -> Result<
             let sightings = format!("{found_on}:\n\n{}", bullets(&regression.sightings));
             match remedy {
                 _ if regression.filed.is_some() => {}
-                Remedy::Fix { proof } => fixes += &format!("{sightings}\nProof: {proof}\n\n"),
-                Remedy::Issue { hypothesis } => {
+                Remedy::Fix(proof) => fixes += &format!("{sightings}\nProof: {proof}\n\n"),
+                Remedy::Issue(hypothesis) => {
                     let body = format!("{sightings}\nHypothesis (not verified): {hypothesis}\n");
-                    regression.filed = Some(file_issue(check.gh(), regression, body)?);
+                    regression.filed = Some(file_issue(check.context.gh(), regression, body)?);
                 }
             }
         }
@@ -63,19 +66,15 @@ pub(crate) fn regressions(check: &Shipcheck, triage: Option<PathBuf>) -> Result<
 }
 
 /// Returns one remedy for each regression. Every fix is proven here, before anything is filed.
-fn read_remedies(check: &Shipcheck, record: &ShipRecord, triage: &Path) -> Result<Vec<Remedy>> {
+fn read_remedies(context: &Context, record: &ShipRecord, triage: &Path) -> Result<Vec<Remedy>> {
     let text = read_optional_document(triage)?;
     let blocks = markdown::sections(&text);
-    let present = check.context.repo.present_tree()?;
+    let present = context.repo.present_tree()?;
+    let prove = |block: &Block| prove_regression_test(context, &record.smoke_tree, &present, block);
     let read_remedy =
         |block: &Block| match block.choice("Action").unwrap_or_default().split(' ').next() {
-            Some("fix") => {
-                prove_regression_test(check.context, &record.smoke_tree, &present, block)
-                    .map(|proof| proof.map(|proof| Remedy::Fix { proof }))
-            }
-            Some("issue") => {
-                Ok(block.field("Hypothesis").map(|hypothesis| Remedy::Issue { hypothesis }))
-            }
+            Some("fix") => prove(block).map(|proof| proof.map(Remedy::Fix)),
+            Some("issue") => Ok(block.field("Hypothesis").map(Remedy::Issue)),
             _ => Ok(None),
         };
     let form = "`Action: fix` with `Tests:` and `Run:`, or `Action: issue` with `Hypothesis:`";
@@ -93,8 +92,7 @@ fn read_remedies(check: &Shipcheck, record: &ShipRecord, triage: &Path) -> Resul
         return Ok(remedies);
     };
     let seen = list_section("Seen", record.regressions.iter().flat_map(|it| &it.sightings));
-    let before =
-        record.baseline.as_deref().filter(|old| !record.is_about(old)).unwrap_or("unknown");
+    let before = record.baseline.as_deref().filter(|id| !record.is_about(id)).unwrap_or("unknown");
     Err(failed(format!("Served now: {}\nServed before: {before}\n{seen}\n{faults}", record.commit)))
 }
 
@@ -120,7 +118,7 @@ fn push_fixes(check: &Shipcheck, record: &ShipRecord, body: String) -> Result<St
     let title = format!("Fix what the smoke test found in {}", record.commit.short());
     let open = remote.find_pull_request(&branch)?;
     let paths = Uncommitted::since(&check.context.repo, &record.smoke_tree)?.work;
-    remote.commit_and_push(&branch, &paths, &title)?;
+    remote.push_work(&branch, &paths, &title)?;
     let request = NewPullRequest { branch, into: record.branch.clone(), title, body, draft: false };
     open.map_or_else(|| remote.open_pull_request(&request), Ok)
 }

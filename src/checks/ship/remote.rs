@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use crate::checks::gh::Gh;
 use crate::checks::markdown::inline_list;
 use crate::checks::repo::Repo;
 use crate::checks::{Context, Result, cannot_run, needs_person};
@@ -49,9 +48,10 @@ impl<'a> Remote<'a> {
     /// Chooses the remote and makes sure that it answers, before anything is changed.
     pub(crate) fn find(context: &'a Context) -> Result<Self> {
         let remotes = context.repo.git.remotes()?;
-        let name = git::choose_remote(&remotes, []).or(remotes.first().cloned()).ok_or(
-            needs_person("This repository has no remote").hint("Run: git remote add origin URL"),
-        )?;
+        let Some(name) = git::choose_remote(&remotes, []).or(remotes.first().cloned()) else {
+            let error = needs_person("This repository has no remote");
+            return Err(error.hint("Run: git remote add origin URL"));
+        };
         let default_branch = context.repo.git.remote_default_branch(&name).map_err(|error| {
             needs_person(format!("{error}\nThe remote does not answer. Try: git fetch {name}"))
         })?;
@@ -83,12 +83,7 @@ impl<'a> Remote<'a> {
     }
 
     /// Commits `paths` on `branch`, which is created unless it is checked out, and pushes it.
-    pub(crate) fn commit_and_push(
-        &self,
-        branch: &str,
-        paths: &[String],
-        message: &str,
-    ) -> Result<()> {
+    pub(crate) fn push_work(&self, branch: &str, paths: &[String], message: &str) -> Result<()> {
         let Repo { git, workspace, root, .. } = &self.context.repo;
         if self.protects(branch) {
             let error = cannot_run(format!("nothing is pushed to {branch}"));
@@ -140,10 +135,9 @@ impl<'a> Remote<'a> {
     pub(crate) fn find_pull_request(&self, branch: &str) -> Result<Option<String>> {
         let fields = "url,isCrossRepository,headRepositoryOwner";
         let list = ["pr", "list", "--head", branch, "--state", "open", "--json", fields];
-        let open: Vec<PullRequest> = Gh(&self.context.repo.root).json(&list)?;
+        let open: Vec<PullRequest> = self.context.gh().json(&list)?;
         // Anybody's fork may have a branch with the same name.
-        let is_our_account =
-            |owner: &Owner| Some(owner.login.to_lowercase()) == self.account(&self.name);
+        let is_our_account = |it: &Owner| Some(it.login.to_lowercase()) == self.account(&self.name);
         let is_ours = |request: &PullRequest| {
             !request.is_cross_repository || request.head_repository_owner.iter().any(is_our_account)
         };
@@ -166,7 +160,7 @@ impl<'a> Remote<'a> {
         let mut args = vec!["pr", "create", "--head", &head, "--title", &request.title];
         args.extend(request.into.iter().flat_map(|base| ["--base", base]));
         args.extend(request.draft.then_some("--draft"));
-        Gh(&self.context.repo.root).post(&args, &request.body)
+        self.context.gh().post(&args, &request.body)
     }
 }
 
@@ -182,11 +176,8 @@ impl Uncommitted {
         let present = repo.present_tree()?;
         let recent = BTreeSet::from_iter(repo.changed_paths(base, &present)?);
         let artifacts = format!("{}/", repo.workspace.artifacts_dir());
-        let is_private = |path: &str| {
-            path.starts_with(".orca/")
-                || path.starts_with(&artifacts)
-                || PRIVATE_FILES.contains(&path)
-        };
+        let in_own_folder = |path: &str| path.starts_with(".orca/") || path.starts_with(&artifacts);
+        let is_private = |path: &str| in_own_folder(path) || PRIVATE_FILES.contains(&path);
         let all = repo.changed_paths(&repo.tree_of("HEAD")?, &present)?.into_iter();
         let (work, left_out) = all.partition(|path| recent.contains(path) && !is_private(path));
         Ok(Self { work, left_out })

@@ -9,9 +9,8 @@ use serde::de::IgnoredAny;
 use super::Shipcheck;
 use super::record::Stage;
 use crate::checks::context::{read_document, unusable};
-use crate::checks::gh::Gh;
 use crate::checks::markdown::{self, Block, bullets, inline, inline_list, words};
-use crate::checks::tool::Tool;
+use crate::checks::tool::{Gh, Tool};
 use crate::checks::{Faults, Result, failed, paths};
 
 pub(crate) const FILE: &str = ".claude/required-secrets.md";
@@ -39,9 +38,14 @@ pub(crate) struct SecretList {
 }
 
 enum Target {
-    GitHub { environment: Option<String> },
-    Vercel { project: String, environment: String },
-    CloudflareWorker(String),
+    /// The repository, or one of its environments.
+    GitHub(Option<String>),
+    Vercel {
+        project: String,
+        environment: String,
+    },
+    /// A worker, by its name.
+    Cloudflare(String),
     Other(String),
 }
 
@@ -94,11 +98,10 @@ pub(crate) fn parse(text: &str) -> Result<Vec<SecretList>> {
         for item in items.iter().filter(|item| !paths::is_none(item.title)) {
             let sentence = item.sentence(&["Target"]);
             let (names, purpose) = markdown::code_spans(&sentence);
-            let is_name =
-                |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-            if names.is_empty() || !names.iter().all(is_name) {
-                faults
-                    .add_at(item.line, "write \"- `NAME`: what breaks without it\", with no value");
+            let is_allowed = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+            if names.is_empty() || !names.concat().chars().all(is_allowed) {
+                let form = "write \"- `NAME`: what breaks without it\", with no value";
+                faults.add_at(item.line, form);
             }
             if let Some(nested) = item.items(&["Target"]).iter().find(|it| starts_with_name(it)) {
                 faults.add_at(nested.line, "a nested name would go unchecked; unindent it");
@@ -132,39 +135,35 @@ fn starts_with_name(item: &Block) -> bool {
 
 impl Target {
     fn parse(text: &str) -> Result<Self> {
-        let must_read = |form| Err(failed(format!("the target must read {form}")));
         let parts: Vec<&str> = text.split(':').map(str::trim).collect();
-        let has_valid_parts = parts.iter().all(|part| !part.is_empty() && !part.starts_with('-'));
-        Ok(match (parts[0].to_lowercase().as_str(), &parts[1..]) {
-            ("github-actions", []) => Self::GitHub { environment: None },
-            ("github-environment", &[name]) if has_valid_parts => {
-                Self::GitHub { environment: Some(name.into()) }
+        let are_valid = parts.iter().all(|part| !part.is_empty() && !part.starts_with('-'));
+        match (parts[0].to_lowercase().as_str(), &parts[1..]) {
+            ("github-actions", []) => Ok(Self::GitHub(None)),
+            ("github-environment", &[name]) if are_valid => Ok(Self::GitHub(Some(name.into()))),
+            ("vercel", &[project, environment]) if are_valid => {
+                Ok(Self::Vercel { project: project.into(), environment: environment.into() })
             }
-            ("vercel", &[project, environment]) if has_valid_parts => {
-                Self::Vercel { project: project.into(), environment: environment.into() }
-            }
-            ("cloudflare-worker", &[name]) if has_valid_parts => {
-                Self::CloudflareWorker(name.into())
-            }
+            ("cloudflare-worker", &[name]) if are_valid => Ok(Self::Cloudflare(name.into())),
             // A typing mistake in a known target must not count as a platform that is unknown.
-            (other, _) => match words(other).split(' ').collect::<Vec<_>>()[..] {
-                ["github", ..] => {
-                    return must_read("`github-actions` or `github-environment:NAME`");
-                }
-                ["vercel", ..] => return must_read("`vercel:PROJECT:ENVIRONMENT`"),
-                ["cloudflare"] | ["cloudflare", "worker" | "workers", ..] => {
-                    return must_read("`cloudflare-worker:NAME`");
-                }
-                _ => Self::Other(text.into()),
-            },
-        })
+            (other, _) => {
+                let form = match words(other).split(' ').collect::<Vec<_>>()[..] {
+                    ["github", ..] => "`github-actions` or `github-environment:NAME`",
+                    ["vercel", ..] => "`vercel:PROJECT:ENVIRONMENT`",
+                    ["cloudflare"] | ["cloudflare", "worker" | "workers", ..] => {
+                        "`cloudflare-worker:NAME`"
+                    }
+                    _ => return Ok(Self::Other(text.into())),
+                };
+                Err(failed(format!("the target must read {form}")))
+            }
+        }
     }
 
     /// Asks the target for its names. Returns `None` for a platform that is unknown.
     fn names_that_are_set(&self, root: &Path) -> Result<Option<BTreeSet<String>>> {
         let names = |listed: Vec<ListedSecret>| listed.into_iter().map(|named| named.name);
         Ok(Some(match self {
-            Self::GitHub { environment } => {
+            Self::GitHub(environment) => {
                 let list = |kind| {
                     let mut args = vec![kind, "list", "--json", "name"];
                     args.extend(environment.iter().flat_map(|name| ["--env", name]));
@@ -179,7 +178,7 @@ impl Target {
                 let first = table.lines().filter_map(|row| row.split_whitespace().next());
                 first.skip(1).map(str::to_owned).collect()
             }
-            Self::CloudflareWorker(name) => {
+            Self::Cloudflare(name) => {
                 let secrets = WRANGLER.json(root, &["secret", "list", "--name", name])?;
                 names(secrets).chain(worker_vars(root, name)?).collect()
             }
@@ -189,20 +188,19 @@ impl Target {
 
     /// GitHub stores names in capitals and ignores case when it matches them.
     fn contains(&self, set: &BTreeSet<String>, name: &str) -> bool {
-        set.contains(name)
-            || matches!(self, Self::GitHub { .. }) && set.contains(&name.to_uppercase())
+        set.contains(name) || matches!(self, Self::GitHub(_)) && set.contains(&name.to_uppercase())
     }
 
     fn command_to_set(&self, name: &str) -> String {
         crate::platform::command_line(match self {
-            Self::GitHub { environment: None } => vec!["gh", "secret", "set", name],
-            Self::GitHub { environment: Some(env) } => {
+            Self::GitHub(None) => vec!["gh", "secret", "set", name],
+            Self::GitHub(Some(env)) => {
                 vec!["gh", "secret", "set", name, "--env", env]
             }
             Self::Vercel { project, environment } => {
                 vec!["vercel", "env", "add", name, environment, "--project", project]
             }
-            Self::CloudflareWorker(worker) => {
+            Self::Cloudflare(worker) => {
                 vec!["wrangler", "secret", "put", name, "--name", worker]
             }
             Self::Other(target) => vec![target.as_str()],

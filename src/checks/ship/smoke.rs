@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::record::Stage;
 use super::smoke_checklist::{Flow, SmokeChecklist};
-use super::{Shipcheck, live};
+use super::{Shipcheck, served_commit};
 use crate::checks::context::{modified, read_document};
-use crate::checks::markdown::{self, Block, bullets, inline, inline_list, pick, words};
+use crate::checks::markdown::{self, Block, bullets, inline, inline_list, words};
 use crate::checks::{Context, Faults, Result, cannot_run, failed, needs_person, paths};
 use crate::git::CommitId;
 use crate::util::term;
@@ -63,10 +63,9 @@ pub(crate) fn smoke(check: &Shipcheck, results: Option<PathBuf>) -> Result<Strin
             return Ok("Skipped: the checklist says `URL: none`.".into());
         }
         // The walks take time, and a login wall may have delayed them for hours.
-        if let Some(id) = live::served_commit(check, &checklist).filter(|id| !record.is_about(id)) {
-            let other = CommitId::new(id);
-            let problem =
-                format!("{} is served by now, so the walks may be of that", other.short());
+        if let Some(id) = served_commit(check, &checklist).ok().filter(|id| !record.is_about(id)) {
+            let id = CommitId::new(id);
+            let problem = format!("{} is served by now, so the walks may be of that", id.short());
             return Err(needs_person(problem).hint("Start a new shipcheck."));
         }
         let text = read_document(&results)?;
@@ -89,7 +88,7 @@ pub(crate) fn smoke(check: &Shipcheck, results: Option<PathBuf>) -> Result<Strin
                 let name = heading(flow, width, theme);
                 let block = blocks.iter().find(|block| words(block.title) == words(&name));
                 let block = block.ok_or(failed("it has no section"));
-                match block.and_then(|block| checker.check_walk(block, flow, width)) {
+                match block.and_then(|block| checker.check(block, flow, width)) {
                     Ok((WalkResult::Fail, seen)) => sightings.push(format!("{name}\n{seen}")),
                     Ok((WalkResult::Flaky, _)) => flaky.push(name),
                     Ok(_) => {}
@@ -118,8 +117,7 @@ pub(crate) fn smoke(check: &Shipcheck, results: Option<PathBuf>) -> Result<Strin
 
 fn result_of(block: &Block) -> Option<WalkResult> {
     use WalkResult::{Blocked, Fail, Flaky, Pass};
-    let results = [("pass", Pass), ("fail", Fail), ("flaky", Flaky), ("blocked", Blocked)];
-    pick(&block.choice("Result")?, &results)
+    block.pick("Result", &[("pass", Pass), ("fail", Fail), ("flaky", Flaky), ("blocked", Blocked)])
 }
 
 struct WalkChecker<'a> {
@@ -131,12 +129,7 @@ struct WalkChecker<'a> {
 
 impl WalkChecker<'_> {
     /// Returns the result of a walk and what was seen, if the walk has its screenshots.
-    fn check_walk(
-        &mut self,
-        block: &Block,
-        flow: &Flow,
-        width: u32,
-    ) -> Result<(WalkResult, String)> {
+    fn check(&mut self, block: &Block, flow: &Flow, width: u32) -> Result<(WalkResult, String)> {
         let result = result_of(block).ok_or(failed("`Result:` is not pass, fail or flaky"))?;
         let files = block.field("Screenshots").unwrap_or_else(|| "none".into());
         let files = paths::listed(&files);

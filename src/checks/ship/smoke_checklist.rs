@@ -11,8 +11,6 @@ use crate::checks::{Faults, Result, paths};
 pub(crate) const FILE: &str = ".claude/smoke-checklist.md";
 
 const FLOW_FIELDS: &[&str] = &["Expect", "Test data", "Safe in"];
-const COMMIT_SOURCE_FORMS: &str = "`Live commit:` must be `json PATH FIELD`, `text PATH`, `header NAME`, \
-    `meta NAME`, `github` or `command COMMAND`";
 
 pub(crate) struct SmokeChecklist {
     /// This is `None` if there is nothing to open in a browser.
@@ -54,20 +52,18 @@ pub(crate) fn parse(text: &str) -> Result<SmokeChecklist> {
     let deploy = blocks.iter().find(|block| block.titled("Deploy").is_some()).unwrap_or(&missing);
     let mut fault = |what: &str| faults.add_at(deploy.line, what);
     let typed = deploy.code("URL").unwrap_or_default();
-    let url = typed
-        .split_whitespace()
-        .next()
-        .and_then(|url| http_url(url.trim_matches(['<', '>']), None));
+    let address = typed.split_whitespace().next().unwrap_or_default();
+    let url = http_url(address.trim_matches(['<', '>']), None);
     if url.is_none() && !paths::is_none(&typed) {
         fault("`## Deploy` needs `URL: https://…` or `URL: none`");
     }
     let typed = deploy.field("Live commit").filter(|typed| !paths::is_none(typed));
     let commit_source = typed.as_ref().and_then(|typed| CommitSource::parse(typed, url.as_ref()));
     if typed.is_some() && commit_source.is_none() {
-        fault(COMMIT_SOURCE_FORMS);
+        let page = "`json PATH FIELD`, `text PATH`, `header NAME`, `meta NAME`";
+        fault(&format!("`Live commit:` must be {page}, `github` or `command COMMAND`"));
     }
-    let timeout = deploy.code("Timeout").unwrap_or("20 min".into());
-    let timeout = parse_duration(&timeout);
+    let timeout = parse_duration(&deploy.code("Timeout").unwrap_or("20 min".into()));
     if timeout.is_none() {
         fault("`Timeout:` must read like `20 min` or `90 s`");
     }
@@ -88,29 +84,22 @@ pub(crate) fn parse(text: &str) -> Result<SmokeChecklist> {
         faults.add(format!("there is no `## Flow: name` section that is safe in {environment}"));
     }
     faults.fail_if_any(format!("{FILE} cannot be used"))?;
-    Ok(SmokeChecklist {
-        url,
-        environment,
-        commit_source,
-        timeout: timeout.unwrap_or_default(),
-        flows,
-    })
+    let timeout = timeout.unwrap_or_default();
+    Ok(SmokeChecklist { url, environment, commit_source, timeout, flows })
 }
 
 /// Returns whether the value of a `Safe in:` field covers `environment`.
 fn names_environment(list: &str, environment: &str) -> bool {
     let mut names = list.split([',', ';']).flat_map(|part| part.split(" and ")).map(words);
-    names.any(|name| {
-        name == "all" || name == "any" || name.trim_end_matches(" only") == words(environment)
-    })
+    let wanted = words(environment);
+    names.any(|name| name == "all" || name == "any" || name.trim_end_matches(" only") == wanted)
 }
 
 impl CommitSource {
     fn parse(typed: &str, site: Option<&Url>) -> Option<Self> {
         let typed = if let Some((code, "")) = markdown::code_span(typed) { code } else { typed };
         let (kind, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
-        let arguments: Vec<&str> =
-            rest.split_whitespace().map(|word| word.trim_matches('`')).collect();
+        let arguments: Vec<_> = rest.split_whitespace().map(|it| it.trim_matches('`')).collect();
         let (path, location) = match (words(kind).as_str(), arguments.as_slice()) {
             ("github", _) => return Some(Self::GitHub),
             ("command", [_, ..]) => {

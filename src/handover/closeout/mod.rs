@@ -1,10 +1,8 @@
 //! Names finished work, writes down how to continue it, and closes its tab when nothing runs.
 
 mod conversation;
-mod hook_status;
 mod name;
 mod notes;
-mod processes;
 mod watch;
 mod work;
 
@@ -16,10 +14,9 @@ use serde_json::{Value, json};
 
 use self::conversation::Conversation;
 pub(crate) use self::notes::Notes;
-use self::processes::ProcessAncestry;
 use self::watch::Watcher;
 pub(crate) use self::watch::watch;
-use self::work::WorkSources;
+use self::work::{ProcessAncestry, WorkSources};
 use super::{Result, fail, fail_with_hint};
 use crate::orca::{self, Client, Selector, TerminalHandle};
 use crate::runs::{self, RunHistory};
@@ -58,17 +55,11 @@ pub(crate) struct Closeout {
     warnings: Vec<String>,
 }
 
-impl CloseoutOptions {
-    /// Handles a result that only `--close` depends on. Without that flag, an error is a warning.
-    fn needed_to_close<T>(
-        &self,
-        result: Result<T>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Option<T>> {
-        match result {
-            Err(error) if self.close => fail(format!("the tab cannot be closed safely: {error}")),
-            result => Ok(result.map_err(|error| warnings.push(error.to_string())).ok()),
-        }
+/// Handles a result that only `--close` depends on. Without that flag, an error is a warning.
+fn needed_if<T>(close: bool, result: Result<T>, warnings: &mut Vec<String>) -> Result<Option<T>> {
+    match result {
+        Err(error) if close => fail(format!("the tab cannot be closed safely: {error}")),
+        result => Ok(result.map_err(|error| warnings.push(error.to_string())).ok()),
     }
 }
 
@@ -88,13 +79,13 @@ impl Closeout {
         let orca = cli.map(|path| Client::new(path).with_retry_time(Duration::from_secs(3)));
         let (mut tab, mut warnings) = (None, Vec::new());
         if options.close || orca::own_terminal().is_some() {
-            tab = options.needed_to_close(own_tab(orca.as_ref()).await, &mut warnings)?;
+            tab = needed_if(options.close, own_tab(orca.as_ref()).await, &mut warnings)?;
         }
         let tab_id = variable("ORCA_TAB_ID").unwrap_or_default();
         let ancestry = ProcessAncestry::of_this_process(&tab_id);
-        let conversation = options.needed_to_close(Conversation::current(), &mut warnings)?;
+        let conversation = needed_if(options.close, Conversation::current(), &mut warnings)?;
         let mut sources = WorkSources { tab_id, ancestry, conversation: conversation.flatten() };
-        let running = options.needed_to_close(sources.running(&workspace), &mut warnings)?;
+        let running = needed_if(options.close, sources.running(&workspace), &mut warnings)?;
         let running = running.unwrap_or_default();
         options.notes.add(&workspace, run.as_ref(), sources.conversation.as_ref(), &running)?;
         let file = match &options.out {

@@ -37,9 +37,7 @@ impl Notes {
         running: &[String],
     ) -> Result<()> {
         if let Some(run) = run {
-            let status = run.status(workspace);
-            self.add_steps(run, status);
-            self.add_commands(run, status);
+            self.add_run(run, run.status(workspace));
         }
         if let Some(Conversation { id, dir, .. }) = conversation {
             let dir = dir.as_deref().unwrap_or(workspace.root());
@@ -55,7 +53,7 @@ impl Notes {
         Ok(())
     }
 
-    fn add_steps(&mut self, RunHistory { run, state, .. }: &RunHistory, status: RunStatus) {
+    fn add_run(&mut self, RunHistory { run, state, .. }: &RunHistory, status: RunStatus) {
         let Self { done, open, .. } = self;
         let objective = one_line(&state.objective, 200);
         let section = if status == RunStatus::Succeeded { &mut *done } else { &mut *open };
@@ -73,9 +71,6 @@ impl Notes {
             }
         }
         open.extend(state.open_questions().map(|asked| format!("Unanswered: {}", asked.text)));
-    }
-
-    fn add_commands(&mut self, RunHistory { run, state, .. }: &RunHistory, status: RunStatus) {
         let (hints, root) = (Hints::named(state, run), &state.invocation.worktree);
         let next = if status == RunStatus::Running { Vec::new() } else { hints.next() };
         self.next.extend(next.iter().map(|hint| format!("{}: {}", hint.label, hint.command)));

@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::handoff_branch::HandoffBranch;
-use super::{Brief, Repository, launch, remove, validate};
+use super::terminal::{start_agent, wait_for_title, without_setup};
+use super::{Brief, Repository, remove, validate};
 use crate::agents::Agent;
 use crate::handover::{Error, Result, fail, fail_with_hint};
 use crate::orca::{Code, NewWorktree, Selector, Setup, TerminalHandle, Worktree};
@@ -72,8 +73,7 @@ impl Creation {
         {
             warnings.push(format!("the base is as it was last fetched: {error}"));
         }
-        let base = options.base.as_deref();
-        if let Some(base) = base
+        if let Some(base) = &options.base
             && repo.is_local
             && repo.git.commit_of(base).is_err()
         {
@@ -88,8 +88,9 @@ impl Creation {
             };
             parent = Some(found.selector());
         }
-        let check_branch = |handoff| HandoffBranch::check(&repo, &options.name, base, handoff);
-        let handoff_branch = brief.handoff.as_ref().map(check_branch).transpose()?;
+        let path = brief.handoff.as_ref().map(|handoff| &handoff.path);
+        let handoff_branch =
+            path.map(|it| HandoffBranch::check(&repo, &options, it)).transpose()?;
         Ok(Self { repo, brief, options, command, parent, handoff_branch, warnings })
     }
 
@@ -177,7 +178,7 @@ impl Creation {
         if created.agent_terminal.is_some() || request.agent.is_some() {
             return Ok((created.worktree, created.agent_terminal));
         }
-        let terminal = launch::start(&repo.orca, &created, command, &brief.title, &prompt).await?;
+        let terminal = start_agent(&repo.orca, &created, command, &brief.title, &prompt).await?;
         Ok((created.worktree, Some(terminal)))
     }
 
@@ -218,12 +219,12 @@ impl Creation {
             errors.extend(linked.err().map(|error| format!("{}: {error}", to.display())));
         }
         if let Some(label) = &options.label {
-            errors
-                .extend(orca.worktree_label(&selector, label).await.err().map(|it| it.to_string()));
+            let labelled = orca.worktree_label(&selector, label).await;
+            errors.extend(labelled.err().map(|error| error.to_string()));
         }
         let find_prompt = async {
             if let Some(tab) = terminal {
-                return launch::wait_for_title(orca, tab, &brief.title, warnings).await;
+                return wait_for_title(orca, tab, &brief.title, warnings).await;
             }
             let warning = "Orca named no terminal for the agent; look at the worktree in Orca";
             warnings.push(warning.into());
@@ -231,7 +232,7 @@ impl Creation {
         };
         let count_tabs = async {
             let tabs = orca.terminal_list(&selector).await?;
-            launch::without_setup(orca, &tabs).await.map(|tabs| tabs.len())
+            without_setup(orca, &tabs).await.map(|tabs| tabs.len())
         };
         let (is_seen, tabs) = tokio::join!(find_prompt, count_tabs);
         let is_seen = is_seen.map_err(|error| errors.push(error.to_string())).unwrap_or(false);

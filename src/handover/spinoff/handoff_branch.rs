@@ -1,8 +1,8 @@
 //! The temporary branch that puts a handoff file into a new worktree before the agent starts.
 //! The branch is one commit on top of the base, and is made without touching any checkout.
 
-use super::Repository;
 use super::brief::Handoff;
+use super::{CreationOptions, Repository};
 use crate::git::CommitId;
 use crate::handover::{Result, fail_with_hint};
 
@@ -16,21 +16,16 @@ pub(super) struct HandoffBranch {
 }
 
 impl HandoffBranch {
-    pub(crate) fn check(
-        repo: &Repository,
-        worktree_name: &str,
-        base: Option<&str>,
-        handoff: &Handoff,
-    ) -> Result<Self> {
-        let name = format!("handoff/{worktree_name}");
+    pub(crate) fn check(repo: &Repository, options: &CreationOptions, path: &str) -> Result<Self> {
+        let name = format!("handoff/{}", options.name);
         let remote = if repo.is_local { None } else { Some(repo.remote()?) };
-        let base = base.map_or_else(|| default_base(repo), |base| Ok(base.to_owned()))?;
+        let base = options.base.clone().map_or_else(|| default_base(repo), Ok)?;
         let Ok(base_commit) = repo.git.commit_of(&base) else {
             let problem = format!("the handoff is committed on {base}, which is not a commit here");
             return fail_with_hint(problem, "fetch it first");
         };
-        if repo.git.resolves(&format!("{base}:{}", handoff.path)) {
-            let problem = format!("{base} already has {}", handoff.path);
+        if repo.git.resolves(&format!("{base}:{path}")) {
+            let problem = format!("{base} already has {path}");
             return fail_with_hint(problem, "give the handoff file another name");
         }
         if let Some(remote) = &remote
@@ -45,8 +40,8 @@ impl HandoffBranch {
     /// Creates the branch, and returns the name under which Orca's clone finds it.
     pub(crate) fn create(&self, repo: &Repository, handoff: &Handoff) -> Result<String> {
         let Handoff { path, text, .. } = handoff;
-        let commit =
-            repo.git.commit_new_file(&self.base_commit, path, text, &format!("Add {path}"))?;
+        let message = format!("Add {path}");
+        let commit = repo.git.commit_new_file(&self.base_commit, path, text, &message)?;
         let Some(remote) = &self.remote else {
             repo.git.create_branch(&self.name, &commit)?;
             return Ok(self.name.clone());

@@ -17,6 +17,7 @@ use crate::workspace::Workspace;
 const DELETE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct RemovalOptions {
+    pub name: String,
     pub force: bool,
     pub delete_remote_branch: bool,
 }
@@ -35,22 +36,17 @@ pub(crate) struct Removal {
 }
 
 impl Removal {
-    pub(crate) async fn check(
-        repo: Repository,
-        name: &str,
-        options: RemovalOptions,
-    ) -> Result<Self> {
-        let mut found = repo.worktrees_named(name).await?;
+    pub(crate) async fn check(repo: Repository, options: RemovalOptions) -> Result<Self> {
+        let RemovalOptions { name, force, delete_remote_branch } = options;
+        let mut found = repo.worktrees_named(&name).await?;
         if found.len() > 1 {
-            let problem =
-                format!("several are named {name}: {}", list(found.iter().map(|it| &it.id)));
-            return fail_with_hint(problem, "use `orca worktree rm`");
+            let ids = list(found.iter().map(|worktree| &worktree.id));
+            return fail(format!("several are named {name}: {ids}; use `orca worktree rm`"));
         }
         let Some(worktree) = found.pop() else {
             let problem = format!("this repository has no worktree {name:?}");
             return fail_with_hint(problem, "`orca worktree list` shows them");
         };
-        let RemovalOptions { force, delete_remote_branch } = options;
         let remote = if delete_remote_branch { Some(repo.remote()?) } else { None };
         let mut removal = Self { repo, worktree, force, remote, links: vec![], risks: vec![] };
         removal.find_risks()?;

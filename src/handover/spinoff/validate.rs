@@ -35,10 +35,8 @@ pub(super) async fn name(repo: &Repository, name: &str) -> Result<()> {
 /// Returns the words of the agent's command line.
 pub(super) fn agent(repo: &Repository, line: &str) -> Result<Vec<String>> {
     let Some(command) = platform::split_command(line).filter(|words| !words.is_empty()) else {
-        return fail_with_hint(
-            format!("--agent {line:?} is not a command line"),
-            "check its quotes",
-        );
+        let problem = format!("--agent {line:?} is not a command line");
+        return fail_with_hint(problem, "check its quotes");
     };
     let agent = Agent::named(&command[0]);
     if repo.is_local && agent.locate(repo.git.dir()).is_none() {
