@@ -3,29 +3,32 @@
 use crate::engine::prompt::PromptContext;
 use crate::model::plan::{AgentChoice, FanKind, Permissions, Plan, Selection, Step, StepId, Work};
 use crate::platform;
-use crate::util::term;
+use crate::util::{term, words};
 
 /// Returns a line for each step of this run, then the parallel groups and the skipped steps.
 pub(crate) fn describe(plan: &Plan) -> String {
     let (selected, skipped): (Vec<&Step>, Vec<&Step>) =
         plan.steps.iter().partition(|step| step.selection == Selection::Selected);
     let width = selected.iter().map(|step| step.id.as_str().chars().count()).max().unwrap_or(0);
-    let groups: Vec<&[&Step]> = selected
-        .chunk_by(|a, b| b.parallel_with.is_some() && leader(a) == leader(b))
-        .filter(|group| group.len() > 1)
-        .collect();
     let is_graph = !in_list_order(plan);
+    let list = |ids: &[StepId]| ids.iter().map(StepId::as_str).collect::<Vec<_>>().join(",");
 
     let mut lines = vec![format!("Steps ({}):", selected.len())];
     for (index, step) in selected.iter().enumerate() {
-        let leads = selected.get(index + 1).is_some_and(|next| leader(next) == &step.id);
-        let facts = facts(step, is_graph).join(" ");
+        let leads = selected.get(index + 1).is_some_and(|next| next.leader() == &step.id);
+        let mut line = format!("{:>3}. {:width$}  {}", index + 1, step.id, work(&step.work));
+        if is_graph {
+            line += &format!(" after=[{}]", list(&step.after));
+        }
+        line += &format!(" reads=[{}] writes={}", list(&step.reads), step.writes);
         let marks = marks(step, leads);
-        let marks =
-            if marks.is_empty() { String::new() } else { format!(" {{{}}}", marks.join(", ")) };
-        lines.push(format!("{:>3}. {:width$}  {facts}{marks}", index + 1, step.id));
+        if !marks.is_empty() {
+            line += &format!(" {{{}}}", marks.join(", "));
+        }
+        lines.push(line);
     }
-    for group in groups {
+    let groups = selected.chunk_by(|a, b| b.parallel_with.is_some() && a.leader() == b.leader());
+    for group in groups.filter(|group| group.len() > 1) {
         let ids: Vec<&str> = group.iter().map(|step| step.id.as_str()).collect();
         lines.push(format!("Parallel group: {}", ids.join(" + ")));
     }
@@ -35,43 +38,28 @@ pub(crate) fn describe(plan: &Plan) -> String {
             Selection::Excluded => format!("{} (not in --only)", step.id),
             Selection::Disabled | Selection::Selected => format!("{} (disabled)", step.id),
         });
-        lines.push(format!("Skipped: {}", reasons.collect::<Vec<_>>().join(", ")));
+        lines.push(format!("Skipped: {}", words::list(reasons)));
     }
     term::plain(&lines.join("\n"))
 }
 
 /// Returns the prompt or the command line of a step's first attempt.
 pub(crate) fn preview(plan: &Plan, step: &Step, objective: &str) -> String {
-    let brief = PromptContext::before_run(plan, step, objective);
+    let context = PromptContext::before_run(plan, step, objective);
     match &step.work {
-        Work::Agent { .. } => brief.prompt(),
-        Work::Argv(words) => platform::command_line(brief.arguments(words)),
+        Work::Agent { .. } => context.prompt(),
+        Work::Argv(words) => platform::command_line(context.arguments(words)),
         Work::Shell(line) => line.clone(),
     }
-}
-
-fn leader(step: &Step) -> &StepId {
-    step.parallel_with.as_ref().unwrap_or(&step.id)
 }
 
 /// Returns whether each group waits only for the group before it. `after` is then not shown.
 fn in_list_order(plan: &Plan) -> bool {
     let mut before: &[Step] = &[];
-    plan.steps.chunk_by(|a, b| leader(a) == leader(b)).all(|group| {
+    plan.steps.chunk_by(|a, b| a.leader() == b.leader()).all(|group| {
         let ids = std::mem::replace(&mut before, group).iter().map(|step| &step.id);
         group[0].after.iter().eq(ids)
     })
-}
-
-fn facts(step: &Step, is_graph: bool) -> Vec<String> {
-    let list = |ids: &[StepId]| ids.iter().map(StepId::as_str).collect::<Vec<_>>().join(",");
-    let mut facts = vec![work(&step.work)];
-    if is_graph {
-        facts.push(format!("after=[{}]", list(&step.after)));
-    }
-    facts.push(format!("reads=[{}]", list(&step.reads)));
-    facts.push(format!("writes={}", step.writes));
-    facts
 }
 
 fn work(work: &Work) -> String {
@@ -81,15 +69,14 @@ fn work(work: &Work) -> String {
         text.extend(choice.effort.iter().map(|effort| format!(" effort={effort}")));
         term::one_line(&text, 120)
     };
-    match work {
+    let line = match work {
         Work::Agent { agents, .. } => {
-            format!("agent={}", agents.iter().map(agent).collect::<Vec<_>>().join("|"))
+            return format!("agent={}", agents.iter().map(agent).collect::<Vec<_>>().join("|"));
         }
-        Work::Argv(words) => {
-            format!("run=({})", term::one_line(&platform::command_line(words), 80))
-        }
-        Work::Shell(line) => format!("run=({})", term::one_line(line, 80)),
-    }
+        Work::Argv(words) => &platform::command_line(words),
+        Work::Shell(line) => line,
+    };
+    format!("run=({})", term::one_line(line, 80))
 }
 
 fn marks(step: &Step, leads: bool) -> Vec<String> {
@@ -114,7 +101,9 @@ fn marks(step: &Step, leads: bool) -> Vec<String> {
         FanKind::Candidates { count, .. } => format!("candidates={count}"),
     }));
     for (label, names) in [("skills", &step.skills), ("mcp", &step.mcp)] {
-        marks.extend((!names.is_empty()).then(|| format!("{label}={}", names.join(","))));
+        if !names.is_empty() {
+            marks.push(format!("{label}={}", names.join(",")));
+        }
     }
     marks
 }

@@ -1,13 +1,13 @@
 //! A problem in a config, and the list that collects them.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::syntax::Node;
 
-/// More diagnostics of one severity would help nobody, and would make a very bad file slow to
-/// check.
+/// More diagnostics of one severity would help nobody, and would be slow to compute.
 pub(crate) const MAX_REPORTED: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -26,13 +26,6 @@ pub struct Diagnostic {
     pub span: Option<Range<usize>>,
     /// The field concerned, which may be one that is missing.
     pub path: JsonPath,
-}
-
-impl Diagnostic {
-    pub(super) fn syntax(span: Range<usize>, message: impl Into<String>, fix: &str) -> Self {
-        let (message, fix, path) = (message.into(), fix.into(), JsonPath::default());
-        Self { severity: Severity::Error, message, fix, span: Some(span), path }
-    }
 }
 
 /// The keys and indexes that lead from the root of a config to a value.
@@ -79,92 +72,68 @@ pub(crate) fn quoted(text: &str) -> String {
     }
 }
 
-/// The problems of one config.
+/// The problems of one config. Every stage holds a shared reference and adds its own problems.
 pub(crate) struct Problems<'a> {
     root: &'a Node,
-    errors: Vec<Diagnostic>,
-    warnings: Vec<Diagnostic>,
+    errors: RefCell<Vec<Diagnostic>>,
+    warnings: RefCell<Vec<Diagnostic>>,
     /// Values that were reported and dropped. They are not reported again as missing.
-    rejected: Vec<JsonPath>,
+    rejected: RefCell<Vec<JsonPath>>,
 }
 
 impl<'a> Problems<'a> {
     pub(crate) fn new(root: &'a Node) -> Self {
-        Self { root, errors: Vec::new(), warnings: Vec::new(), rejected: Vec::new() }
+        Self { root, errors: vec![].into(), warnings: vec![].into(), rejected: vec![].into() }
+    }
+
+    fn list(&self, severity: Severity) -> &RefCell<Vec<Diagnostic>> {
+        if severity == Severity::Error { &self.errors } else { &self.warnings }
     }
 
     /// Returns whether another diagnostic would be listed. Call this before computing a costly fix.
     pub(crate) fn has_room(&self, severity: Severity) -> bool {
-        let list = if severity == Severity::Error { &self.errors } else { &self.warnings };
-        list.len() < MAX_REPORTED
+        self.list(severity).borrow().len() < MAX_REPORTED
     }
 
-    pub(crate) fn error(
-        &mut self,
-        path: JsonPath,
-        message: impl Into<String>,
-        fix: impl Into<String>,
-    ) {
-        self.report(Severity::Error, path, message, fix);
-    }
-
-    pub(crate) fn warn(
-        &mut self,
-        path: JsonPath,
-        message: impl Into<String>,
-        fix: impl Into<String>,
-    ) {
-        self.report(Severity::Warning, path, message, fix);
+    pub(crate) fn error(&self, path: JsonPath, message: impl Into<String>, fix: &str) {
+        self.report(Severity::Error, path, message.into(), fix);
     }
 
     /// Reports a problem with the value at `path`.
-    pub(crate) fn report(
-        &mut self,
-        severity: Severity,
-        path: JsonPath,
-        message: impl Into<String>,
-        fix: impl Into<String>,
-    ) {
+    pub(crate) fn report(&self, severity: Severity, path: JsonPath, message: String, fix: &str) {
         if self.has_room(severity) && !self.is_rejected(&path.0) {
-            let (message, fix, span) = (message.into(), fix.into(), Some(self.span(&path)));
-            self.push(Diagnostic { severity, message, fix, span, path });
+            let span = Some(self.span(&path));
+            self.push(Diagnostic { severity, message, fix: fix.into(), span, path });
         }
     }
 
     /// Reports a problem with the command line.
-    pub(crate) fn flag(
-        &mut self,
-        severity: Severity,
-        message: impl Into<String>,
-        fix: impl Into<String>,
-    ) {
+    pub(crate) fn flag(&self, severity: Severity, message: impl Into<String>, fix: &str) {
         let (message, fix, path) = (message.into(), fix.into(), JsonPath::default());
         self.push(Diagnostic { severity, message, fix, span: None, path });
     }
 
-    pub(crate) fn push(&mut self, found: Diagnostic) {
-        match found.severity {
-            severity if !self.has_room(severity) => {}
-            Severity::Error => self.errors.push(found),
-            Severity::Warning => self.warnings.push(found),
+    pub(crate) fn push(&self, found: Diagnostic) {
+        if self.has_room(found.severity) {
+            self.list(found.severity).borrow_mut().push(found);
         }
     }
 
     /// Suppresses further diagnostics for the value at `path`, which was dropped.
-    pub(crate) fn reject(&mut self, path: JsonPath) {
-        if self.rejected.len() < MAX_REPORTED {
-            self.rejected.push(path);
+    pub(crate) fn reject(&self, path: JsonPath) {
+        if self.rejected.borrow().len() < MAX_REPORTED {
+            self.rejected.borrow_mut().push(path);
         }
     }
 
     pub(crate) fn is_rejected(&self, path: &[Key]) -> bool {
-        self.rejected.iter().any(|bad| path.starts_with(&bad.0))
+        self.rejected.borrow().iter().any(|bad| path.starts_with(&bad.0))
     }
 
-    pub(crate) fn into_sorted(mut self) -> Vec<Diagnostic> {
-        self.errors.append(&mut self.warnings);
-        self.errors.sort_by_key(|found| found.span.as_ref().map(|span| span.start));
-        self.errors
+    pub(crate) fn into_sorted(self) -> Vec<Diagnostic> {
+        let mut all = [self.errors.take(), self.warnings.take()].concat();
+        all.sort_by_key(|found| found.span.as_ref().map(|span| span.start));
+        all
     }
 
     /// Returns the byte range of a value. For a missing field, returns the range of its step's id,

@@ -9,7 +9,7 @@ use super::diagnostic::quoted;
 use super::{MAX_BYTES, builtin, spelling};
 use crate::git;
 use crate::util::error::{OkOrLog, UserError};
-use crate::util::files;
+use crate::util::{files, words};
 
 pub(crate) const ORCA_DIR: &str = ".orca";
 /// The config that runs when `--config` is not given.
@@ -29,15 +29,12 @@ pub(crate) struct ConfigText {
 /// if no farther folder holds more.
 pub(crate) fn orca_dir(cwd: &Path) -> Option<PathBuf> {
     let folders = orca_dirs(cwd);
-    let is_set_up = |folder: &&PathBuf| {
-        fs::read_dir(folder)
-            .ok_or_log()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .any(|entry| !is_output(&entry.path()))
-    };
+    let is_set_up = |folder: &&PathBuf| entries(folder).any(|entry| !is_output(&entry.path()));
     folders.iter().find(is_set_up).or(folders.first()).cloned()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).ok_or_log().into_iter().flatten().flatten()
 }
 
 /// Returns whether runs made this entry of `.orca`. An artifacts folder has its own `.gitignore`.
@@ -88,18 +85,13 @@ pub(crate) fn find(
             paths.extend(SUFFIXES.map(|suffix| in_orca(format!("{choice}{suffix}"))));
         }
     }
-    // A broken link counts as a file, so that it is reported and not replaced by a built-in
-    // pipeline.
+    // A broken link counts, so that it is reported and not replaced by a built-in pipeline.
     let is_there = |path: &PathBuf| path.symlink_metadata().is_ok() && !path.is_dir();
     if let Some(path) = paths.into_iter().flatten().find(is_there) {
         let text = files::read_text_file(&path, MAX_BYTES)?.into();
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        return Ok(ConfigText {
-            name,
-            path: Some(std::path::absolute(path)?),
-            text,
-            warning: None,
-        });
+        let path = Some(std::path::absolute(path)?);
+        return Ok(ConfigText { name, path, text, warning: None });
     }
     let choice = choice.unwrap_or(builtin::DEFAULT);
     built_in(choice).ok_or_else(|| not_found(choice, cwd, orca))
@@ -120,14 +112,13 @@ fn built_in(choice: &str) -> Option<ConfigText> {
 }
 
 fn not_found(choice: &str, cwd: &Path, orca: Option<&Path>) -> UserError {
-    let entries =
-        orca.and_then(|folder| fs::read_dir(folder).ok_or_log()).into_iter().flatten().flatten();
-    let mut own: Vec<String> = entries.flat_map(|entry| entry.file_name().into_string()).collect();
+    let files = orca.into_iter().flat_map(entries);
+    let mut own: Vec<String> = files.flat_map(|file| file.file_name().into_string()).collect();
     own.retain(|name| name.contains(SUFFIXES[0]));
     own.sort();
     own.extend(builtin::names().map(String::from));
-    let places: Vec<_> = orca.into_iter().chain([cwd]).map(Path::to_string_lossy).collect();
-    let (name, places) = (quoted(choice), places.join(", "));
+    let places = words::list(orca.into_iter().chain([cwd]).map(Path::display));
+    let name = quoted(choice);
     let fix = spelling::choose(choice, own.iter().map(String::as_str), "");
     UserError::new(format!(
         "there is no config named {name}\n  looked in: {places}, and the built-in pipelines\n  fix: {fix}"

@@ -71,7 +71,7 @@ pub fn load(choice: Option<&str>, cwd: &Path, overrides: &Overrides) -> Result<L
     let relative = found.path.as_deref().map(|path| path.strip_prefix(cwd).unwrap_or(path));
     let origin = relative.map_or(found.name.clone(), |path| path.display().to_string());
     if checked.has_errors() {
-        return Err(UserError::new(refusal(&checked, &found.text, &origin)).into());
+        return Err(UserError::new(refusal(&checked, &found.text, &origin)));
     }
     let rendered = checked.diagnostics.iter().map(|warning| render(warning, &found.text, &origin));
     let warnings = found.warning.into_iter().chain(rendered).collect();
@@ -86,9 +86,9 @@ pub fn check(text: &str, name: &str, orca_dir: Option<&Path>, overrides: &Overri
         Ok(root) => root,
         Err(error) => return Checked { draft: Plan::default(), diagnostics: vec![error] },
     };
-    let mut problems = Problems::new(&root);
-    let file = shape::read(&root, &mut problems);
-    let mut draft = resolve::plan(&file, orca_dir, overrides, &mut problems);
+    let problems = Problems::new(&root);
+    let file = shape::read(&root, &problems);
+    let mut draft = resolve::plan(&file, orca_dir, overrides, &problems);
     let digest = files::digest(text.as_bytes()).unwrap_or_default();
     draft.source = Source { name: name.to_owned(), path: None, digest };
     Checked { draft, diagnostics: problems.into_sorted() }

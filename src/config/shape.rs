@@ -14,7 +14,7 @@ use super::spelling;
 use super::syntax::{MAX_INTEGER, Member, Node, NodeKind, is_comment};
 
 /// Returns the config without the values that were reported as problems.
-pub(crate) fn read(root: &Node, problems: &mut Problems) -> ConfigFile {
+pub(crate) fn read(root: &Node, problems: &Problems) -> ConfigFile {
     let mut walk = Walk { path: JsonPath::default(), problems };
     let Some(value) = walk.value(root, format::schema()) else { return ConfigFile::default() };
     serde_json::from_value(value).unwrap_or_else(|error| {
@@ -25,37 +25,28 @@ pub(crate) fn read(root: &Node, problems: &mut Problems) -> ConfigFile {
 
 /// Returns the errors of a tree that is not a config.
 pub(crate) fn errors(root: &Node, schema: &Value) -> Vec<Diagnostic> {
-    let mut problems = Problems::new(root);
-    Walk { path: JsonPath::default(), problems: &mut problems }.value(root, schema);
+    let problems = Problems::new(root);
+    Walk { path: JsonPath::default(), problems: &problems }.value(root, schema);
     problems.into_sorted()
 }
 
-struct Walk<'a, 'b> {
+struct Walk<'a> {
     path: JsonPath,
-    problems: &'a mut Problems<'b>,
+    problems: &'a Problems<'a>,
 }
 
-impl Walk<'_, '_> {
+impl Walk<'_> {
     fn value(&mut self, node: &Node, schema: &Value) -> Option<Value> {
         if *schema == true {
             return Some(node.to_value());
         }
-        let Some(alternative) =
-            alternatives(schema).into_iter().find(|alternative| admits(alternative, &node.kind))
-        else {
-            return self.mismatch(node, schema);
-        };
+        let Some(form) = form_for(schema, &node.kind) else { return self.mismatch(node, schema) };
+        let is_choice = |text| choices(form).is_none_or(|all| all.contains(&text));
         match &node.kind {
-            NodeKind::Object(members) => Some(self.object(members, alternative).into()),
-            NodeKind::Array(items) => self.array(node, items, &alternative["items"]),
-            NodeKind::Number(number) if !in_range(*number, alternative) => {
-                self.mismatch(node, schema)
-            }
-            NodeKind::String(text)
-                if !choices(alternative).is_none_or(|all| all.contains(&&**text)) =>
-            {
-                self.mismatch(node, schema)
-            }
+            NodeKind::Object(members) => Some(self.object(members, form).into()),
+            NodeKind::Array(items) => self.array(node, items, &form["items"]),
+            NodeKind::Number(number) if !in_range(*number, form) => self.mismatch(node, schema),
+            NodeKind::String(text) if !is_choice(text.as_str()) => self.mismatch(node, schema),
             _ => Some(node.to_value()),
         }
     }
@@ -64,9 +55,9 @@ impl Walk<'_, '_> {
         let of_steps = schema["type"] == "object";
         if of_steps && items.len() > MAX_STEPS {
             let message = format!("{} steps are more than the limit of {MAX_STEPS}", items.len());
-            return self.reject(&node.span, message, "split the pipeline, or use `forEach`".into());
+            return self.reject(&node.span, message, "split the pipeline, or use `forEach`");
         }
-        let mut kept = Some(Vec::new());
+        let mut kept = Vec::new();
         for (index, item) in items.iter().enumerate() {
             self.path.0.push(index.into());
             let value = match &item.kind {
@@ -74,16 +65,18 @@ impl Walk<'_, '_> {
                 _ => self.value(item, schema),
             };
             self.path.0.pop();
-            // An empty step replaces a rejected step, so that the other steps keep their positions.
-            match (value.or_else(|| of_steps.then(|| Map::new().into())), &mut kept) {
-                (Some(value), Some(kept)) => kept.push(value),
-                _ => kept = None,
+            match value {
+                Some(value) => kept.push(value),
+                // An empty step replaces a rejected step, so that the others keep their positions.
+                None if of_steps => kept.push(Map::new().into()),
+                None => {}
             }
         }
-        if kept.is_none() {
+        if kept.len() < items.len() {
             self.problems.reject(self.path.clone());
+            return None;
         }
-        kept.map(Value::Array)
+        Some(kept.into())
     }
 
     fn object(&mut self, members: &[Member], schema: &Value) -> Map<String, Value> {
@@ -93,7 +86,7 @@ impl Walk<'_, '_> {
             self.path.0.push(member.key.as_str().into());
             if !seen.insert(&member.key) {
                 let message = format!("duplicate key {}", quoted(&member.key));
-                self.report(Severity::Error, &member.key_span, message, "keep one of them".into());
+                self.report(Severity::Error, &member.key_span, message, "keep one of them");
             } else if let Some(value) = self.member(member, schema) {
                 kept.insert(member.key.clone(), value);
             }
@@ -104,33 +97,30 @@ impl Walk<'_, '_> {
 
     fn member(&mut self, member: &Member, object: &Value) -> Option<Value> {
         let others = &object["additionalProperties"];
-        let field = object["properties"].get(&member.key);
-        match field.or(others.is_object().then_some(others)) {
+        match (object["properties"].get(&member.key), &member.value.kind) {
             // As in the Node kit, null leaves a field unset.
-            Some(schema) if field.is_some() && matches!(member.value.kind, NodeKind::Null) => {
-                alternatives(schema)
-                    .iter()
-                    .any(|alternative| admits(alternative, &NodeKind::Null))
-                    .then_some(Value::Null)
+            (Some(schema), NodeKind::Null) => {
+                form_for(schema, &NodeKind::Null).map(|_| Value::Null)
             }
-            Some(schema) => self.value(&member.value, schema),
-            None => self.unknown(member, object),
+            (Some(schema), _) => self.value(&member.value, schema),
+            (None, _) if others.is_object() => self.value(&member.value, others),
+            (None, _) => self.unknown(member, object),
         }
     }
 
-    fn unknown(&mut self, member: &Member, object: &Value) -> Option<Value> {
-        let key = quoted(&member.key);
+    fn unknown(&self, member: &Member, object: &Value) -> Option<Value> {
+        let message = format!("unknown key {}", quoted(&member.key));
         let known = object["properties"].as_object().into_iter().flat_map(Map::keys);
         let known = known.map(String::as_str);
         if let Some(meant) = spelling::near_miss(&member.key, known.clone()) {
             let fix = format!("did you mean `{meant}`? A key that begins with // is a comment");
-            self.report(Severity::Error, &member.key_span, format!("unknown key {key}"), fix);
+            self.report(Severity::Error, &member.key_span, message, &fix);
             let mut path = self.path.clone();
             path.0.pop();
             self.problems.reject(path.join(meant));
         } else if object["x-closed"] == true {
             let fix = spelling::choose(&member.key, known, "");
-            self.report(Severity::Error, &member.key_span, format!("unknown key {key}"), fix);
+            self.report(Severity::Error, &member.key_span, message, &fix);
         } else if object["additionalProperties"] == true {
             return Some(member.value.to_value());
         } else if self.problems.has_room(Severity::Warning) {
@@ -138,13 +128,12 @@ impl Walk<'_, '_> {
                 Some(place) => format!("it belongs {place}"),
                 None => "remove it, or begin it with // to make it a comment".into(),
             };
-            let message = format!("unknown key {key} is ignored");
-            self.report(Severity::Warning, &member.key_span, message, fix);
+            self.report(Severity::Warning, &member.key_span, message + " is ignored", &fix);
         }
         None
     }
 
-    fn mismatch(&mut self, node: &Node, schema: &Value) -> Option<Value> {
+    fn mismatch(&self, node: &Node, schema: &Value) -> Option<Value> {
         if !self.problems.has_room(Severity::Error) {
             return None;
         }
@@ -157,93 +146,79 @@ impl Walk<'_, '_> {
             (Some(name), Some(Key::Index(_))) => format!("each entry of {name}"),
             (Some(name), _) => name,
         };
-        let alternatives = alternatives(schema);
-        let wanted: Vec<String> =
-            alternatives.iter().filter_map(|alternative| expectation(alternative)).collect();
+        let wanted: Vec<String> = forms(schema).into_iter().filter_map(expectation).collect();
         let wanted = wanted.join(" or ");
         let message = format!("{subject} must be {wanted}, not {}", found(&node.kind));
-        let takes =
-            |kind: NodeKind| alternatives.iter().any(|alternative| admits(alternative, &kind));
+        let takes = |kind: NodeKind| form_for(schema, &kind).is_some();
+        let is_bool = |text| json5::from_str::<bool>(text).is_ok();
         let fix = match &node.kind {
-            _ if let Some(fix) = schema["x-fix"].as_str() => fix.into(),
-            NodeKind::String(_) if takes(NodeKind::Array(Vec::new())) => {
-                "put it in square brackets".into()
+            _ if let Some(fix) = schema["x-fix"].as_str() => fix,
+            NodeKind::String(_) if takes(NodeKind::Array(vec![])) => "put it in square brackets",
+            NodeKind::String(text) if is_bool(text) && takes(NodeKind::Bool(true)) => {
+                "remove the quotes"
             }
-            NodeKind::String(text)
-                if json5::from_str::<bool>(text).is_ok() && takes(NodeKind::Bool(true)) =>
-            {
-                "remove the quotes".into()
-            }
-            NodeKind::String(_) if takes(NodeKind::Number(0.0)) => {
-                "write digits, without quotes".into()
-            }
-            NodeKind::Number(_) | NodeKind::Bool(_) if wanted == "a string" => {
-                "put it in quotes".into()
-            }
-            _ => format!("write {wanted}"),
+            NodeKind::String(_) if takes(NodeKind::Number(0.0)) => "write digits, without quotes",
+            NodeKind::Number(_) | NodeKind::Bool(_) if wanted == "a string" => "put it in quotes",
+            _ => &format!("write {wanted}"),
         };
         self.reject(&node.span, message, fix)
     }
 
-    fn reject(&mut self, span: &Range<usize>, message: String, fix: String) -> Option<Value> {
+    fn reject(&self, span: &Range<usize>, message: String, fix: &str) -> Option<Value> {
         self.report(Severity::Error, span, message, fix);
         self.problems.reject(self.path.clone());
         None
     }
 
-    fn report(&mut self, severity: Severity, span: &Range<usize>, message: String, fix: String) {
-        let (span, path) = (Some(span.clone()), self.path.clone());
+    fn report(&self, severity: Severity, span: &Range<usize>, message: String, fix: &str) {
+        let (fix, span, path) = (fix.into(), Some(span.clone()), self.path.clone());
         self.problems.push(Diagnostic { severity, message, fix, span, path });
     }
 }
 
-/// Returns the alternatives that a schema allows.
-fn alternatives(schema: &Value) -> Vec<&Value> {
+/// Returns the forms that a schema allows: the alternatives of `anyOf`, or else the schema itself.
+fn forms(schema: &Value) -> Vec<&Value> {
     match schema["anyOf"].as_array() {
-        Some(schemas) => schemas.iter().flat_map(alternatives).collect(),
+        Some(schemas) => schemas.iter().flat_map(forms).collect(),
         None => vec![schema],
     }
 }
 
-fn has_type(alternative: &Value, name: &str) -> bool {
-    alternative["type"] == name
-        || alternative["type"].as_array().is_some_and(|all| all.iter().any(|t| t == name))
+fn has_type(form: &Value, name: &str) -> bool {
+    form["type"] == name || form["type"].as_array().is_some_and(|all| all.iter().any(|t| t == name))
 }
 
-fn admits(alternative: &Value, kind: &NodeKind) -> bool {
-    match kind {
-        NodeKind::Null => has_type(alternative, "null"),
-        NodeKind::Bool(_) => has_type(alternative, "boolean"),
+/// Returns the first form of `schema` that has the type of this value.
+fn form_for<'a>(schema: &'a Value, kind: &NodeKind) -> Option<&'a Value> {
+    forms(schema).into_iter().find(|form| match kind {
+        NodeKind::Null => has_type(form, "null"),
+        NodeKind::Bool(_) => has_type(form, "boolean"),
         NodeKind::Number(n) => {
-            has_type(alternative, "number") || has_type(alternative, "integer") && n.fract() == 0.0
+            has_type(form, "number") || has_type(form, "integer") && n.fract() == 0.0
         }
-        NodeKind::String(_) => has_type(alternative, "string"),
-        NodeKind::Array(_) => has_type(alternative, "array"),
-        NodeKind::Object(_) => has_type(alternative, "object"),
-    }
+        NodeKind::String(_) => has_type(form, "string"),
+        NodeKind::Array(_) => has_type(form, "array"),
+        NodeKind::Object(_) => has_type(form, "object"),
+    })
 }
 
-fn in_range(number: f64, alternative: &Value) -> bool {
-    let largest = if alternative["format"] == "uint32" { u32::MAX.into() } else { MAX_INTEGER };
-    alternative["minimum"].as_f64().is_none_or(|least| number >= least)
-        && alternative["exclusiveMinimum"].as_f64().is_none_or(|below| number > below)
-        && number <= alternative["maximum"].as_f64().unwrap_or(largest)
+fn in_range(number: f64, form: &Value) -> bool {
+    let largest = if form["format"] == "uint32" { u32::MAX.into() } else { MAX_INTEGER };
+    form["minimum"].as_f64().is_none_or(|least| number >= least)
+        && form["exclusiveMinimum"].as_f64().is_none_or(|below| number > below)
+        && number <= form["maximum"].as_f64().unwrap_or(largest)
 }
 
-fn choices(alternative: &Value) -> Option<Vec<&str>> {
-    alternative["enum"].as_array().map(|all| all.iter().filter_map(Value::as_str).collect())
+fn choices(form: &Value) -> Option<Vec<&str>> {
+    form["enum"].as_array().map(|all| all.iter().filter_map(Value::as_str).collect())
 }
 
-/// Describes the values that an alternative allows.
-fn expectation(alternative: &Value) -> Option<String> {
-    if let Some(all) = choices(alternative) {
+/// Describes the values that a form allows.
+fn expectation(form: &Value) -> Option<String> {
+    if let Some(all) = choices(form) {
         return Some(format!("one of \"{}\"", all.join("\", \"")));
     }
-    let range = match (
-        alternative.get("minimum"),
-        alternative.get("maximum"),
-        alternative.get("exclusiveMinimum"),
-    ) {
+    let range = match (form.get("minimum"), form.get("maximum"), form.get("exclusiveMinimum")) {
         (Some(least), Some(most), _) => format!(" from {least} to {most}"),
         (Some(least), ..) => format!(" of {least} or more"),
         (.., Some(below)) => format!(" above {below}"),
@@ -257,10 +232,8 @@ fn expectation(alternative: &Value) -> Option<String> {
         ("array", "a list"),
         ("object", "an object"),
     ];
-    words
-        .iter()
-        .find(|(name, _)| has_type(alternative, name))
-        .map(|(_, words)| format!("{words}{range}"))
+    let (_, words) = words.iter().find(|(name, _)| has_type(form, name))?;
+    Some(format!("{words}{range}"))
 }
 
 fn found(kind: &NodeKind) -> String {

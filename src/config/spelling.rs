@@ -13,17 +13,18 @@ pub(crate) fn near_miss<'a>(
         return None;
     }
     let typed = fold(typed);
-    let distances =
-        known.into_iter().filter(|word| word.len() <= MAX_WORD_BYTES).filter_map(|word| {
-            let folded = fold(word);
-            let allowed = if folded.len() >= 8 { 2 } else { 1 };
-            if typed.len().abs_diff(folded.len()) > allowed {
-                return None;
-            }
-            let distance = strsim::osa_distance(&typed, &folded);
-            (distance <= allowed).then_some((distance, word))
-        });
-    distances.min_by_key(|(distance, _)| *distance).map(|(_, word)| word)
+    let mut near = Vec::new();
+    for word in known.into_iter().filter(|word| word.len() <= MAX_WORD_BYTES) {
+        let folded = fold(word);
+        let allowed = if folded.len() >= 8 { 2 } else { 1 };
+        if typed.len().abs_diff(folded.len()) <= allowed
+            && let distance = strsim::osa_distance(&typed, &folded)
+            && distance <= allowed
+        {
+            near.push((distance, word));
+        }
+    }
+    near.into_iter().min_by_key(|(distance, _)| *distance).map(|(_, word)| word)
 }
 
 /// Returns the fix for a name that is not among `known`, or `otherwise` if `known` is empty.

@@ -7,7 +7,7 @@ use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
 
-use super::diagnostic::{Diagnostic, Key};
+use super::diagnostic::{Diagnostic, JsonPath, Key, Severity};
 
 const MAX_DEPTH: usize = 64;
 
@@ -55,10 +55,8 @@ impl Node {
     }
 
     pub(crate) fn member(&self, key: &str) -> Option<&Member> {
-        match &self.kind {
-            NodeKind::Object(members) => members.iter().find(|member| member.key == key),
-            _ => None,
-        }
+        let NodeKind::Object(members) = &self.kind else { return None };
+        members.iter().find(|member| member.key == key)
     }
 
     pub(crate) fn child(&self, key: &Key) -> Option<&Node> {
@@ -107,11 +105,10 @@ pub(crate) fn parse(text: &str) -> Result<Node, Diagnostic> {
     let parsed = jsonc_parser::parse_to_ast(&spaced, &CollectOptions::default(), &options);
     match parsed.map(|parsed| parsed.value) {
         Ok(Some(value)) => convert(value, text, 1),
-        Ok(None) => Err(Diagnostic::syntax(
-            0..0,
-            "the config is empty",
-            "begin with { \"pipeline\": [] }, or let `orca-flow init --force` write one",
-        )),
+        Ok(None) => {
+            let fix = "begin with { \"pipeline\": [] }, or let `orca-flow init --force` write one";
+            Err(error_at(0..0, "the config is empty".into(), fix))
+        }
         Err(error) => Err(explain(error.kind(), span(&error.range()), text)),
     }
 }
@@ -132,12 +129,17 @@ fn explain(kind: &ParseErrorKind, span: Range<usize>, text: &str) -> Diagnostic 
         _ if found.starts_with(['<', '=', '>']) => "finish the merge that left this marker",
         _ => "look for a missing quote, comma or bracket at or just before this place",
     };
-    Diagnostic::syntax(span, format!("this is not JSON5: {}", kind.to_string().to_lowercase()), fix)
+    error_at(span, format!("this is not JSON5: {}", kind.to_string().to_lowercase()), fix)
 }
 
 fn too_deep(span: Range<usize>) -> Diagnostic {
     let message = format!("the config is nested deeper than the limit of {MAX_DEPTH} levels");
-    Diagnostic::syntax(span, message, "remove the extra brackets")
+    error_at(span, message, "remove the extra brackets")
+}
+
+fn error_at(span: Range<usize>, message: String, fix: &str) -> Diagnostic {
+    let (severity, path) = (Severity::Error, JsonPath::default());
+    Diagnostic { severity, message, fix: fix.into(), span: Some(span), path }
 }
 
 fn span(range: &jsonc_parser::common::Range) -> Range<usize> {

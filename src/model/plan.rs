@@ -77,7 +77,6 @@ impl fmt::Display for StepId {
     }
 }
 
-/// One step of the pipeline.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Step {
@@ -103,8 +102,7 @@ pub struct Step {
     /// The step passes only with an explicit PASS, or with exit status 0 if it is a command.
     pub judging: bool,
     pub read_only: bool,
-    /// The step is read-only and may run beside a step that writes, so it works on a copy of the
-    /// tree.
+    /// The step is read-only and may run beside a step that writes, so it gets a copy of the tree.
     pub snapshot: bool,
     /// A gate has an effect only in manual mode.
     pub gate: bool,
@@ -121,6 +119,11 @@ pub struct Step {
 }
 
 impl Step {
+    /// Returns the first step of this step's parallel group, which may be the step itself.
+    pub(crate) fn leader(&self) -> &StepId {
+        self.parallel_with.as_ref().unwrap_or(&self.id)
+    }
+
     pub(crate) fn fan_kind(&self) -> Option<&FanKind> {
         self.fan.as_ref().map(|fan| &fan.kind)
     }
@@ -250,8 +253,7 @@ pub enum FanKind {
         count: u32,
         /// A command that runs in each candidate's worktree. Only candidates that pass it can win.
         check: Option<Work>,
-        /// An agent that names the winner. Without this agent, the first candidate that passed
-        /// wins.
+        /// An agent that names the winner. Without it, the first candidate that passed wins.
         judge: Option<Work>,
     },
 }
@@ -280,10 +282,8 @@ pub struct Price {
 pub enum Skill {
     /// An absolute path: a folder with `SKILL.md`, or one file.
     Path(PathBuf),
-    Inline {
-        description: String,
-        prompt: String,
-    },
+    /// A skill that the config itself holds.
+    Inline { description: String, prompt: String },
 }
 
 /// An MCP server. Its strings keep their `${env:NAME}` references unexpanded.

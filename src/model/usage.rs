@@ -18,9 +18,8 @@ pub struct Usage {
 
 impl Usage {
     pub fn total(&self) -> u64 {
-        [self.output, self.cache_read, self.cache_write]
-            .into_iter()
-            .fold(self.input, u64::saturating_add)
+        let cached = self.cache_read.saturating_add(self.cache_write);
+        self.input.saturating_add(self.output).saturating_add(cached)
     }
 }
 

@@ -18,8 +18,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(crate) use registry::{BudgetFile, PriceFile, ServerFile, SkillFile};
-pub(crate) use step::Run;
-pub(crate) use step::{Pick, StepFile, Text};
+pub(crate) use step::{Pick, Run, StepFile, Text};
 pub(crate) use tuning::{AgentEntry, Agents, Tuning};
 
 pub(crate) const MAX_STEPS: usize = 1000;

@@ -1,46 +1,56 @@
 //! Resolves lists of agents: their command lines, their models, and `--agent`.
 
 use super::step::Context;
-use super::step_list::StepList;
-use crate::config::diagnostic::{JsonPath, Problems, Severity, quoted};
+use super::step_list::{ListedStep, StepList};
+use crate::config::diagnostic::{JsonPath, Key, Problems, Severity, quoted};
 use crate::config::format::{AgentEntry, Agents, Tuning};
-use crate::model::plan::{AgentChoice, Fan, FanKind, Step, Work};
+use crate::model::plan::{AgentChoice, FanKind, Step, Work};
 use crate::platform;
 
 /// Each step holds a copy of the default list, so the size of a list must be limited.
 const MAX_AGENTS: usize = 64;
 const MAX_LINE_BYTES: usize = 16 * 1024;
 
-/// The JSON path of the object that holds a list, and the severity of a fault in the list.
+/// A place in the config, and the severity of a fault there.
 pub(crate) struct Location<'a> {
-    pub parent: &'a JsonPath,
-    pub severity: Severity,
+    path: JsonPath,
+    severity: Severity,
+    problems: &'a Problems<'a>,
+}
+
+impl<'a> Location<'a> {
+    pub(crate) fn of(step: &ListedStep<'a>) -> Self {
+        Self { path: step.path.clone(), severity: step.severity(), problems: step.problems }
+    }
+
+    pub(crate) fn join(&self, key: impl Into<Key>) -> Self {
+        Self { path: self.path.join(key), ..*self }
+    }
+
+    fn fault(&self, message: String, fix: &str) {
+        self.problems.report(self.severity, self.path.clone(), message, fix);
+    }
 }
 
 /// Returns the list in `defaults`, with the default model on its first entry.
-pub(crate) fn defaults(tuning: &Tuning, problems: &mut Problems) -> Option<Vec<AgentChoice>> {
-    let location = Location { parent: &JsonPath::of("defaults"), severity: Severity::Error };
-    check_settings(tuning, &location, problems);
-    let mut agents = parse_list(tuning.agent.as_ref()?, &location, problems);
+pub(crate) fn defaults(tuning: &Tuning, problems: &Problems) -> Option<Vec<AgentChoice>> {
+    let at = Location { path: JsonPath::of("defaults"), severity: Severity::Error, problems };
+    check_settings(&tuning.model, &tuning.effort, &at);
+    let mut agents = parse_list(tuning.agent.as_ref()?, &at);
     fill(&mut agents, tuning);
     Some(agents)
 }
 
 /// Returns the agents of a step, if the step or `defaults` names any.
-pub(crate) fn of_step(
-    own: &Tuning,
-    context: &Context,
-    location: &Location,
-    problems: &mut Problems,
-) -> Option<Vec<AgentChoice>> {
+pub(crate) fn of_step(own: &Tuning, context: &Context, at: &Location) -> Option<Vec<AgentChoice>> {
     let default_agents = context.default_agents.as_deref();
-    check_settings(own, location, problems);
+    check_settings(&own.model, &own.effort, at);
     let mut agents = match &own.agent {
-        Some(written) => parse_list(written, location, problems),
+        Some(written) => parse_list(written, at),
         None => {
             let mut agents = default_agents?.to_vec();
-            agents[0].model.take_if(|_| own.model.is_some());
-            agents[0].effort.take_if(|_| own.effort.is_some());
+            agents[0].model = own.model.clone().or(agents[0].model.take());
+            agents[0].effort = own.effort.clone().or(agents[0].effort.take());
             agents
         }
     };
@@ -52,47 +62,33 @@ pub(crate) fn of_step(
     Some(without_unset_values(agents))
 }
 
-/// Returns a list as written. The result is never empty: a faulty entry is reported and becomes
-/// `?`.
-pub(crate) fn parse_list(
-    written: &Agents,
-    location: &Location,
-    problems: &mut Problems,
-) -> Vec<AgentChoice> {
-    let path = location.parent.join("agent");
-    let entries: Vec<(JsonPath, &AgentEntry)> = match written {
-        Agents::One(entry) => vec![(path, entry)],
+/// Returns the list in the object at `parent`. It is never empty: a faulty entry becomes `?`.
+pub(crate) fn parse_list(written: &Agents, parent: &Location) -> Vec<AgentChoice> {
+    let at = parent.join("agent");
+    match written {
+        Agents::One(entry) => vec![parse_entry(entry, &at)],
         Agents::List(all) if all.is_empty() || all.len() > MAX_AGENTS => {
             let message = format!("`agent` must list from 1 to {MAX_AGENTS} agents");
-            problems.report(
-                location.severity,
-                path,
-                message,
-                r#"write it like ["claude", "codex"]"#,
-            );
-            return vec![unknown()];
+            at.fault(message, r#"write it like ["claude", "codex"]"#);
+            vec![unknown()]
         }
-        Agents::List(all) => {
-            all.iter().enumerate().map(|(i, entry)| (path.join(i), entry)).collect()
+        Agents::List(all) => (0..all.len()).map(|i| parse_entry(&all[i], &at.join(i))).collect(),
+    }
+}
+
+fn parse_entry(entry: &AgentEntry, at: &Location) -> AgentChoice {
+    let (line, model, effort) = match entry {
+        AgentEntry::Line(line) => (line.as_str(), None, None),
+        AgentEntry::Detailed { agent, model, effort } => {
+            (agent.as_deref().unwrap_or_default(), model.clone(), effort.clone())
         }
     };
-    let choices = entries.into_iter().map(|(path, entry)| {
-        let (line, model, effort) = match entry {
-            AgentEntry::Line(line) => (line.as_str(), None, None),
-            AgentEntry::Detailed { agent, model, effort } => {
-                (agent.as_deref().unwrap_or_default(), model.clone(), effort.clone())
-            }
-        };
-        let location = Location { parent: &path, severity: location.severity };
-        check_setting("model", &model, &location, problems);
-        check_setting("effort", &effort, &location, problems);
-        let command = words(line).unwrap_or_else(|(why, fix)| {
-            problems.report(location.severity, path.clone(), format!("`agent` {why}"), fix);
-            unknown().command
-        });
-        AgentChoice { command, model, effort }
+    check_settings(&model, &effort, at);
+    let command = words(line).unwrap_or_else(|(why, fix)| {
+        at.fault(format!("`agent` {why}"), fix);
+        unknown().command
     });
-    choices.collect()
+    AgentChoice { command, model, effort }
 }
 
 pub(crate) fn unknown() -> AgentChoice {
@@ -126,29 +122,24 @@ fn words(line: &str) -> Result<Vec<String>, (&'static str, &'static str)> {
     }
 }
 
-fn check_settings(tuning: &Tuning, location: &Location, problems: &mut Problems) {
-    check_setting("model", &tuning.model, location, problems);
-    check_setting("effort", &tuning.effort, location, problems);
-}
-
 /// A model or an effort becomes one argument of the agent, so it must not look like a flag.
-fn check_setting(field: &str, text: &Option<String>, location: &Location, problems: &mut Problems) {
-    let is_odd =
-        |text: &&str| text.starts_with('-') || text.contains(char::is_control) || text.len() > 500;
-    if let Some(text) = text.as_deref().filter(is_odd) {
-        let message = format!("`{field}` cannot be {}", quoted(text));
-        let fix = "write only the name; flags go into `agent`";
-        problems.report(location.severity, location.parent.join(field), message, fix);
+fn check_settings(model: &Option<String>, effort: &Option<String>, parent: &Location) {
+    for (field, text) in [("model", model), ("effort", effort)] {
+        let text = text.as_deref().unwrap_or_default();
+        if text.starts_with('-') || text.contains(char::is_control) || text.len() > 500 {
+            let message = format!("`{field}` cannot be {}", quoted(text));
+            parent.join(field).fault(message, "write only the name; flags go into `agent`");
+        }
     }
 }
 
 /// Applies each `--agent ID=AGENT`. A flag that names a step takes priority over `*`.
-pub(crate) fn swap(steps: &mut [Step], list: &StepList, typed: &[String], problems: &mut Problems) {
+pub(crate) fn swap(steps: &mut [Step], list: &StepList, typed: &[String]) {
     let mut every = None;
     let mut own = vec![None; steps.len()];
     for flag in typed {
-        let mut refuse = |why: &str, fix: &str| {
-            problems.flag(Severity::Error, format!("--agent {} {why}", quoted(flag)), fix);
+        let refuse = |why: &str, fix: &str| {
+            list.problems.flag(Severity::Error, format!("--agent {} {why}", quoted(flag)), fix);
         };
         let Some((id, line)) = flag.split_once('=') else {
             refuse("names no step", "write STEP=AGENT, or '*=AGENT' for every step");
@@ -161,7 +152,7 @@ pub(crate) fn swap(steps: &mut [Step], list: &StepList, typed: &[String], proble
                 refuse("names a step that runs a command", "name a step that has an agent");
             }
             Ok(command) => {
-                if let Some(index) = list.for_flag("--agent", id, problems) {
+                if let Some(index) = list.for_flag("--agent", id) {
                     own[index] = Some(command);
                 }
             }
@@ -169,9 +160,8 @@ pub(crate) fn swap(steps: &mut [Step], list: &StepList, typed: &[String], proble
     }
     for (step, own) in steps.iter_mut().zip(&own) {
         replace(&mut step.work, own.as_ref().or(every.as_ref()));
-        if let Some(Fan { kind: FanKind::Candidates { judge: Some(judge), .. }, .. }) =
-            &mut step.fan
-        {
+        let kind = step.fan.as_mut().map(|fan| &mut fan.kind);
+        if let Some(FanKind::Candidates { judge: Some(judge), .. }) = kind {
             replace(judge, every.as_ref());
         }
     }

@@ -5,18 +5,17 @@ use std::collections::HashSet;
 use super::filled;
 use super::order::Order;
 use super::step_list::{Reference, StepList};
-use crate::config::diagnostic::{Problems, Severity, quoted};
+use crate::config::diagnostic::{Severity, quoted};
 use crate::model::plan::{Permissions, Selection, Step, StepId};
 
-pub(crate) fn resolve(steps: &mut [Step], list: &StepList, order: &Order, problems: &mut Problems) {
+pub(crate) fn resolve(steps: &mut [Step], list: &StepList, order: &Order) {
     let ids: Vec<StepId> = steps.iter().map(|step| step.id.clone()).collect();
     let id = |index: usize| ids[index].clone();
     let writers: Vec<usize> = (0..steps.len()).filter(|&index| may_write(&steps[index])).collect();
 
     for (index, (step, entry)) in steps.iter_mut().zip(&list.entries).enumerate() {
-        let mut earlier = |field, item, id| {
-            ancestor(list, order, index, Reference { field, index: item, id }, problems)
-        };
+        let earlier =
+            |field, item, id| ancestor(list, order, index, Reference { field, index: item, id });
         let file = entry.file;
         let mut inputs: Vec<usize> = (file.reads.iter().enumerate())
             .filter_map(|(item, id)| earlier("reads", Some(item), id))
@@ -30,19 +29,19 @@ pub(crate) fn resolve(steps: &mut [Step], list: &StepList, order: &Order, proble
         let is_off = |other: usize| entry.enabled && !list.entries[other].enabled;
         if checklist.is_some_and(is_off) {
             let what = "takes its checklist from a disabled step";
-            entry.fault(problems, "forEach", what, "enable that step, or disable this one");
+            entry.fault("forEach", what, "enable that step, or disable this one");
         }
         if target.is_some_and(is_off) {
             let what = "goes back to a disabled step, so a failure ends the run";
-            entry.warn(problems, "onFailGoto", what, "enable that step, or name another");
+            entry.warn("onFailGoto", what, "enable that step, or name another");
         }
         if inputs.iter().any(|&input| list.entries[input].file.standby == Some(true)) {
             let what = "reads a step on standby, which may never run";
-            entry.fault(problems, "reads", what, "leave that step out of `reads`");
+            entry.fault("reads", what, "leave that step out of `reads`");
         }
         if step.interview && order.leaders[index].is_some() {
             let what = "is interactive, so it cannot run in parallel with another step";
-            entry.fault(problems, "parallelWith", what, "remove `parallelWith` or `interactive`");
+            entry.fault("parallelWith", what, "remove `parallelWith` or `interactive`");
         }
         if filled(&file.for_each).is_some() && checklist.is_none() {
             step.fan = None;
@@ -66,16 +65,10 @@ fn may_write(step: &Step) -> bool {
 }
 
 /// Returns the step that a field names, if that step always ends before the step at `index` starts.
-fn ancestor(
-    list: &StepList,
-    order: &Order,
-    index: usize,
-    reference: Reference,
-    problems: &mut Problems,
-) -> Option<usize> {
+fn ancestor(list: &StepList, order: &Order, index: usize, reference: Reference) -> Option<usize> {
     let entry = &list.entries[index];
     let Reference { field, id, .. } = reference;
-    let other = list.find_reference(entry, reference, problems)?;
+    let other = list.find(entry, reference)?;
     if order.ancestors.precedes(other, index) {
         return Some(other);
     }
@@ -93,6 +86,6 @@ fn ancestor(
     let harmless = field == "reads" && !list.entries[other].enabled;
     let severity = if harmless { Severity::Warning } else { entry.severity() };
     let message = format!("`{field}` of {} names {name}, which {why}", entry.name());
-    problems.report(severity, reference.path(entry), message, fix);
+    list.problems.report(severity, reference.path(entry), message, &fix);
     None
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::filled;
 use super::step_list::{Reference, StepList};
-use crate::config::diagnostic::{Problems, quoted};
+use crate::config::diagnostic::quoted;
 use crate::model::graph::{Ancestors, Graph};
+use crate::util::term;
 
 /// The order of the steps. A step is its position in the list.
 pub(crate) struct Order {
@@ -15,22 +16,20 @@ pub(crate) struct Order {
     pub leaders: Vec<Option<usize>>,
 }
 
-pub(crate) fn resolve(list: &StepList, problems: &mut Problems) -> Order {
+pub(crate) fn resolve(list: &StepList) -> Order {
     let count = list.entries.len();
     let mut after: Vec<Vec<usize>> = Vec::with_capacity(count);
     let mut leaders = Vec::with_capacity(count);
-    // The earlier steps that no step waits for. To wait for these steps is to wait for all earlier
-    // steps.
+    // The earlier steps that no step waits for. To wait for these is to wait for all earlier steps.
     let mut sinks = BTreeSet::new();
     let mut awaited = vec![false; count];
     for (index, entry) in list.entries.iter().enumerate() {
-        let leader = leader(list, index, &leaders, problems);
+        let leader = leader(list, index, &leaders);
         let waits: Vec<usize> = match (leader, &entry.file.after) {
             (Some(leader), _) => after[leader].clone(),
             (None, Some(ids)) => {
                 let named = ids.iter().enumerate().filter_map(|(item, id)| {
-                    let reference = Reference { field: "after", index: Some(item), id };
-                    list.find_reference(entry, reference, problems)
+                    list.find(entry, Reference { field: "after", index: Some(item), id })
                 });
                 named.collect::<BTreeSet<_>>().into_iter().collect()
             }
@@ -48,23 +47,16 @@ pub(crate) fn resolve(list: &StepList, problems: &mut Problems) -> Order {
     }
     let (graph, cycles) = Graph::new(after);
     for cycle in cycles {
-        report_cycle(list, &cycle, problems);
+        report_cycle(list, &cycle);
     }
     Order { ancestors: graph.ancestors(), graph, leaders }
 }
 
-/// Returns the step that the step at `index` runs beside. `leaders` has the results for earlier
-/// steps.
-fn leader(
-    list: &StepList,
-    index: usize,
-    leaders: &[Option<usize>],
-    problems: &mut Problems,
-) -> Option<usize> {
+/// Returns the step that the step at `index` runs beside. `leaders` covers the earlier steps.
+fn leader(list: &StepList, index: usize, leaders: &[Option<usize>]) -> Option<usize> {
     let entry = &list.entries[index];
     let id = filled(&entry.file.parallel_with)?;
-    let reference = Reference { field: "parallelWith", index: None, id };
-    let target = list.find_reference(entry, reference, problems)?;
+    let target = list.find(entry, Reference { field: "parallelWith", index: None, id })?;
     let name = quoted(id);
     let is_between =
         |other: &usize| list.entries[*other].enabled && leaders[*other] != Some(target);
@@ -81,16 +73,16 @@ fn leader(
     } else {
         return Some(target);
     };
-    entry.fault(problems, "parallelWith", &format!("has `parallelWith` {name}, {what}"), fix);
+    entry.fault("parallelWith", &format!("has `parallelWith` {name}, {what}"), &fix);
     None
 }
 
-fn report_cycle(list: &StepList, cycle: &[usize], problems: &mut Problems) {
+fn report_cycle(list: &StepList, cycle: &[usize]) {
     let entries = || cycle.iter().map(|&step| &list.entries[step]);
     let ids: Vec<&str> = entries().chain(entries().take(1)).map(|entry| entry.id).collect();
     let message = format!("`after` makes a cycle: {}", ids.join(" waits for "));
     let fix = "remove one of these waits; a step without `after` waits for all above it";
     if let Some(entry) = entries().find(|entry| entry.file.after.is_some()).or(entries().next()) {
-        problems.error(entry.path.join("after"), crate::util::term::one_line(&message, 300), fix);
+        list.problems.error(entry.path.join("after"), term::one_line(&message, 300), fix);
     }
 }

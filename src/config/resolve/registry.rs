@@ -5,48 +5,30 @@ use std::path::Path;
 
 use super::filled;
 use crate::config::diagnostic::{JsonPath, Problems, quoted};
-use crate::config::format::{ConfigFile, PriceFile, ServerFile, SkillFile, Text};
+use crate::config::format::{PriceFile, ServerFile, SkillFile, Text};
 use crate::model::plan::{McpServer, Price, Skill, Transport};
 use crate::util::paths;
 
 /// A fault in a named setting. `what` continues a sentence that starts with the name.
-struct Fault {
+pub(super) struct Fault {
     field: Option<&'static str>,
     what: String,
     fix: &'static str,
 }
 
+const KEEP_ONE: &str = "keep one of the two";
+const ADD_ONE: &str = "add one of the two";
+
 fn fault<T>(field: &'static str, what: impl Into<String>, fix: &'static str) -> Result<T, Fault> {
     Err(Fault { field: Some(field), what: what.into(), fix })
 }
 
-pub(crate) fn skills(
-    file: &ConfigFile,
-    base: Option<&Path>,
-    problems: &mut Problems,
-) -> BTreeMap<String, Skill> {
-    each("skills", "skill", &file.skills, problems, |name, written| {
-        if let Some(why) = paths::flaw(name) {
-            let what = format!("has a name that is not safe for a folder: {why}");
-            return Err(Fault { field: None, what, fix: "use letters, digits and dashes" });
-        }
-        skill(written, base.unwrap_or(Path::new(".")))
-    })
-}
-
-pub(crate) fn servers(file: &ConfigFile, problems: &mut Problems) -> BTreeMap<String, McpServer> {
-    each("mcpServers", "MCP server", &file.mcp_servers, problems, |_, written| server(written))
-}
-
-pub(crate) fn prices(file: &ConfigFile, problems: &mut Problems) -> BTreeMap<String, Price> {
-    each("prices", "the price of", &file.prices, problems, |_, written| price(written))
-}
-
-fn each<W, T>(
+/// Resolves each entry of a top-level section. A faulty entry is reported and left out.
+pub(super) fn each<W, T>(
     section: &str,
     noun: &str,
     entries: &BTreeMap<String, W>,
-    problems: &mut Problems,
+    problems: &Problems,
     resolve: impl Fn(&str, &W) -> Result<T, Fault>,
 ) -> BTreeMap<String, T> {
     let mut resolved = BTreeMap::new();
@@ -63,13 +45,15 @@ fn each<W, T>(
     resolved
 }
 
-fn skill(written: &SkillFile, base: &Path) -> Result<Skill, Fault> {
+pub(super) fn skill(name: &str, written: &SkillFile, base: &Path) -> Result<Skill, Fault> {
+    if let Some(why) = paths::flaw(name) {
+        let what = format!("has a name that is not safe for a folder: {why}");
+        return Err(Fault { field: None, what, fix: "use letters, digits and dashes" });
+    }
     let prompt = written.prompt.as_ref().map(Text::joined).filter(|text| !text.trim().is_empty());
     match (filled(&written.path), prompt, filled(&written.description)) {
-        (Some(_), Some(_), _) => {
-            fault("prompt", "has both `path` and `prompt`", "keep one of the two")
-        }
-        (None, None, _) => fault("path", "has neither `path` nor `prompt`", "add one of the two"),
+        (Some(_), Some(_), _) => fault("prompt", "has both `path` and `prompt`", KEEP_ONE),
+        (None, None, _) => fault("path", "has neither `path` nor `prompt`", ADD_ONE),
         (None, Some(_), None) => {
             let fix = "say when the agent should use it";
             fault("description", "has a `prompt` but no `description`", fix)
@@ -91,26 +75,19 @@ fn skill(written: &SkillFile, base: &Path) -> Result<Skill, Fault> {
     }
 }
 
-fn server(written: &ServerFile) -> Result<McpServer, Fault> {
+pub(super) fn server(_name: &str, written: &ServerFile) -> Result<McpServer, Fault> {
+    let (args, env) = (written.args.clone(), written.env.clone());
     let transport = match (filled(&written.command), filled(&written.url)) {
-        (Some(_), Some(_)) => {
-            return fault("url", "has both `command` and `url`", "keep one of the two");
-        }
-        (None, None) => {
-            return fault("command", "has neither `command` nor `url`", "add one of the two");
-        }
-        (Some(command), None) => Transport::Stdio {
-            command: command.into(),
-            args: written.args.clone(),
-            env: written.env.clone(),
-        },
+        (Some(_), Some(_)) => return fault("url", "has both `command` and `url`", KEEP_ONE),
+        (None, None) => return fault("command", "has neither `command` nor `url`", ADD_ONE),
+        (Some(command), None) => Transport::Stdio { command: command.into(), args, env },
         (None, Some(url)) => Transport::Http { url: url.into(), headers: written.headers.clone() },
     };
     Ok(McpServer { transport, extra: written.extra.clone() })
 }
 
 /// A missing price would count as free, and a budget would then never be reached.
-fn price(written: &PriceFile) -> Result<Price, Fault> {
+pub(super) fn price(_name: &str, written: &PriceFile) -> Result<Price, Fault> {
     let fix = "give it in US dollars for a million tokens";
     let Some(input) = written.input else { return fault("input", "has no `input`", fix) };
     let Some(output) = written.output else { return fault("output", "has no `output`", fix) };

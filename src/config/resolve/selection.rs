@@ -1,18 +1,17 @@
-//! Selects the steps of this run. `--enable` and `--grill-me` apply first, then `--only`, then
-//! `--from`.
+//! Selects the steps of this run: by `--enable` and `--grill-me`, then `--only`, then `--from`.
 
 use super::order::Order;
 use super::step::GRILL;
 use super::step_list::StepList;
 use crate::config::diagnostic::Severity::{Error, Warning};
-use crate::config::diagnostic::{Problems, quoted};
+use crate::config::diagnostic::quoted;
 use crate::model::plan::{Overrides, Selection, Step};
 use crate::platform;
 
 /// Turns steps on and off.
-pub(crate) fn switch(list: &mut StepList, overrides: &Overrides, problems: &mut Problems) {
+pub(crate) fn switch(list: &mut StepList, overrides: &Overrides) {
     for id in &overrides.enable {
-        if let Some(index) = list.for_flag("--enable", id, problems) {
+        if let Some(index) = list.for_flag("--enable", id) {
             list.entries[index].enabled = true;
         }
     }
@@ -21,47 +20,38 @@ pub(crate) fn switch(list: &mut StepList, overrides: &Overrides, problems: &mut 
         (Some(on), None) => {
             let flag = if on { "--grill-me" } else { "--no-grill-me" };
             let message = format!("{flag} needs a step with the id `{GRILL}`, and there is none");
-            problems.flag(Error, message, "leave the flag out, or add such a step");
+            list.problems.flag(Error, message, "leave the flag out, or add such a step");
         }
         (None, _) => {}
     }
 }
 
 /// Leaves out the enabled steps that `--only` and `--from` do not select.
-pub(crate) fn narrow(
-    steps: &mut [Step],
-    list: &StepList,
-    order: &Order,
-    overrides: &Overrides,
-    problems: &mut Problems,
-) {
-    let any_selected = |steps: &[Step]| steps.iter().any(|s| s.selection == Selection::Selected);
+pub(crate) fn narrow(steps: &mut [Step], list: &StepList, order: &Order, overrides: &Overrides) {
     if !overrides.only.is_empty() {
         let typed = overrides.only.iter().filter(|id| !id.trim().is_empty());
-        let kept: Vec<_> = typed.filter_map(|id| list.for_flag("--only", id, problems)).collect();
+        let kept: Vec<_> = typed.filter_map(|id| list.for_flag("--only", id)).collect();
         for &index in kept.iter().filter(|&&index| steps[index].selection == Selection::Disabled) {
             let message = format!("--only names {}, which is disabled", list.entries[index].name());
-            problems.flag(Warning, message, enable(&steps[index]));
+            list.problems.flag(Warning, message, &enable(&steps[index]));
         }
         leave_out(steps, Selection::Excluded, |index| !kept.contains(&index));
     }
-    if let Some(from) = overrides.from.as_ref().and_then(|id| list.for_flag("--from", id, problems))
-    {
+    if let Some(from) = overrides.from.as_ref().and_then(|id| list.for_flag("--from", id)) {
         let name = list.entries[from].name();
         match steps[from].selection {
             Selection::Disabled => {
                 let message = format!("--from names {name}, which is disabled");
-                problems.flag(Error, message, enable(&steps[from]));
+                list.problems.flag(Error, message, &enable(&steps[from]));
             }
             Selection::Excluded => {
                 let message = format!("--from names {name}, which --only leaves out");
-                problems.flag(Error, message, "add it to --only");
+                list.problems.flag(Error, message, "add it to --only");
             }
             Selection::Selected | Selection::Earlier => {
-                leave_out(steps, Selection::Earlier, |index| {
-                    order.ancestors.precedes(index, from)
-                        || index < from && !order.ancestors.precedes(from, index)
-                })
+                let precedes = |a, b| order.ancestors.precedes(a, b);
+                let is_earlier = |i| precedes(i, from) || i < from && !precedes(from, i);
+                leave_out(steps, Selection::Earlier, is_earlier);
             }
         }
     }
@@ -71,8 +61,12 @@ pub(crate) fn narrow(
         let entry = &list.entries[index];
         entry.file.standby == Some(true) && !named().any(|id| id.trim() == entry.id)
     });
-    if !steps.is_empty() && !any_selected(steps) {
-        problems.flag(Error, "no steps are left to run", "enable a step, or select other ones");
+    if !steps.is_empty() && steps.iter().all(|step| step.selection != Selection::Selected) {
+        list.problems.flag(
+            Error,
+            "no steps are left to run",
+            "enable a step, or select other ones",
+        );
     }
     for (step, leader) in steps.iter().zip(&order.leaders) {
         if let Some(leader) = leader.map(|leader| &steps[leader])
@@ -81,7 +75,7 @@ pub(crate) fn narrow(
         {
             let (member, leader) = (quoted(step.id.as_str()), quoted(leader.id.as_str()));
             let message = format!("step {member} runs without its parallel partner {leader}");
-            problems.flag(Warning, message, format!("to run both, select {leader} too"));
+            list.problems.flag(Warning, message, &format!("to run both, select {leader} too"));
         }
     }
 }

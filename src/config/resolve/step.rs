@@ -1,11 +1,10 @@
-//! Fills in the defaults of one step. `links` and `artifacts` resolve its references and files
-//! afterwards.
+//! Fills in the defaults of one step. `links` and `artifacts` resolve its references and files.
 
 use std::collections::{BTreeMap, HashSet};
 
 use super::step_list::ListedStep;
 use super::{filled, work};
-use crate::config::diagnostic::{Problems, quoted};
+use crate::config::diagnostic::quoted;
 use crate::config::format::{ConfigFile, Tuning};
 use crate::config::spelling;
 use crate::model::plan::{AgentChoice, Limits, Selection, Step};
@@ -23,23 +22,22 @@ pub(crate) struct Context<'a> {
     pub manual: bool,
 }
 
-pub(crate) fn resolve(entry: &ListedStep, context: &Context, problems: &mut Problems) -> Step {
+pub(crate) fn resolve(entry: &ListedStep, context: &Context) -> Step {
     let (file, config) = (entry.file, context.file);
     let defaults = &config.defaults.tuning;
-    let work = work::work(entry, context, problems);
-    let fan = work::fan(entry, &work, context, problems);
+    let work = work::work(entry, context);
+    let fan = work::fan(entry, &work, context);
     let is_agent = !work.is_command();
     let interview =
         is_agent && (entry.id == GRILL || context.manual && file.interactive == Some(true));
     if interview && fan.is_some() {
-        let fix = "hold the interview in a step of its own";
         let what = "is an interview, so it cannot have several workers";
-        entry.fault(problems, "interactive", what, fix);
+        entry.fault("interactive", what, "hold the interview in a step of its own");
     }
     let goes_back = filled(&file.on_fail_goto).is_some();
     if goes_back && file.verdict == Some(false) {
         let what = "has `onFailGoto`, so it needs a verdict all the same";
-        entry.warn(problems, "verdict", what, "remove `verdict`");
+        entry.warn("verdict", what, "remove `verdict`");
     }
     let mut limits = limits(&file.tuning, defaults);
     if interview {
@@ -49,8 +47,8 @@ pub(crate) fn resolve(entry: &ListedStep, context: &Context, problems: &mut Prob
     if !is_agent {
         limits.min_bytes = 0;
     }
-    let skills = known(entry, "skills", &file.skills, &config.skills, problems);
-    let mcp = known(entry, "mcp", &file.mcp, &config.mcp_servers, problems);
+    let skills = known(entry, "skills", &file.skills, &config.skills);
+    let mcp = known(entry, "mcp", &file.mcp, &config.mcp_servers);
     let headless = file.tuning.headless.or(defaults.headless);
     Step {
         id: entry.id.into(),
@@ -99,7 +97,6 @@ fn known<T>(
     field: &str,
     names: &[String],
     defined: &BTreeMap<String, T>,
-    problems: &mut Problems,
 ) -> Vec<String> {
     let (noun, section) =
         if field == "mcp" { ("MCP server", "mcpServers") } else { ("skill", "skills") };
@@ -108,11 +105,16 @@ fn known<T>(
     for (item, name) in names.iter().enumerate().filter(|(_, name)| seen.insert(*name)) {
         if defined.contains_key(name) {
             found.push(name.clone());
-        } else if problems.has_room(entry.severity()) {
+        } else if entry.problems.has_room(entry.severity()) {
             let message = format!("{} names an unknown {noun} {}", entry.name(), quoted(name));
             let otherwise = format!("define it in the top-level `{section}`");
             let fix = spelling::choose(name, defined.keys().map(String::as_str), &otherwise);
-            problems.report(entry.severity(), entry.path.join(field).join(item), message, fix);
+            entry.problems.report(
+                entry.severity(),
+                entry.path.join(field).join(item),
+                message,
+                &fix,
+            );
         }
     }
     found

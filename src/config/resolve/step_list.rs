@@ -12,11 +12,11 @@ pub(crate) struct ListedStep<'a> {
     pub file: &'a StepFile,
     pub path: JsonPath,
     pub enabled: bool,
+    pub problems: &'a Problems<'a>,
 }
 
 impl ListedStep<'_> {
-    /// Returns the severity of a fault in this step. A fault in a disabled step does not stop a
-    /// run.
+    /// Returns the severity of a fault here. A fault in a disabled step does not stop a run.
     pub(crate) fn severity(&self) -> Severity {
         if self.enabled { Severity::Error } else { Severity::Warning }
     }
@@ -27,26 +27,15 @@ impl ListedStep<'_> {
     }
 
     /// Reports a fault in one field. `what` continues a sentence that starts with the step's name.
-    pub(crate) fn fault(
-        &self,
-        problems: &mut Problems,
-        field: &str,
-        what: &str,
-        fix: impl Into<String>,
-    ) {
+    pub(crate) fn fault(&self, field: &str, what: &str, fix: &str) {
         let message = format!("{} {what}", self.name());
-        problems.report(self.severity(), self.path.join(field), message, fix);
+        self.problems.report(self.severity(), self.path.join(field), message, fix);
     }
 
     /// Like [`Self::fault`], for a value that is allowed but probably not meant.
-    pub(crate) fn warn(
-        &self,
-        problems: &mut Problems,
-        field: &str,
-        what: &str,
-        fix: impl Into<String>,
-    ) {
-        problems.warn(self.path.join(field), format!("{} {what}", self.name()), fix);
+    pub(crate) fn warn(&self, field: &str, what: &str, fix: &str) {
+        let message = format!("{} {what}", self.name());
+        self.problems.report(Severity::Warning, self.path.join(field), message, fix);
     }
 }
 
@@ -69,12 +58,13 @@ impl Reference<'_> {
 pub(crate) struct StepList<'a> {
     pub entries: Vec<ListedStep<'a>>,
     by_id: HashMap<&'a str, usize>,
+    pub problems: &'a Problems<'a>,
 }
 
 impl<'a> StepList<'a> {
     /// Entries that hold nothing but comments are left out.
-    pub(crate) fn new(pipeline: &'a [StepFile], problems: &mut Problems) -> Self {
-        let mut list = Self { entries: Vec::new(), by_id: HashMap::new() };
+    pub(crate) fn new(pipeline: &'a [StepFile], problems: &'a Problems) -> Self {
+        let mut list = Self { entries: Vec::new(), by_id: HashMap::new(), problems };
         let mut taken = HashMap::new();
         let blank = StepFile::default();
         for (index, file) in pipeline.iter().enumerate().filter(|(_, file)| **file != blank) {
@@ -92,7 +82,8 @@ impl<'a> StepList<'a> {
                 problems.error(path.join("id"), message, "give each step an id of its own");
             }
             list.by_id.entry(id).or_insert(list.entries.len());
-            list.entries.push(ListedStep { id, file, path, enabled: file.enabled != Some(false) });
+            let enabled = file.enabled != Some(false);
+            list.entries.push(ListedStep { id, file, path, enabled, problems });
         }
         list
     }
@@ -102,30 +93,24 @@ impl<'a> StepList<'a> {
     }
 
     /// Returns the position of the step that `entry` refers to, or reports an unknown step.
-    pub(crate) fn find_reference(
-        &self,
-        entry: &ListedStep,
-        reference: Reference,
-        problems: &mut Problems,
-    ) -> Option<usize> {
+    pub(crate) fn find(&self, entry: &ListedStep, reference: Reference) -> Option<usize> {
         let Reference { field, id, .. } = reference;
         let found = self.position(id);
-        if found.is_none() && problems.has_room(entry.severity()) {
+        if found.is_none() && self.problems.has_room(entry.severity()) {
             let message =
                 format!("`{field}` of {} names an unknown step {}", entry.name(), quoted(id));
-            let others = self.ids().filter(|other| *other != entry.id);
-            let fix = spelling::choose(id, others, "remove it");
-            problems.report(entry.severity(), reference.path(entry), message, fix);
+            let fix = spelling::choose(id, self.ids().filter(|id| *id != entry.id), "remove it");
+            self.problems.report(entry.severity(), reference.path(entry), message, &fix);
         }
         found
     }
 
     /// Returns the position of the step that a command-line flag names, or reports an unknown step.
-    pub(crate) fn for_flag(&self, flag: &str, id: &str, problems: &mut Problems) -> Option<usize> {
+    pub(crate) fn for_flag(&self, flag: &str, id: &str) -> Option<usize> {
         let found = self.position(id.trim());
         if found.is_none() && !self.entries.is_empty() {
             let message = format!("{flag} names an unknown step {}", quoted(id));
-            problems.flag(Severity::Error, message, spelling::choose(id, self.ids(), ""));
+            self.problems.flag(Severity::Error, message, &spelling::choose(id, self.ids(), ""));
         }
         found
     }

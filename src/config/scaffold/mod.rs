@@ -8,7 +8,7 @@ use crate::config::{self, DEFAULT_FILE, ORCA_DIR, builtin, syntax};
 use crate::git::{Git, Tracking};
 use crate::platform;
 use crate::util::error::{OkOrLog, UserError};
-use crate::util::files;
+use crate::util::{files, words};
 use writer::Writer;
 pub(crate) use writer::{FileAction, FileChange};
 
@@ -46,7 +46,7 @@ pub(crate) fn orca_dir(cwd: &Path) -> PathBuf {
 pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
     let name = request.pipeline.unwrap_or(builtin::DEFAULT);
     let Some(text) = builtin::text(name) else {
-        let names = builtin::names().collect::<Vec<_>>().join(", ");
+        let names = words::list(builtin::names());
         let message = format!("there is no built-in pipeline named `{name}`");
         return Err(UserError::new(message).hint(format!("use one of {names}")));
     };
@@ -67,7 +67,7 @@ pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
             .is_ok_and(|there| there.starts_with(heading.trim_end()));
     let file = if is_default { DEFAULT_FILE.into() } else { format!("{name}.config.json") };
 
-    let mut writer = Writer::new(request.root);
+    let mut writer = Writer { root: request.root, changes: Vec::new() };
     let file = format!("{ORCA_DIR}/{file}");
     let mut write_all = || {
         // This comes first, so that the file for secrets never exists without being ignored.
@@ -83,10 +83,8 @@ pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
         writer.offer("orca.yaml", include_str!("orca.yaml"))
     };
     if let Err(error) = write_all() {
-        let has_changes = writer
-            .changes
-            .iter()
-            .any(|change| !matches!(change.action, FileAction::Unchanged | FileAction::Kept));
+        let mut actions = writer.changes.iter().map(|change| change.action);
+        let has_changes = actions.any(|it| !matches!(it, FileAction::Unchanged | FileAction::Kept));
         return Err(if has_changes { UserError::after_changes(error) } else { error.into() });
     }
 
@@ -98,11 +96,9 @@ pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
 /// Warns if git tracks the file for secrets, as it often does in projects of the Node kit. An
 /// ignore pattern has no effect on a tracked file.
 fn tracked_secrets(root: &Path) -> Option<String> {
-    let tracking = Git::new(root).tracking_of(NOTIFY).ok_or_log()?;
-    (!matches!(tracking, Tracking::Untracked)).then(|| {
-        format!(
-            "git tracks {NOTIFY}, so a secret in it would be committed; \
-             run `git rm --cached {NOTIFY}`"
-        )
-    })
+    if matches!(Git::new(root).tracking_of(NOTIFY).ok_or_log()?, Tracking::Untracked) {
+        return None;
+    }
+    let fix = format!("run `git rm --cached {NOTIFY}`");
+    Some(format!("git tracks {NOTIFY}, so a secret in it would be committed; {fix}"))
 }

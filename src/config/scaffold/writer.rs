@@ -29,22 +29,17 @@ pub(crate) enum FileAction {
 }
 
 pub(crate) struct Writer<'a> {
-    root: &'a Path,
+    pub root: &'a Path,
     pub changes: Vec<FileChange>,
 }
 
-impl<'a> Writer<'a> {
-    pub(crate) fn new(root: &'a Path) -> Self {
-        Self { root, changes: Vec::new() }
-    }
-
+impl Writer<'_> {
     /// Creates a file for the user to edit, and keeps an existing file.
     pub(crate) fn offer(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
+            Some(old) if old == text.as_bytes() => Ok(FileAction::Unchanged),
+            Some(_) => Ok(FileAction::Kept),
             None => files::write_atomic(path, text).map(|()| FileAction::Created),
-            Some(old) => {
-                Ok(if old == text.as_bytes() { FileAction::Unchanged } else { FileAction::Kept })
-            }
         })
     }
 
@@ -65,9 +60,8 @@ impl<'a> Writer<'a> {
     /// Like [`Self::offer`], for a file that will hold secrets. Only its owner may read the file.
     pub(crate) fn offer_private(&mut self, name: &str, text: &str) -> io::Result<()> {
         self.touch(name, |path, old| match old {
-            Some(old) => {
-                Ok(if old == text.as_bytes() { FileAction::Unchanged } else { FileAction::Kept })
-            }
+            Some(old) if old == text.as_bytes() => Ok(FileAction::Unchanged),
+            Some(_) => Ok(FileAction::Kept),
             None => {
                 let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
                 file.write_all(text.as_bytes())?;
