@@ -17,25 +17,16 @@ const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub(crate) struct AccessControl {
-    port: u16,
-    token: String,
+    pub token: String,
     /// Can be exchanged for the token once.
-    ticket: String,
+    pub ticket: String,
     is_ticket_used: AtomicBool,
 }
 
 impl AccessControl {
-    pub(crate) fn new(port: u16) -> Self {
+    pub(crate) fn new() -> Self {
         let secret = || uuid::Uuid::new_v4().simple().to_string();
-        Self { port, token: secret(), ticket: secret(), is_ticket_used: AtomicBool::new(false) }
-    }
-
-    pub(crate) fn url(&self) -> String {
-        format!("http://127.0.0.1:{}/?t={}", self.port, self.token)
-    }
-
-    pub(crate) fn ticket_url(&self) -> String {
-        format!("http://127.0.0.1:{}/?ticket={}", self.port, self.ticket)
+        Self { token: secret(), ticket: secret(), is_ticket_used: AtomicBool::new(false) }
     }
 
     fn use_ticket(&self, request: &Request) -> bool {
@@ -64,8 +55,7 @@ fn matches_secret(given: Option<&str>, secret: &str) -> bool {
 }
 
 fn is_same_origin(request: &Request) -> bool {
-    // Any port is accepted, because a forwarded port has another number. The check of the host name
-    // stops DNS rebinding.
+    // The host name stops DNS rebinding. Any port is accepted, because a port may be forwarded.
     let host = header(request, "host").unwrap_or_default();
     matches!(host.split(':').next(), Some("127.0.0.1" | "localhost"))
         && header(request, "origin").is_none_or(|from| from == format!("http://{host}"))
@@ -91,8 +81,7 @@ pub(crate) async fn check_access(
         (header::REFERRER_POLICY, "same-origin"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
-    response
-        .headers_mut()
-        .extend(headers.map(|(name, text)| (name, HeaderValue::from_static(text))));
+    let headers = headers.map(|(name, text)| (name, HeaderValue::from_static(text)));
+    response.headers_mut().extend(headers);
     response
 }

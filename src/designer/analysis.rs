@@ -109,9 +109,15 @@ impl RunDraft {
         options.from.iter().for_each(|id| flag("--from", id));
         options.enable.iter().for_each(|id| flag("--enable", id));
         options.agents.iter().for_each(|swap| flag("--agent", swap));
-        words.extend(options.manual.then(|| "--manual".into()));
-        words.extend(objective.starts_with('-').then(|| "--".into()));
-        words.extend((!objective.is_empty()).then(|| objective.into()));
+        if options.manual {
+            words.push("--manual".into());
+        }
+        if objective.starts_with('-') {
+            words.push("--".into());
+        }
+        if !objective.is_empty() {
+            words.push(objective.into());
+        }
         platform::command_line(words)
     }
 }

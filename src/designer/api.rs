@@ -14,7 +14,7 @@ use super::analysis::{self, Analysis, DryRun, RunDraft};
 use super::edit::{self, Edit};
 use super::error::{JsonBody, RequestError};
 use super::new_project::{self, CreatedProject, TargetFolder};
-use super::store::{ConfigStore, OpenedConfig};
+use super::store::{ConfigStore, OpenedConfig, SaveRequest};
 use crate::config::{self, builtin};
 use crate::web;
 
@@ -71,19 +71,11 @@ struct EditRequest {
 
 async fn apply_edits(store: Shared, JsonBody(request): JsonBody<EditRequest>) -> Reply<Analysis> {
     let text = request.edits.iter().try_fold(request.text, |text, edit| edit::apply(&text, edit));
-    Ok(Json(analysis::analyse(text.map_err(RequestError::invalid)?, store.folder())))
-}
-
-#[derive(Deserialize)]
-struct SaveRequest {
-    path: String,
-    text: String,
-    version: Option<String>,
+    Ok(Json(analysis::analyse(text.map_err(RequestError::invalid)?, &store.folder)))
 }
 
 async fn save(store: Shared, JsonBody(request): JsonBody<SaveRequest>) -> Reply<Value> {
-    let version = store.save(&request.path, &request.text, request.version.as_deref())?;
-    Ok(Json(json!({ "version": version })))
+    Ok(Json(json!({ "version": store.save(&request)? })))
 }
 
 #[derive(Deserialize)]
@@ -93,15 +85,13 @@ struct PromptRequest {
     step: String,
 }
 
-async fn prompt(
-    store: Shared,
-    JsonBody(PromptRequest { draft, step }): JsonBody<PromptRequest>,
-) -> Reply<Option<String>> {
-    Ok(Json(draft.prompt(&text_of(&draft, &store)?, store.folder(), &step)))
+async fn prompt(store: Shared, JsonBody(body): JsonBody<PromptRequest>) -> Reply<Option<String>> {
+    let PromptRequest { draft, step } = body;
+    Ok(Json(draft.prompt(&text_of(&draft, &store)?, &store.folder, &step)))
 }
 
 async fn dry_run(store: Shared, JsonBody(draft): JsonBody<RunDraft>) -> Reply<DryRun> {
-    Ok(Json(draft.dry_run(&text_of(&draft, &store)?, store.folder())))
+    Ok(Json(draft.dry_run(&text_of(&draft, &store)?, &store.folder)))
 }
 
 fn text_of(draft: &RunDraft, store: &ConfigStore) -> Result<String, RequestError> {
@@ -112,19 +102,16 @@ fn text_of(draft: &RunDraft, store: &ConfigStore) -> Result<String, RequestError
 }
 
 #[derive(Deserialize)]
-struct NewProjectRequest {
+struct NewProject {
     dir: String,
     template: Option<String>,
 }
 
-async fn inspect(store: Shared, Query(request): Query<NewProjectRequest>) -> Reply<TargetFolder> {
+async fn inspect(store: Shared, Query(request): Query<NewProject>) -> Reply<TargetFolder> {
     new_project::inspect(store.project(), &request.dir).map(Json)
 }
 
-async fn scaffold(
-    store: Shared,
-    JsonBody(request): JsonBody<NewProjectRequest>,
-) -> Reply<CreatedProject> {
-    let pipeline = request.template.as_deref().unwrap_or(builtin::DEFAULT);
-    new_project::create(store.project(), &request.dir, pipeline).map(Json)
+async fn scaffold(store: Shared, JsonBody(request): JsonBody<NewProject>) -> Reply<CreatedProject> {
+    let target = new_project::inspect(store.project(), &request.dir)?;
+    new_project::create(target, request.template.as_deref().unwrap_or(builtin::DEFAULT)).map(Json)
 }

@@ -5,40 +5,27 @@ use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
-use crate::util::error::UserError;
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum RequestError {
-    #[error(transparent)]
-    Invalid(UserError),
-    #[error("there is no config named {0}")]
-    Missing(String),
-    #[error("{0} already exists")]
-    Exists(String),
-    #[error("{0} has changed on disk")]
-    Changed(String),
-    #[error("a config may have 4 MiB at most")]
-    TooLarge,
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-}
+pub(crate) struct RequestError(pub StatusCode, pub String);
 
 impl RequestError {
     pub(crate) fn invalid(message: impl ToString) -> Self {
-        Self::Invalid(UserError::new(message.to_string()))
+        Self(StatusCode::BAD_REQUEST, message.to_string())
+    }
+
+    pub(crate) fn too_large() -> Self {
+        Self(StatusCode::PAYLOAD_TOO_LARGE, "a config may have 4 MiB at most".into())
+    }
+}
+
+impl From<std::io::Error> for RequestError {
+    fn from(error: std::io::Error) -> Self {
+        Self(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
     }
 }
 
 impl IntoResponse for RequestError {
     fn into_response(self) -> Response {
-        let status = match self {
-            Self::Invalid(_) => StatusCode::BAD_REQUEST,
-            Self::Missing(_) => StatusCode::NOT_FOUND,
-            Self::Exists(_) | Self::Changed(_) => StatusCode::CONFLICT,
-            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::Io(_) => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        (status, self.to_string()).into_response()
+        (self.0, self.1).into_response()
     }
 }
 
@@ -50,7 +37,7 @@ impl<T: serde::de::DeserializeOwned, S: Sync + Send> FromRequest<S> for JsonBody
 
     async fn from_request(request: Request, state: &S) -> Result<Self, RequestError> {
         let convert = |rejection: JsonRejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => RequestError::TooLarge,
+            StatusCode::PAYLOAD_TOO_LARGE => RequestError::too_large(),
             _ => RequestError::invalid(rejection.body_text()),
         };
         axum::Json::from_request(request, state).await.map(|json| Self(json.0)).map_err(convert)

@@ -17,18 +17,21 @@ use std::path::Path;
 use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
+use axum::middleware::from_fn_with_state;
 
+use crate::config::{MAX_BYTES, scaffold};
 use access::AccessControl;
 use store::ConfigStore;
 
 const DEFAULT_PORT: u16 = 7887;
 
 /// Room for the largest config, escaped as a JSON string.
-const MAX_BODY: usize = 2 * crate::config::MAX_BYTES as usize + 4096;
+const MAX_BODY: usize = 2 * MAX_BYTES as usize + 4096;
 
 /// A server that has its port, but does not answer before [`Server::serve`].
 pub(crate) struct Server {
     listener: TcpListener,
+    port: u16,
     access: AccessControl,
     store: ConfigStore,
 }
@@ -39,35 +42,31 @@ impl Server {
         let ports = port.map_or(DEFAULT_PORT..=DEFAULT_PORT + 9, |port| port..=port);
         let addresses: Vec<_> = ports.map(|port| (Ipv4Addr::LOCALHOST, port).into()).collect();
         let listener = TcpListener::bind(&addresses[..])?;
-        let access = AccessControl::new(listener.local_addr()?.port());
-        Ok(Self { listener, access, store: ConfigStore::new(cwd) })
+        let port = listener.local_addr()?.port();
+        let store = ConfigStore { folder: scaffold::orca_dir(cwd) };
+        Ok(Self { listener, port, access: AccessControl::new(), store })
     }
 
     /// Returns the page's address, with the token that opens the page.
     pub(crate) fn url(&self) -> String {
-        self.access.url()
+        format!("http://127.0.0.1:{}/?t={}", self.port, self.access.token)
     }
 
-    /// Returns an address that works only once. It is for the browser's command line, which other
-    /// users can read.
+    /// Returns an address that works once. Other users can read it on the browser's command line.
     pub(crate) fn ticket_url(&self) -> String {
-        self.access.ticket_url()
+        format!("http://127.0.0.1:{}/?ticket={}", self.port, self.access.ticket)
     }
 
     /// Returns the folder that holds the configs.
     pub(crate) fn folder(&self) -> &Path {
-        self.store.folder()
+        &self.store.folder
     }
 
     /// Answers requests until the process ends. It uses one thread, so that saves cannot overlap.
     pub(crate) fn serve(self) -> io::Result<()> {
-        let routes = api::routes()
-            .with_state(Arc::new(self.store))
-            .layer(DefaultBodyLimit::max(MAX_BODY))
-            .layer(axum::middleware::from_fn_with_state(
-                Arc::new(self.access),
-                access::check_access,
-            ));
+        let check = from_fn_with_state(Arc::new(self.access), access::check_access);
+        let routes = api::routes().with_state(Arc::new(self.store));
+        let routes = routes.layer(DefaultBodyLimit::max(MAX_BODY)).layer(check);
         self.listener.set_nonblocking(true)?;
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             axum::serve(tokio::net::TcpListener::from_std(self.listener)?, routes).await

@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::error::RequestError;
 use crate::config::{ORCA_DIR, scaffold};
 use crate::platform;
-use crate::util::error::UserError;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,15 +44,11 @@ pub(crate) fn inspect(project: &Path, typed: &str) -> Result<TargetFolder, Reque
     })
 }
 
-pub(crate) fn create(
-    project: &Path,
-    typed: &str,
-    pipeline: &str,
-) -> Result<CreatedProject, RequestError> {
-    let TargetFolder { dir, has_orca, .. } = inspect(project, typed)?;
+pub(crate) fn create(target: TargetFolder, pipeline: &str) -> Result<CreatedProject, RequestError> {
+    let TargetFolder { dir, has_orca, .. } = target;
     if has_orca {
-        let error = UserError::new(format!("{} already has a .orca folder", dir.display()));
-        return Err(RequestError::Invalid(error.hint("run `orca-flow init` there")));
+        let why = "already has a .orca folder; run `orca-flow init` there";
+        return Err(RequestError::invalid(format!("{} {why}", dir.display())));
     }
     let request = scaffold::Request { root: &dir, pipeline: Some(pipeline), force: false };
     let done = scaffold::run(&request).map_err(RequestError::invalid)?;

@@ -3,16 +3,17 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use axum::http::StatusCode;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use fs_err as fs;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::error::RequestError;
-use crate::config::{self, MAX_BYTES, scaffold, syntax};
+use crate::config::{self, MAX_BYTES, syntax};
 use crate::util::{files, paths};
 
 pub(crate) struct ConfigStore {
-    folder: PathBuf,
+    pub folder: PathBuf,
 }
 
 #[derive(Serialize)]
@@ -22,15 +23,14 @@ pub(crate) struct OpenedConfig {
     pub version: String,
 }
 
+#[derive(Deserialize)]
+pub(crate) struct SaveRequest {
+    path: String,
+    text: String,
+    version: Option<String>,
+}
+
 impl ConfigStore {
-    pub(crate) fn new(cwd: &Path) -> Self {
-        Self { folder: scaffold::orca_dir(cwd) }
-    }
-
-    pub(crate) fn folder(&self) -> &Path {
-        &self.folder
-    }
-
     /// Returns the folder that holds `.orca`.
     pub(crate) fn project(&self) -> &Path {
         self.folder.parent().unwrap_or(&self.folder)
@@ -48,31 +48,26 @@ impl ConfigStore {
     }
 
     pub(crate) fn open(&self, name: &str) -> Result<OpenedConfig, RequestError> {
-        let bytes =
-            read(&self.resolve(name)?)?.ok_or_else(|| RequestError::Missing(name.into()))?;
+        let missing =
+            || RequestError(StatusCode::NOT_FOUND, format!("there is no config named {name}"));
+        let bytes = read(&self.resolve(name)?)?.ok_or_else(missing)?;
         let text = files::read_text(&bytes[..], MAX_BYTES);
         let text = text.map_err(|reason| RequestError::invalid(format!("{name}: {reason}")))?;
         Ok(OpenedConfig { text, version: version(&bytes) })
     }
 
-    /// Replaces the version `expected`, or creates the file if that is `None`. Returns the new
-    /// version.
-    pub(crate) fn save(
-        &self,
-        name: &str,
-        text: &str,
-        expected: Option<&str>,
-    ) -> Result<String, RequestError> {
+    /// Replaces the file, or creates it if the request names no version. Returns the new version.
+    pub(crate) fn save(&self, request: &SaveRequest) -> Result<String, RequestError> {
+        let SaveRequest { path: name, text, version: expected } = request;
         let path = self.resolve(name)?;
         let old = read(&path)?;
-        if old.as_deref().map(version).as_deref() != expected {
-            let error =
-                if expected.is_none() { RequestError::Exists } else { RequestError::Changed };
-            return Err(error(name.into()));
+        if old.as_deref().map(version) != *expected {
+            let why = if expected.is_none() { "already exists" } else { "has changed on disk" };
+            return Err(RequestError(StatusCode::CONFLICT, format!("{name} {why}")));
         }
         let bytes = encode_like(old.as_deref().unwrap_or_default(), text);
         if bytes.len() as u64 > MAX_BYTES {
-            return Err(RequestError::TooLarge);
+            return Err(RequestError::too_large());
         }
         if old.as_ref() != Some(&bytes) {
             fs::create_dir_all(path.parent().unwrap_or(&path))?;
@@ -82,7 +77,7 @@ impl ConfigStore {
     }
 
     /// Returns the real path of a config, which does not have to exist yet.
-    pub(crate) fn resolve(&self, name: &str) -> Result<PathBuf, RequestError> {
+    fn resolve(&self, name: &str) -> Result<PathBuf, RequestError> {
         let invalid = |why| RequestError::invalid(format!("{name} cannot be a config: {why}"));
         let relative = paths::inside(name).map_err(invalid)?;
         let broken_link = |_| invalid("a link leads nowhere");

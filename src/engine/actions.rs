@@ -1,5 +1,5 @@
-//! Lists the actions that should be in progress. The runner starts each action that is not in
-//! progress yet, so a new run and a resumed run use the same code.
+//! Lists the actions that should be in progress. The runner starts those that are not, so a new run
+//! and a resumed run use the same code.
 
 use std::path::PathBuf;
 
@@ -39,8 +39,7 @@ pub enum Action {
 }
 
 impl Action {
-    /// Returns whether the action only waits. The runner cancels such an action when [`actions`]
-    /// stops listing it.
+    /// Returns whether the action only waits, and so is cancelled when [`actions`] omits it.
     pub(crate) fn only_waits(&self) -> bool {
         matches!(self, Self::Ask(_) | Self::Sleep(_) | Self::WatchBudget)
     }
@@ -68,7 +67,7 @@ pub(super) fn wanted(run: &State, blockers: &Blockers) -> Vec<Action> {
     }
     for (step, state) in run.active_steps().filter(|(_, state)| state.phase == Phase::Running) {
         for unit in &state.units {
-            let id = || UnitId { step: step.id.clone(), part: unit.part };
+            let id = || UnitId::new(&step.id, unit.part);
             match unit.phase {
                 UnitPhase::Waiting(until) if continues && until > run.now => {
                     actions.push(Action::Sleep(until))
@@ -94,8 +93,7 @@ pub(super) fn wanted(run: &State, blockers: &Blockers) -> Vec<Action> {
             actions.push(Action::Reply(question.id));
         }
     }
-    let working = run.open_attempts().any(|attempt| attempt.is_working());
-    if working && run.stopping.is_none() && budget::time_left(run).is_some() {
+    if run.has_working_attempt() && run.stopping.is_none() && budget::time_left(run).is_some() {
         actions.push(Action::WatchBudget);
     }
     actions

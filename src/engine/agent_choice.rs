@@ -7,14 +7,13 @@ use crate::model::{UnitId, UnitKind};
 /// Starts the unit's next attempt with the first agent that is usable. If no agent is usable, waits
 /// for a usage limit to reset or gives up the unit.
 pub(super) fn pick_agent(state: &State, role: Role, unit: &Unit, cause: Cause) -> Event {
-    let id = UnitId { step: role.step.id.clone(), part: unit.part };
+    let id = UnitId::new(&role.step.id, unit.part);
     let agents = role.work().agents();
     if agents.is_empty() {
         return Event::AttemptStarted { unit: id, cause, agent: None, session: None };
     }
-    let installed =
-        |&slot: &usize| !state.machine.missing.iter().any(|m| m == agents[slot].program());
-    let mut slots: Vec<usize> = (0..agents.len()).filter(installed).collect();
+    let mut slots: Vec<usize> = (0..agents.len()).collect();
+    slots.retain(|&slot| !state.machine.missing.iter().any(|name| name == agents[slot].program()));
     // Each candidate starts with a different agent.
     if let (UnitKind::Candidate(n), count @ 1..) = (unit.part, slots.len()) {
         slots.rotate_left((n as usize - 1) % count);
@@ -23,14 +22,10 @@ pub(super) fn pick_agent(state: &State, role: Role, unit: &Unit, cause: Cause) -
     let mut obstacle =
         ExplainedOutcome::new(Outcome::NeedsPerson, "none of its agents is installed");
     for slot in slots {
-        // A crash in a continued conversation does not count, because the conversation may be the
-        // cause.
-        let crashes: Vec<&ExplainedOutcome> =
-            (unit.settled_attempts.iter().map(|&id| state.attempt(id)))
-                .filter(|attempt| attempt.slot == slot && !attempt.continues)
-                .filter_map(|attempt| attempt.result.as_ref())
-                .filter(|result| matches!(result.outcome, Outcome::Crashed | Outcome::Lost))
-                .collect();
+        // A crash in a continued conversation does not count: the conversation may be the cause.
+        let fresh = state.settled(unit).filter(|it| it.slot == slot && !it.continues);
+        let mut crashes: Vec<_> = fresh.filter_map(|attempt| attempt.result.as_ref()).collect();
+        crashes.retain(|result| matches!(result.outcome, Outcome::Crashed | Outcome::Lost));
         let unavailable = state.unavailable_agents.iter().find(|(agent, _)| *agent == agents[slot]);
         match (crashes.last(), unavailable.map(|(_, unavailable)| unavailable)) {
             (Some(last), _) if crashes.len() > role.step.limits.start_retries as usize => {
@@ -39,17 +34,16 @@ pub(super) fn pick_agent(state: &State, role: Role, unit: &Unit, cause: Cause) -
                 let note = format!("{} crashed{times}: {}", agents[slot].program(), last.note);
                 obstacle = ExplainedOutcome::new(Outcome::Crashed, note);
             }
-            (_, Some(AgentUnavailable::LoggedOut(note)))
-                if obstacle.outcome == Outcome::NeedsPerson =>
-            {
-                obstacle = ExplainedOutcome::new(Outcome::LoggedOut, note);
+            (_, Some(AgentUnavailable::LoggedOut(note))) => {
+                if obstacle.outcome == Outcome::NeedsPerson {
+                    obstacle = ExplainedOutcome::new(Outcome::LoggedOut, note);
+                }
             }
-            (_, Some(AgentUnavailable::LoggedOut(_))) => {}
             (_, Some(&AgentUnavailable::Limited(until))) if until > state.now => {
                 soonest = Some(soonest.map_or(until, |soonest| soonest.min(until)));
             }
             _ => {
-                let session = conversation(state, role, &id, slot, cause);
+                let session = conversation(state, &id, slot, cause);
                 return Event::AttemptStarted { unit: id, cause, agent: Some(slot), session };
             }
         }
@@ -61,14 +55,8 @@ pub(super) fn pick_agent(state: &State, role: Role, unit: &Unit, cause: Cause) -
 }
 
 /// Returns the session that the attempt continues. A judge always starts a new conversation.
-fn conversation(
-    state: &State,
-    role: Role,
-    id: &UnitId,
-    slot: usize,
-    cause: Cause,
-) -> Option<String> {
-    let last = state.latest_attempt(id)?;
+fn conversation(state: &State, id: &UnitId, slot: usize, cause: Cause) -> Option<String> {
+    let (role, last) = (state.role(id)?, state.latest_attempt(id)?);
     let builds_on_last = matches!(cause, Cause::Fix | Cause::Continue | Cause::Conflict);
     let same_agent = last.agent.as_ref() == role.work().agents().get(slot);
     // After a rewind, the agent would remember work that is not in the tree.

@@ -24,9 +24,9 @@ pub struct Attempt {
     pub session: Option<String>,
     pub started_at: i64,
     pub ended_at: Option<i64>,
-    /// The value of [`State::worked_ms`](super::State::worked_ms) when the attempt started.
+    /// The value of `State::worked_ms` when the attempt started.
     pub started_worked_ms: u64,
-    /// `before` and `after` are indexes into [`State::checkpoints`](super::State::checkpoints).
+    /// `before` and `after` are indexes into `State::checkpoints`.
     /// `before` is set when the attempt is prepared, and no worker starts earlier.
     pub before: Option<usize>,
     pub after: Option<usize>,
@@ -75,10 +75,10 @@ impl Attempt {
 
     /// Returns the attempt's usage, or `None` if that is unknown.
     pub(crate) fn usage(&self) -> Option<Usage> {
-        self.spent.values().copied().reduce(|mut sum, usage| {
-            sum += usage;
-            sum
-        })
+        let mut launches = self.spent.values();
+        let mut sum = *launches.next()?;
+        launches.for_each(|usage| sum += *usage);
+        Some(sum)
     }
 
     /// Returns the usage of the worker that was launched for this turn.

@@ -33,5 +33,8 @@ pub(super) fn spent(state: &State) -> Option<String> {
         return Some(format!("the budget of ${limit} is spent (an estimated ${usd:.2} used)"));
     }
     let minutes = budget.minutes?;
-    time_left(state)?.is_zero().then(|| format!("the budget of {minutes} minutes is spent"))
+    if time_left(state)?.is_zero() {
+        return Some(format!("the budget of {minutes} minutes is spent"));
+    }
+    None
 }

@@ -3,7 +3,7 @@
 //! A change between the two would count as the next attempt's work. So a checkpoint is reused only
 //! if no worker, merge or person can have changed the worktree since.
 
-use super::{Action, State, actions};
+use super::{Action, Attempt, State, actions};
 use crate::journal::{Checkpoint, Event, Record};
 use crate::model::AttemptId;
 
@@ -20,11 +20,9 @@ pub(crate) struct ReusableCheckpoint {
 impl ReusableCheckpoint {
     /// Takes in a record that `run` has applied.
     pub(crate) fn update(&mut self, run: &State, record: &Record) {
+        let is_quiet = |attempt: &Attempt| attempt.worker_worktree.is_none() && !attempt.live;
         match &record.event {
-            Event::TurnEnded { attempt, .. }
-                if run.attempt(*attempt).worker_worktree.is_none()
-                    && !run.attempt(*attempt).live =>
-            {
+            Event::TurnEnded { attempt, .. } if is_quiet(run.attempt(*attempt)) => {
                 self.recorded_at = Some(record.at);
             }
             Event::Settled { .. }
@@ -40,9 +38,8 @@ impl ReusableCheckpoint {
     /// checkpoint must be taken. `now` is in epoch milliseconds.
     pub(crate) fn before(&self, run: &State, attempt: AttemptId, now: i64) -> Option<Checkpoint> {
         let is_recent = (0..=MAX_AGE_MS).contains(&(now - self.recorded_at?));
-        let is_alone = actions(run)
-            .iter()
-            .all(|action| [Action::Prepare(attempt), Action::WatchBudget].contains(action));
+        let harmless = [Action::Prepare(attempt), Action::WatchBudget];
+        let is_alone = actions(run).iter().all(|action| harmless.contains(action));
         if !is_recent || !is_alone || run.open_questions().next().is_some() {
             return None;
         }

@@ -29,9 +29,8 @@ pub(super) fn conclude(run: &State, blockers: &Blockers) -> Option<Conclusion> {
         return end(RunOutcome::Interrupted, next, String::new());
     }
     if let Some(attempt) = run.open_attempts().next() {
-        let parked = attempt.dialog.as_ref().map(|dialog| format!(", parked on {dialog}"));
-        let reason =
-            format!("it passed its hard cap and is still running{}", parked.unwrap_or_default());
+        let mut reason = "it passed its hard cap and is still running".to_owned();
+        reason.extend(attempt.dialog.iter().map(|dialog| format!(", parked on {dialog}")));
         return end(RunOutcome::StillRunning, Some(&attempt.unit.step), reason);
     }
     let failures = run.each_step().filter_map(|(step, state)| match &state.phase {
@@ -41,15 +40,13 @@ pub(super) fn conclude(run: &State, blockers: &Blockers) -> Option<Conclusion> {
         _ => None,
     });
     // A real failure takes priority over an outcome that only pauses the run.
-    if let Some((step, state, result)) =
-        failures.min_by_key(|(_, _, result)| result.outcome.pauses())
-    {
+    if let Some((step, state, result)) = failures.min_by_key(|(.., it)| it.outcome.pauses()) {
         let finish = match result.outcome {
             outcome if outcome.pauses() => RunOutcome::Paused,
             Outcome::NoVerdict | Outcome::Lost => RunOutcome::Unknown,
             _ => RunOutcome::Failed,
         };
-        return end(finish, Some(&step.id), fix::failure_reason(run, step, state, result));
+        return end(finish, Some(&step.id), fix::failure_reason(run, step, state, &result.note));
     }
     if let Some(StopReason::Budget(spent)) = &run.stopping {
         return end(RunOutcome::OverBudget, next, spent.clone());

@@ -3,12 +3,13 @@
 use super::agent_choice::pick_agent;
 use super::fan::{self, FanProgress};
 use super::judge::{judge, short_list};
-use super::{Phase, Role, State, StepState, Unit, UnitPhase, budget, conclude, fix};
+use super::{Phase, Question, Role, State, StepState, Unit, UnitPhase, budget, conclude, fix};
 use crate::journal::{
     Answer, Cause, Event, ExplainedOutcome, FixRequest, MissingInput, Outcome, StopReason, Subject,
 };
 use crate::model::UnitId;
 use crate::model::plan::{FanKind, Step};
+use crate::util::words;
 
 const DECIDE_ALONE: &str = "Nobody is here to answer. Decide for yourself, record the assumption in your report, and carry on.";
 
@@ -148,18 +149,15 @@ pub(super) fn needs_inspection(step: &Step, state: &StepState) -> bool {
     state.inputs.is_none() && !step.reads.is_empty()
 }
 
-/// Starts a step whose inputs are ready. If inputs are missing, asks for a repair, starts a repair
-/// or fails the step.
+/// Starts a step whose inputs are ready, or else asks for a repair, starts one or fails the step.
 fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
     if needs_inspection(step, state) {
         return None;
     }
     let id = step.id.clone();
     let fail = |note: String| {
-        Some(Event::StepEnded {
-            step: id.clone(),
-            result: ExplainedOutcome::new(Outcome::NoInput, note),
-        })
+        let result = ExplainedOutcome::new(Outcome::NoInput, note);
+        Some(Event::StepEnded { step: id.clone(), result })
     };
     let inputs = state.inputs.clone().unwrap_or_default();
     if inputs.unusable.is_empty() {
@@ -174,11 +172,11 @@ fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
         run.step(&gap.producer)
             .is_none_or(|(step, state)| state.repairs >= step.limits.repair_attempts)
     };
-    let consent =
-        state.question.map(|id| run.question(id)).and_then(|question| match &question.answer {
-            Some(answer) => Some(answer.yes),
-            None => question.unattended.then_some(false),
-        });
+    let consent = match state.question.map(|id| run.question(id)) {
+        Some(Question { answer: Some(answer), .. }) => Some(answer.yes),
+        Some(Question { unattended: true, .. }) => Some(false),
+        _ => None,
+    };
     if consent == Some(false) || inputs.unusable.iter().any(has_no_repairs_left) {
         return fail(missing);
     }
@@ -186,13 +184,13 @@ fn start_step(run: &State, step: &Step, state: &StepState) -> Option<Event> {
         let producers = inputs.unusable.into_iter().map(|gap| gap.producer).collect();
         return Some(Event::Repairing { step: id, producers });
     }
-    let producers: Vec<String> =
-        inputs.unusable.iter().map(|gap| gap.producer.to_string()).collect();
-    let text = format!("{id} cannot start: {missing}. Run {} first?", producers.join(", "));
     // Parallel steps often miss the same file, so one question is enough for all of them.
-    let asking =
-        run.open_questions().any(|question| matches!(question.subject, Subject::Repair(_)));
-    (!asking).then_some(ask(Subject::Repair(id), text))
+    if run.open_questions().any(|question| matches!(question.subject, Subject::Repair(_))) {
+        return None;
+    }
+    let producers = words::list(inputs.unusable.iter().map(|gap| &gap.producer));
+    let text = format!("{id} cannot start: {missing}. Run {producers} first?");
+    Some(ask(Subject::Repair(id), text))
 }
 
 fn describe_gaps(run: &State, unusable: &[MissingInput]) -> String {
@@ -216,14 +214,15 @@ fn start_unit(run: &State, step: &Step, state: &StepState) -> Option<Event> {
     if working.count() >= step.fan.as_ref().map_or(1, |fan| fan.max_parallel as usize) {
         return None;
     }
-    state
-        .units
-        .iter()
-        .find_map(|unit| decide_for_unit(run, Role { step, part: unit.part }, state, unit))
+    state.units.iter().find_map(|unit| decide_for_unit(run, step, state, unit))
 }
 
-fn decide_for_unit(run: &State, role: Role, state: &StepState, unit: &Unit) -> Option<Event> {
-    let id = || UnitId { step: role.step.id.clone(), part: unit.part };
+fn decide_for_unit(run: &State, step: &Step, state: &StepState, unit: &Unit) -> Option<Event> {
+    let role = Role { step, part: unit.part };
+    let id = || UnitId::new(&step.id, unit.part);
+    let give_up = |outcome, note: &str| {
+        Some(Event::GaveUp { unit: id(), result: ExplainedOutcome::new(outcome, note) })
+    };
     let cause = match unit.phase {
         UnitPhase::Due(cause) if fan::is_free(state, unit) => cause,
         UnitPhase::Waiting(until) if until <= run.now || run.unavailable_agents.is_empty() => {
@@ -237,36 +236,23 @@ fn decide_for_unit(run: &State, role: Role, state: &StepState, unit: &Unit) -> O
             Cause::Retry
         }
         UnitPhase::Doubtful(Some(_)) => {
-            let result = ExplainedOutcome::new(
-                Outcome::Lost,
-                "its outcome is unknown, and it was not run again",
-            );
-            return Some(Event::GaveUp { unit: id(), result });
+            return give_up(Outcome::Lost, "its outcome is unknown, and it was not run again");
         }
         _ => return None,
     };
     // A worker that has reported its result may still be running in the same folder.
-    let shares_folder =
-        |other: &UnitId| other.step == role.step.id && other.part.folder() == unit.part.folder();
+    let shares_folder = |it: &UnitId| it.step == step.id && it.part.folder() == unit.part.folder();
     if run.open_attempts().any(|attempt| shares_folder(&attempt.unit)) {
         return None;
     }
-    let resolved = unit
-        .settled_attempts
-        .iter()
-        .filter(|&&id| run.attempt(id).cause == Cause::Conflict)
-        .count();
+    let resolved = run.settled(unit).filter(|attempt| attempt.cause == Cause::Conflict).count();
     if cause == Cause::Conflict
         && (role.work().is_command() || resolved >= state.units.len() + SPARE_CONFLICTS)
     {
         let folder = unit.worker_worktree.as_ref().map(|worktree| worktree.path.clone());
         let (files, folder) = (short_list(&unit.conflicts), folder.unwrap_or_default());
-        let note =
-            format!("{files} did not merge; resolve that in {} and resume", folder.display());
-        return Some(Event::GaveUp {
-            unit: id(),
-            result: ExplainedOutcome::new(Outcome::Unmerged, note),
-        });
+        let fix = format!("resolve that in {} and resume", folder.display());
+        return give_up(Outcome::Unmerged, &format!("{files} did not merge; {fix}"));
     }
     Some(pick_agent(run, role, unit, cause))
 }

@@ -2,19 +2,16 @@
 
 use super::{State, StepState, Unit, UnitPhase};
 use crate::journal::{ExplainedOutcome, Outcome};
-use crate::model::plan::{Step, StepId};
+use crate::model::plan::Step;
 use crate::model::{UnitId, UnitKind};
+use crate::util::words;
 
 fn is_done(state: &StepState, part: UnitKind) -> bool {
     state.unit(part).is_some_and(|unit| unit.phase == UnitPhase::Done)
 }
 
 /// Returns the candidates that passed, and that also passed their check if there is one.
-pub(crate) fn eligible(state: &State, step: &StepId) -> Vec<u32> {
-    state.step(step).map_or(Vec::new(), |(_, step)| passing_candidates(step))
-}
-
-fn passing_candidates(state: &StepState) -> Vec<u32> {
+pub(super) fn passing_candidates(state: &StepState) -> Vec<u32> {
     let passed = |n| state.unit(UnitKind::Check(n)).is_none() || is_done(state, UnitKind::Check(n));
     (state.units.iter())
         .filter_map(|unit| match unit.part {
@@ -63,9 +60,9 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgre
     if !state.units.iter().all(|unit| is_idle(state, unit)) {
         return FanProgress::Busy;
     }
-    let id = UnitId::whole(step.id.clone());
+    let latest = |part| run.latest_attempt(&UnitId::new(&step.id, part));
     if let Some(unit) = state.unit(UnitKind::Whole) {
-        let passed = run.latest_attempt(&id).and_then(|attempt| attempt.result.clone());
+        let passed = latest(UnitKind::Whole).and_then(|attempt| attempt.result.clone());
         let passed = passed.filter(|result| result.outcome == Outcome::Passed);
         return FanProgress::Over(match &unit.phase {
             UnitPhase::Failed(result) => result.clone(),
@@ -81,9 +78,7 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgre
             [first, _, ..] if state.unit(UnitKind::Judge).is_none() => Some(first),
             [only] => Some(only),
             _ if !is_done(state, UnitKind::Judge) => None,
-            _ => run
-                .latest_attempt(&id.sibling(UnitKind::Judge))
-                .and_then(|attempt| attempt.evidence()?.artifact.as_ref()?.pick),
+            _ => latest(UnitKind::Judge).and_then(|it| it.evidence()?.artifact.as_ref()?.pick),
         };
         if let Some(candidate) = winner {
             return FanProgress::Pick(candidate);
@@ -106,8 +101,7 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgre
     }
     let note = match state.winner {
         Some(winner) => format!("kept candidate {winner}"),
-        None if state.units.len() == 1 => "1 item".into(),
-        None => format!("{} items", state.units.len()),
+        None => words::plural(state.units.len(), "item"),
     };
     FanProgress::Over(ExplainedOutcome::new(Outcome::Passed, note))
 }

@@ -2,8 +2,9 @@
 //! jump is one request to go back, and one fix round serves all jumps that are due.
 
 use super::{Phase, State, StepState};
-use crate::journal::{Event, ExplainedOutcome, FixRequest, Outcome};
+use crate::journal::{Event, FixRequest};
 use crate::model::plan::{Selection, Step, StepId};
+use crate::util::words::plural;
 
 /// Returns whether the step is part of the run, or a fix round may add it to the run.
 fn is_reachable(step: &Step, state: &StepState) -> bool {
@@ -11,7 +12,7 @@ fn is_reachable(step: &Step, state: &StepState) -> bool {
 }
 
 /// Returns the step that fixes the findings of `step`, if this run has that step.
-pub(super) fn target<'a>(run: &State, step: &'a Step) -> Option<&'a StepId> {
+fn target<'a>(run: &State, step: &'a Step) -> Option<&'a StepId> {
     let target = step.on_fail_goto.as_ref()?;
     run.step(target).is_some_and(|(step, state)| is_reachable(step, state)).then_some(target)
 }
@@ -31,34 +32,25 @@ pub(super) fn revision(run: &State, step: &Step) -> FixRequest {
 }
 
 /// Explains why a failed step ends the run.
-pub(super) fn failure_reason(
-    run: &State,
-    step: &Step,
-    state: &StepState,
-    result: &ExplainedOutcome,
-) -> String {
-    let note = &result.note;
+pub(super) fn failure_reason(run: &State, step: &Step, state: &StepState, note: &str) -> String {
     match &step.on_fail_goto {
-        Some(to) if result.outcome == Outcome::Rejected => match (target(run, step), state.jumps) {
+        Some(to) if state.is_rejected() => match (target(run, step), state.jumps) {
             (None, _) => format!("{note}, and {to}, which would fix it, is not part of this run"),
             (_, 0) => format!("{note}, and it may ask for no fix round"),
-            (_, 1) => format!("{note}, after 1 fix round"),
-            (_, n) => format!("{note}, after {n} fix rounds"),
+            (_, n) => format!("{note}, after {}", plural(n as usize, "fix round")),
         },
-        _ => note.clone(),
+        _ => note.into(),
     }
 }
 
 /// Tells for each step whether these jumps make it run again. A jump includes the parallel group of
 /// its target, unless the user sent a step back to itself.
 pub(super) fn affected(run: &State, jumps: &[FixRequest]) -> Vec<bool> {
-    let leader = |step: &Step| step.parallel_with.clone().unwrap_or_else(|| step.id.clone());
-    let groups: Vec<StepId> = (jumps.iter().filter(|jump| jump.from != jump.to))
-        .filter_map(|jump| run.step(&jump.to).map(|(step, _)| leader(step)))
-        .collect();
+    let backward = jumps.iter().filter(|jump| jump.from != jump.to);
+    let groups: Vec<_> = backward.filter_map(|jump| Some(run.step(&jump.to)?.0.leader())).collect();
     run.graph.downstream(|i| {
         let step = &run.plan.steps[i];
-        jumps.iter().any(|jump| jump.to == step.id) || groups.contains(&leader(step))
+        jumps.iter().any(|jump| jump.to == step.id) || groups.contains(&step.leader())
     })
 }
 
@@ -75,11 +67,12 @@ pub(super) fn round(run: &State, jumps: Vec<FixRequest>, words: Option<String>) 
     let id = |i: usize| &run.plan.steps[i].id;
     let before_judges = run.graph.upstream(|i| jumps.iter().any(|jump| jump.from == *id(i)));
     let after_targets = run.graph.downstream(|i| jumps.iter().any(|jump| jump.to == *id(i)));
-    let reopened = run.each_step().enumerate().filter(|&(i, (step, state))| match state.phase {
-        Phase::Skipped => is_reachable(step, state) && before_judges[i] && after_targets[i],
+    let reopened = run.ids_where(|i, state| match state.phase {
+        Phase::Skipped => {
+            is_reachable(&run.plan.steps[i], state) && before_judges[i] && after_targets[i]
+        }
         Phase::Pending => affected[i] && state.inputs.is_some(),
         _ => affected[i],
     });
-    let reopened = reopened.map(|(_, (step, _))| step.id.clone()).collect();
     Some(Event::FixRound { jumps, reopened, words })
 }

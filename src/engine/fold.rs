@@ -33,7 +33,7 @@ impl State {
         if matches!(record.event, Event::Started(_)) != self.checkpoints.is_empty() {
             return Err(ApplyError::MisplacedStart);
         }
-        if self.open_attempts().any(|attempt| attempt.is_working()) {
+        if self.has_working_attempt() {
             self.worked_ms += record.clock.saturating_sub(self.clock);
         }
         (self.now, self.clock) = (record.at, record.clock);
@@ -46,11 +46,8 @@ impl State {
             Event::Rewound { step, reopened, place, from, to } => {
                 self.rewind(reopened, *place, from, to)?;
                 let reason = format!("rewound to just before {step}");
-                self.conclusion = Some(Conclusion {
-                    finish: RunOutcome::Paused,
-                    step: Some(step.clone()),
-                    reason,
-                });
+                let (finish, step) = (RunOutcome::Paused, Some(step.clone()));
+                self.conclusion = Some(Conclusion { finish, step, reason });
             }
             Event::RewindUndone { from, to } => self.undo_rewind(from, to)?,
             Event::Inspected { step, inputs } => self.step_mut(step)?.inputs = Some(inputs.clone()),
@@ -106,8 +103,7 @@ impl State {
         self.add_checkpoint(&start.base);
     }
 
-    /// Makes the steps with missing inputs inspect their inputs again, because the files may exist
-    /// by then.
+    /// Makes the steps with missing inputs inspect them again, because the files may exist by then.
     pub(super) fn forget_gaps(&mut self) {
         for step in self.steps.iter_mut().filter(|step| step.phase == Phase::Pending) {
             step.inputs.take_if(|inputs| !inputs.unusable.is_empty());
@@ -123,11 +119,8 @@ impl State {
         if step.is_passed_or_skipped() {
             step.clear_periods.push((step.passed_at..checkpoints, step.phase.clone()));
         }
-        let cause = if cause == Cause::Rerun && step.units.is_empty() {
-            step.cause.unwrap_or(Cause::First)
-        } else {
-            cause
-        };
+        let keeps_cause = cause == Cause::Rerun && step.units.is_empty();
+        let cause = if keeps_cause { step.cause.unwrap_or(Cause::First) } else { cause };
         (step.phase, step.cause) = (Phase::Pending, Some(cause));
         (step.inputs, step.question, step.winner) = (None, None, None);
         (step.gathered, step.first_checkpoint) = (None, None);
@@ -146,8 +139,7 @@ impl State {
         let (step, state) = self.step(id).ok_or_else(|| ApplyError::UnknownStep(id.clone()))?;
         let cause = state.cause.unwrap_or(Cause::First);
         let parts: Vec<UnitKind> = match step.fan_kind() {
-            // In a fix round one worker fixes the findings, so that the user does not pay for all
-            // units twice.
+            // One worker does a fix round, so that the user does not pay for all units twice.
             _ if state.feedback.is_some() => vec![UnitKind::Whole],
             None => vec![UnitKind::Whole],
             Some(FanKind::ForEach(_)) => {
@@ -160,11 +152,8 @@ impl State {
                 candidates.chain((1..=checks).map(UnitKind::Check)).chain(judge).collect()
             }
         };
-        // Drop the question about repairing inputs, so that its yes does not count as a yes at the
-        // gate.
-        self.withdraw_questions(
-            |question| matches!(&question.subject, Subject::Repair(step) if step == id),
-        );
+        // A yes to repairing the inputs must not count as a yes at the gate.
+        self.withdraw_questions(|it| matches!(&it.subject, Subject::Repair(step) if step == id));
         let state = self.step_mut(id)?;
         (state.phase, state.question) = (Phase::Running, None);
         state.units = parts.into_iter().map(|part| Unit::due(part, cause)).collect();
@@ -172,9 +161,7 @@ impl State {
     }
 
     fn end_step(&mut self, id: &StepId, result: &ExplainedOutcome) -> Folded {
-        self.withdraw_questions(|question| {
-            question.step.as_ref() == Some(id) && !question.is_mail()
-        });
+        self.withdraw_questions(|it| it.step.as_ref() == Some(id) && !it.is_mail());
         let checkpoints = self.checkpoints.len();
         let step = self.step_mut(id)?;
         step.question = None;
@@ -285,8 +272,6 @@ pub(super) fn worktrees(steps: &[StepState]) -> impl Iterator<Item = &WorkerWork
 fn changes_phases(event: &Event) -> bool {
     use Event::*;
     matches!(event, Started(_) | Resumed(_) | Rewound { .. } | RewindUndone { .. })
-        || matches!(
-            event,
-            StepStarted { .. } | StepEnded { .. } | Repairing { .. } | FixRound { .. }
-        )
+        || matches!(event, StepStarted { .. } | StepEnded { .. })
+        || matches!(event, Repairing { .. } | FixRound { .. })
 }

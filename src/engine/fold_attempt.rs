@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use super::fold::{ApplyError, Folded};
 use super::{Attempt, State, Turn, Unit, UnitPhase, budget};
-use crate::journal::{
-    AgentUnavailable, Cause, Event, ExplainedOutcome, FollowUp, Notice, Outcome, Subject,
-};
+use crate::journal::{AgentUnavailable, Cause, Event, ExplainedOutcome, FollowUp, Notice, Outcome};
 use crate::model::{AttemptId, Ending, UnitId, UnitKind, Usage};
 
 impl State {
@@ -74,10 +72,7 @@ impl State {
             }
             Event::Picked { step, candidate } => {
                 self.step_mut(step)?.winner = Some(*candidate);
-                let unit = self.unit_mut(&UnitId {
-                    step: step.clone(),
-                    part: UnitKind::Candidate(*candidate),
-                })?;
+                let unit = self.unit_mut(&UnitId::new(step, UnitKind::Candidate(*candidate)))?;
                 if unit.worker_worktree.is_some() {
                     unit.phase = UnitPhase::Merging;
                 }
@@ -89,8 +84,8 @@ impl State {
                 }
                 let unit = self.unit_mut(unit)?;
                 unit.phase = UnitPhase::Done;
-                let worker_worktree = unit.worker_worktree.take();
-                self.leftovers.extend(worker_worktree);
+                let merged = unit.worker_worktree.take();
+                self.leftovers.extend(merged);
             }
             Event::Conflicted { unit, files, worker_worktree } => {
                 let unit = self.unit_mut(unit)?;
@@ -201,10 +196,7 @@ impl State {
             FollowUp::Ask => UnitPhase::Doubtful(None),
             FollowUp::Fail => UnitPhase::Failed(result.clone()),
         };
-        self.withdraw_questions(|question| {
-            question.blocks()
-                && matches!(question.subject, Subject::Mail { attempt, .. } if attempt == Some(id))
-        });
+        self.withdraw_questions(|question| question.blocks_attempt(id));
         self.close(id);
         Ok(())
     }

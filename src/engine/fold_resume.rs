@@ -29,14 +29,13 @@ impl State {
         }
         if let Some(plan) = &resume.plan {
             self.adopt_plan(plan.clone());
-            let is_held = |step: &StepState, id| {
-                step.question == Some(id)
-                    || step.units.iter().any(|unit| unit.phase == UnitPhase::Doubtful(Some(id)))
-            };
-            let steps = self.steps.clone();
-            self.withdraw_questions(|question| {
-                !question.is_mail() && !steps.iter().any(|step| is_held(step, question.id))
-            });
+            let mut held: Vec<_> = self.steps.iter().filter_map(|step| step.question).collect();
+            for unit in self.steps.iter().flat_map(|step| &step.units) {
+                if let UnitPhase::Doubtful(question) = unit.phase {
+                    held.extend(question);
+                }
+            }
+            self.withdraw_questions(|question| !question.is_mail() && !held.contains(&question.id));
         }
         if let Some(budget) = resume.budget {
             Arc::make_mut(&mut self.plan).budget = budget;

@@ -53,23 +53,20 @@ impl State {
         Ok(step)
     }
 
-    /// Undoes the fix rounds that began after this checkpoint, and keeps the round that it belongs
-    /// to.
+    /// Undoes the fix rounds that began after this checkpoint, but not the round that it is in.
     fn return_to(&mut self, checkpoint: usize, reopened: &[StepId]) -> Folded {
-        let clear_periods = (self.each_step().filter(|(step, _)| !reopened.contains(&step.id)))
-            .filter_map(|(step, state)| {
-                Some((step.id.clone(), state.phase_at(checkpoint)?.clone()))
-            });
+        let kept = self.each_step().filter(|(step, _)| !reopened.contains(&step.id));
+        let phases =
+            kept.filter_map(|(step, it)| Some((step.id.clone(), it.phase_at(checkpoint)?)));
         let passed_at = self.checkpoints.len();
-        for (id, phase) in clear_periods.collect::<Vec<_>>() {
+        for (id, phase) in phases.collect::<Vec<_>>() {
             let step = self.start_over(&id)?;
             (step.phase, step.passed_at) = (phase, passed_at);
         }
         if let Some(next) = self.attempts.iter().find(|attempt| attempt.before == Some(checkpoint))
             && let Some(feedback) = next.feedback.clone()
         {
-            let id = next.unit.step.clone();
-            let step = self.step_mut(&id)?;
+            let step = self.step_mut(&next.unit.step.clone())?;
             (step.cause, step.rounds) = (Some(Cause::Fix), feedback.round);
             step.feedback = Some(feedback);
         }

@@ -1,11 +1,12 @@
 //! Decides the outcome of an attempt from the evidence of its last turn, and what happens next.
 
-use super::{Attempt, Role, State, Unit, fan};
+use super::{Attempt, Role, State, StepState, Unit, fan};
 use crate::journal::{
     AgentUnavailable, Cause, Event, Evidence, ExplainedOutcome, FollowUp, NudgeReason, Outcome,
     Verdict,
 };
 use crate::model::{Ending, UnitKind};
+use crate::util::words::{noted, plural};
 
 /// The exit status by which a command pauses the run for a person: `EX_TEMPFAIL`.
 pub(crate) const PAUSE_STATUS: i32 = 75;
@@ -18,51 +19,52 @@ pub(super) fn judge(state: &State, attempt: &Attempt) -> Option<Event> {
     let (None, Some((ending, evidence))) = (&attempt.result, &attempt.turn.end) else {
         return None;
     };
-    let role = state.role(&attempt.unit)?;
-    let turn = EndedTurn { state, attempt, evidence, role, unit: state.unit(&attempt.unit)? };
+    let (step, step_state) = state.step(&attempt.unit.step)?;
+    let role = Role { step, part: attempt.unit.part };
+    let unit = step_state.unit(role.part)?;
+    let turn = EndedTurn { state, step_state, attempt, evidence, role, unit };
     let mut unavailable = None;
-    let result = match ending {
-        Ending::Crashed(why) | Ending::Refused(why) => ExplainedOutcome::new(Outcome::Crashed, why),
-        Ending::Lost => ExplainedOutcome::new(Outcome::Lost, "its worker died and left no result"),
-        Ending::Stopped => ExplainedOutcome::new(Outcome::Stopped, ""),
+    let (outcome, note) = match ending {
+        Ending::Crashed(why) | Ending::Refused(why) => (Outcome::Crashed, why.clone()),
+        Ending::Lost => (Outcome::Lost, "its worker died and left no result".into()),
+        Ending::Stopped => (Outcome::Stopped, String::new()),
         Ending::TimedOut => {
-            let note =
-                format!("stopped at its hard cap (hardTimeoutMs: {})", role.step.limits.cap_ms);
-            ExplainedOutcome::new(Outcome::TimedOut, note)
+            let cap_ms = step.limits.cap_ms;
+            (Outcome::TimedOut, format!("stopped at its hard cap (hardTimeoutMs: {cap_ms})"))
         }
         Ending::Limited { until, message } => {
             let back_off = 15_000 << turn.count(Outcome::Limited).min(7);
             let until = until.filter(|&until| until > state.now);
             unavailable = Some(AgentUnavailable::Limited(until.unwrap_or(state.now + back_off)));
-            ExplainedOutcome::new(Outcome::Limited, message)
+            (Outcome::Limited, message.clone())
         }
         Ending::LoggedOut { message, fix } => {
             let note = format!("{message}; log in with: {fix}");
             unavailable = Some(AgentUnavailable::LoggedOut(note.clone()));
-            ExplainedOutcome::new(Outcome::LoggedOut, note)
+            (Outcome::LoggedOut, note)
         }
-        Ending::Exited(PAUSE_STATUS) => {
-            ExplainedOutcome::new(Outcome::NeedsPerson, &evidence.last_line)
-        }
+        Ending::Exited(PAUSE_STATUS) => (Outcome::NeedsPerson, evidence.last_line.clone()),
         Ending::Finished | Ending::Exited(_) | Ending::Reported { .. } | Ending::Idle => {
             match turn.evaluate(ending) {
                 Ok(result) => result,
-                Err(_) if state.stopping.is_some() => ExplainedOutcome::new(Outcome::Stopped, ""),
+                Err(_) if state.stopping.is_some() => (Outcome::Stopped, String::new()),
                 Err(nudge_reason) if turn.may_nudge(nudge_reason) => {
                     return Some(Event::Nudged { attempt: attempt.id, nudge_reason });
                 }
-                Err(nudge_reason) => turn.outcome_without_nudge(nudge_reason),
+                Err(missing) => turn.outcome_without_nudge(missing),
             }
         }
     };
     // Another attempt would be refused for the same reason.
     let is_refused = matches!(ending, Ending::Refused(_));
-    let follow_up = if is_refused { FollowUp::Fail } else { turn.follow_up(result.outcome) };
+    let follow_up = if is_refused { FollowUp::Fail } else { turn.follow_up(outcome) };
+    let result = ExplainedOutcome { outcome, note };
     Some(Event::Settled { attempt: attempt.id, follow_up, result, unavailable })
 }
 
 struct EndedTurn<'a> {
     state: &'a State,
+    step_state: &'a StepState,
     attempt: &'a Attempt,
     evidence: &'a Evidence,
     role: Role<'a>,
@@ -71,9 +73,8 @@ struct EndedTurn<'a> {
 
 impl EndedTurn<'_> {
     /// Returns the outcome of a turn that ended normally, or what is missing to decide the outcome.
-    fn evaluate(&self, ending: &Ending) -> Result<ExplainedOutcome, NudgeReason> {
+    fn evaluate(&self, ending: &Ending) -> Result<(Outcome, String), NudgeReason> {
         let Self { evidence, role, .. } = self;
-        let rejected = |note: String| Ok(ExplainedOutcome::new(Outcome::Rejected, note));
         // A snapshot may lack dependencies, and installing them rewrites a lock file in every
         // attempt. That does no harm, because the snapshot is deleted.
         let mut altered = evidence.altered.clone();
@@ -83,31 +84,30 @@ impl EndedTurn<'_> {
             if self.count(Outcome::Tampered) > 0 {
                 note += "; if the build or the tests write that, have git ignore it, or take readOnly off the step";
             }
-            return Ok(ExplainedOutcome::new(Outcome::Tampered, note));
+            return Ok((Outcome::Tampered, note));
         }
         if let Ending::Exited(status) = ending {
-            let colon = if evidence.last_line.is_empty() { "" } else { ": " };
-            return rejected(format!("exit status {status}{colon}{}", evidence.last_line));
+            let note = noted(format!("exit status {status}"), &evidence.last_line);
+            return Ok((Outcome::Rejected, note));
         }
         let reported = self.attempt.turn.reported;
         // A judge's failure starts a fix round, which needs the report.
         if reported == Some(false) && (!role.judges() || evidence.artifact.is_some()) {
-            return rejected("the worker reported failure".into());
+            return Ok((Outcome::Rejected, "the worker reported failure".into()));
         }
         let artifact = evidence.artifact.as_ref().ok_or(NudgeReason::Artifact)?;
         let is_command = role.work().is_command();
         if role.judges() && artifact.verdict == Some(Verdict::Fail)
             || artifact.ends_in_fail && (role.judges() || !is_command)
         {
-            return rejected(format!("{} says FAIL", role.artifact()));
+            return Ok((Outcome::Rejected, format!("{} says FAIL", role.artifact())));
         }
         if role.part == UnitKind::Judge {
-            let eligible = fan::eligible(self.state, &self.attempt.unit.step);
+            let eligible = fan::passing_candidates(self.step_state);
             artifact.pick.filter(|pick| eligible.contains(pick)).ok_or(NudgeReason::Pick)?;
         } else if !is_command && artifact.verdict.is_none() {
             // A reviewer that asks for changes may still report to Orca that the review succeeded.
-            // So a reported success replaces a verdict only if the artifact does not mention a
-            // verdict.
+            // So that report replaces a verdict only if the artifact mentions no verdict.
             if role.judges() && (reported.is_none() || artifact.unclear) {
                 return Err(NudgeReason::Verdict);
             }
@@ -117,7 +117,7 @@ impl EndedTurn<'_> {
         }
         if !is_command && self.fixed_nothing(&artifact.digest) {
             let note = "the fix round changed neither the code nor its report";
-            return Ok(ExplainedOutcome::new(Outcome::Unchanged, note));
+            return Ok((Outcome::Unchanged, note.into()));
         }
         let mut notes = vec![evidence.last_line.clone()];
         notes.retain(|line| !line.is_empty());
@@ -127,27 +127,20 @@ impl EndedTurn<'_> {
         if !evidence.added.is_empty() {
             notes.push(format!("it is read-only, and added {}", short_list(&evidence.added)));
         }
-        Ok(ExplainedOutcome::new(Outcome::Passed, notes.join("; ")))
+        Ok((Outcome::Passed, notes.join("; ")))
     }
 
     /// Returns whether this attempt is a fix that changed nothing since the step last passed.
     fn fixed_nothing(&self, digest: &str) -> bool {
-        let Some((_, step)) = self.state.step(&self.attempt.unit.step) else { return false };
-        let Some(before) =
-            step.first_checkpoint.map(|first_checkpoint| &self.state.checkpoints[first_checkpoint])
-        else {
-            return false;
-        };
-        let after = &self.evidence.after;
+        let step = self.step_state;
+        let Some(first) = step.first_checkpoint else { return false };
+        let (before, after) = (&self.state.checkpoints[first], &self.evidence.after);
         let own = [Some(self.role.artifact()), self.role.progress()];
         step.feedback.is_some()
             && step.passed_digest.as_deref() == Some(digest)
             && before.tree.is_some()
             && (&before.tree, &before.head) == (&after.tree, &after.head)
-            && after
-                .artifacts
-                .iter()
-                .all(|change| own.iter().flatten().any(|path| *path == change.path))
+            && after.artifacts.iter().all(|it| own.iter().flatten().any(|path| *path == it.path))
     }
 
     fn may_nudge(&self, nudge_reason: NudgeReason) -> bool {
@@ -157,7 +150,7 @@ impl EndedTurn<'_> {
             && self.attempt.nudges() < self.role.step.limits.nudge_retries.max(at_least)
     }
 
-    fn outcome_without_nudge(&self, nudge_reason: NudgeReason) -> ExplainedOutcome {
+    fn outcome_without_nudge(&self, nudge_reason: NudgeReason) -> (Outcome, String) {
         let file = self.role.artifact();
         let (outcome, what) = match nudge_reason {
             NudgeReason::Artifact => (Outcome::NoArtifact, format!("{file} is missing")),
@@ -169,9 +162,8 @@ impl EndedTurn<'_> {
             NudgeReason::Pick => (Outcome::NoVerdict, format!("{file} picks no candidate")),
         };
         match self.attempt.nudges() {
-            0 => ExplainedOutcome::new(outcome, what),
-            1 => ExplainedOutcome::new(outcome, format!("{what} after 1 nudge")),
-            n => ExplainedOutcome::new(outcome, format!("{what} after {n} nudges")),
+            0 => (outcome, what),
+            n => (outcome, format!("{what} after {}", plural(n as usize, "nudge"))),
         }
     }
 
@@ -179,15 +171,14 @@ impl EndedTurn<'_> {
     fn follow_up(&self, outcome: Outcome) -> FollowUp {
         let step = self.role.step;
         let is_command = self.role.work().is_command();
-        let winner = self.state.step(&step.id).and_then(|(_, state)| state.winner);
-        let is_wanted = matches!(self.role.part, UnitKind::Item(_))
-            || winner.map(UnitKind::Candidate) == Some(self.role.part);
-        let is_repair =
-            self.state.step(&step.id).is_some_and(|(_, s)| s.cause == Some(Cause::Repair));
+        let is_item = matches!(self.role.part, UnitKind::Item(_));
+        let is_winner = self.step_state.winner.map(UnitKind::Candidate) == Some(self.role.part);
         let failures = [Outcome::Rejected, Outcome::NoArtifact, Outcome::TimedOut];
         let failed_before: usize = failures.iter().map(|&failure| self.count(failure)).sum();
+        let has_repairs_left = self.step_state.cause == Some(Cause::Repair)
+            && failed_before + 1 < step.limits.repair_attempts as usize;
         match outcome {
-            Outcome::Passed if is_wanted && self.role.on_branch() => FollowUp::Merge,
+            Outcome::Passed if (is_item || is_winner) && self.role.on_branch() => FollowUp::Merge,
             Outcome::Passed => FollowUp::Done,
             Outcome::Stopped | Outcome::LoggedOut => FollowUp::Again(Cause::Continue),
             Outcome::Limited if self.count(outcome) < MAX_LIMITS => {
@@ -196,13 +187,9 @@ impl EndedTurn<'_> {
             Outcome::Lost if is_command => FollowUp::Ask,
             Outcome::Lost | Outcome::Crashed if !is_command => FollowUp::Again(Cause::Retry),
             Outcome::Tampered if self.count(outcome) == 0 => FollowUp::Again(Cause::Retry),
-            Outcome::NoArtifact
-                if is_repair && failed_before + 1 < step.limits.repair_attempts as usize =>
-            {
-                FollowUp::Again(Cause::Retry)
-            }
+            Outcome::NoArtifact if has_repairs_left => FollowUp::Again(Cause::Retry),
             // A failed item is tried again alone, so that the work on the other items is not lost.
-            _ if matches!(self.role.part, UnitKind::Item(_))
+            _ if is_item
                 && failures.contains(&outcome)
                 && !(outcome == Outcome::Rejected && (self.role.judges() || is_command))
                 && failed_before < step.max_retries as usize =>
@@ -215,19 +202,15 @@ impl EndedTurn<'_> {
 
     /// Counts the unit's earlier attempts that had this outcome.
     fn count(&self, outcome: Outcome) -> usize {
-        let rulings = self
-            .unit
-            .settled_attempts
-            .iter()
-            .filter_map(|&id| self.state.attempt(id).result.as_ref());
-        rulings.filter(|result| result.outcome == outcome).count()
+        let results = self.state.settled(self.unit).filter_map(|attempt| attempt.result.as_ref());
+        results.filter(|result| result.outcome == outcome).count()
     }
 }
 
 fn is_lock_file(path: &str) -> bool {
-    [".lock", ".lockb", ".lockfile", "lock.json", "lock.yaml", "go.sum", "Package.resolved"]
-        .iter()
-        .any(|end| path.ends_with(end))
+    let ends =
+        [".lock", ".lockb", ".lockfile", "lock.json", "lock.yaml", "go.sum", "Package.resolved"];
+    ends.iter().any(|end| path.ends_with(end))
 }
 
 /// Lists the first few of `files`, and says how many more there are.

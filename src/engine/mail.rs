@@ -66,8 +66,5 @@ pub(crate) fn warning(sender: Option<&Attempt>, text: &str) -> Event {
 
 /// Returns the questions for whose answers the attempt's worker waits.
 pub(crate) fn open_questions(run: &State, id: AttemptId) -> impl Iterator<Item = &Question> {
-    run.open_questions().filter(move |question| {
-        question.blocks()
-            && matches!(question.subject, Subject::Mail { attempt, .. } if attempt == Some(id))
-    })
+    run.questions.iter().filter(move |question| question.blocks_attempt(id))
 }

@@ -111,8 +111,7 @@ impl<'a> PromptContext<'a> {
         words.iter().map(|word| self.fill(word, Some(self.objective))).collect()
     }
 
-    /// Returns the whole prompt. The prompt is complete even if the attempt continues a
-    /// conversation.
+    /// Returns the whole prompt, which is complete even if the attempt continues a conversation.
     pub(crate) fn prompt(&self) -> String {
         let step = self.role.step;
         let Work::Agent { spec, .. } = self.role.work() else { return String::new() };
@@ -152,10 +151,10 @@ impl<'a> PromptContext<'a> {
             )),
             UnitKind::Judge => {
                 let mut text = "## The candidates\n".to_owned();
-                for n in fan::eligible(self.run?.0, &step.id) {
+                for n in fan::passing_candidates(self.run?.1) {
                     let candidate = Role { step, part: UnitKind::Candidate(n) };
-                    let (report, patch) =
-                        (self.path(&candidate.artifact()), self.path(&candidate.patch()?));
+                    let report = self.path(&candidate.artifact());
+                    let patch = self.path(&candidate.patch()?);
                     let _ = write!(text, "\n- Candidate {n}: report {report}, changes {patch}");
                 }
                 Some(text)
@@ -196,10 +195,8 @@ impl<'a> PromptContext<'a> {
                 short_list(&unit.conflicts)
             ));
         }
-        let last = unit
-            .and_then(|unit| unit.settled_attempts.last())
-            .and_then(|&id| run.attempt(id).result.as_ref());
-        if let Some(last) = last
+        let settled = || unit.into_iter().flat_map(|unit| run.settled(unit));
+        if let Some(last) = settled().next_back().and_then(|last| last.result.as_ref())
             && matches!(attempt.cause, Cause::Retry | Cause::Continue)
         {
             let why =
@@ -208,17 +205,11 @@ impl<'a> PromptContext<'a> {
                 "An earlier attempt at this step did not count{why}. Look at the tree as it is now, and go on from there."
             ));
         }
-        // An interrupted attempt moved the old report away and wrote no new report, so search all
-        // attempts.
-        let settled_attempts =
-            unit.into_iter().flat_map(|unit| &unit.settled_attempts).map(|&id| run.attempt(id));
-        let mut attempts =
-            settled_attempts.chain([attempt]).rev().filter(|attempt| attempt.number > 1);
+        // An interrupted attempt moved the old report away and wrote none, so search all attempts.
+        let mut attempts = settled().chain([attempt]).rev().filter(|attempt| attempt.number > 1);
         if let Some(earlier) = attempts.find_map(|attempt| attempt.earlier.as_ref()) {
-            notes.push(format!(
-                "The previous version of your report was moved to {}.",
-                earlier.display()
-            ));
+            let path = earlier.display();
+            notes.push(format!("The previous version of your report was moved to {path}."));
         }
         if let Some(note) = &run.note
             && !self.role.judges()
@@ -229,19 +220,15 @@ impl<'a> PromptContext<'a> {
     }
 
     fn rules(&self) -> String {
-        let step = self.role.step;
-        let mut rules = vec![if step.interview {
+        let mut rules = vec![if self.role.step.interview {
             "The user is here: interview them before you write. Ask one question at a time, with choices where \
              you can, and repeat each answer back. Cover what matters of scope, quality needs, load, security, \
              growth, storage, technology and operations. Then have them confirm a numbered list of decisions."
-                .to_owned()
         } else if self.plan.manual {
             "If a decision is the user's and you have a way to ask, ask. Otherwise decide, and list your \
              assumptions in your report."
-                .to_owned()
         } else {
             "Nobody is watching, so ask nothing. Decide for yourself, and list your assumptions in your report."
-                .to_owned()
         }];
         if self.role.read_only() {
             rules.push(
@@ -249,25 +236,27 @@ impl<'a> PromptContext<'a> {
                  is void. Installs, builds and tests can rewrite files, such as lock files, snapshots and coverage \
                  reports: use their frozen or check-only modes, put back what they rewrite, and remove what they \
                  add. The tree may hold uncommitted work, so never put a file back with git checkout, restore or \
-                 stash; copy it beforehand."
-                    .into(),
+                 stash; copy it beforehand.",
             );
         }
-        rules.push(format!(
-            "Write your whole report to the file {}. The step counts only if that file is there when you finish.",
-            self.out()
-        ));
-        rules.extend(self.closing_line().map(|line| format!("End the file with {line}.")));
+        let out = self.out();
+        let report = format!(
+            "Write your whole report to the file {out}. The step counts only if that file is there when you finish."
+        );
+        let closing = self.closing_line();
+        rules.push(&report);
+        rules.extend(closing.as_deref());
         format!("## Rules of this pipeline\n\n- {}", rules.join("\n- "))
     }
 
-    fn closing_line(&self) -> Option<&'static str> {
-        if self.role.part == UnitKind::Judge {
-            return Some("a line of its own, `PICK: ` and the number of the best candidate");
-        }
-        self.role.judges().then_some(
-            "a line of its own, outside any code block: `VERDICT: PASS` or `VERDICT: FAIL`",
-        )
+    /// Returns the rule for the last line of the report, if this worker has such a rule.
+    fn closing_line(&self) -> Option<String> {
+        let line = match self.role.part {
+            UnitKind::Judge => "`PICK: ` and the number of the best candidate",
+            _ if self.role.judges() => "outside any code block: `VERDICT: PASS` or `VERDICT: FAIL`",
+            _ => return None,
+        };
+        Some(format!("End the file with a line of its own, {line}."))
     }
 
     /// Returns the line that asks the worker for what is missing.
@@ -283,7 +272,7 @@ impl<'a> PromptContext<'a> {
             NudgeReason::Verdict => format!("{out} gives no clear verdict."),
             NudgeReason::Pick => format!("{out} picks none of the candidates."),
         };
-        let closing = self.closing_line().map(|line| format!(" End the file with {line}."));
+        let closing = self.closing_line().map(|line| format!(" {line}"));
         format!("[orca-flow] {ask}{}", closing.unwrap_or_default())
     }
 }

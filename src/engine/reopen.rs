@@ -2,7 +2,7 @@
 
 use super::{Phase, Role, State, StepState, fix};
 use crate::git::TreeId;
-use crate::journal::{FixRequest, Resume, RunOutcome};
+use crate::journal::{Resume, RunOutcome};
 use crate::model::UnitKind;
 use crate::model::plan::{Step, StepId};
 
@@ -11,11 +11,11 @@ pub(crate) fn resume(run: &State, tree: Option<&TreeId>) -> Resume {
     // After a crash of the coordinator, the run continues exactly where it was.
     let Some(conclusion) = &run.conclusion else { return Resume::default() };
     let failed = matches!(conclusion.finish, RunOutcome::Failed | RunOutcome::Unknown);
-    let retried = run.each_step().filter(|(step, state)| {
+    let mut retried: Vec<_> = run.each_step().collect();
+    retried.retain(|(step, state)| {
         matches!(state.phase, Phase::Failed(_))
             && (failed || fix::due_jump(run, step, state).is_none())
     });
-    let retried: Vec<_> = retried.collect();
     let edited = run.span().is_some_and(|(_, last)| Some(&last) != tree);
     Resume {
         retried: retried.iter().map(|(step, _)| step.id.clone()).collect(),
@@ -32,14 +32,11 @@ pub(crate) fn last_good_tree(run: &State) -> Option<&TreeId> {
 }
 
 /// Returns the judges whose PASS is about the tree before the user's edits, among the steps that a
-/// fix round for `failed` would reopen. Also returns the unfinished steps that wait for these
-/// judges.
+/// fix round for `failed` would reopen, and the unfinished steps that wait for these judges.
 fn outdated(run: &State, failed: &[(&Step, &StepState)]) -> Vec<StepId> {
     let judges = |step| Role { step, part: UnitKind::Whole }.judges();
-    let jumps: Vec<FixRequest> = (failed.iter())
-        .filter(|(step, state)| state.is_rejected() || judges(step))
-        .map(|(step, _)| fix::revision(run, step))
-        .collect();
+    let judged = failed.iter().filter(|(step, state)| state.is_rejected() || judges(step));
+    let jumps: Vec<_> = judged.map(|(step, _)| fix::revision(run, step)).collect();
     let affected = fix::affected(run, &jumps);
     let is_outdated = |i: usize| {
         let (step, state) = (&run.plan.steps[i], &run.steps[i]);
@@ -51,10 +48,7 @@ fn outdated(run: &State, failed: &[(&Step, &StepState)]) -> Vec<StepId> {
                 || at_its_gate && run.revision_request(state).is_none())
     };
     let waits = run.graph.downstream(is_outdated);
-    (run.each_step().enumerate())
-        .filter(|&(i, (_, state))| is_outdated(i) || waits[i] && !state.is_passed_or_skipped())
-        .map(|(_, (step, _))| step.id.clone())
-        .collect()
+    run.ids_where(|i, state| is_outdated(i) || waits[i] && !state.is_passed_or_skipped())
 }
 
 /// Returns the steps whose work is lost by a rewind to this index of [`State::checkpoints`], and
@@ -68,8 +62,6 @@ pub(crate) fn undone_by(run: &State, checkpoint: usize) -> Vec<StepId> {
             later[position] = run.steps[position].phase_at(checkpoint).is_none();
         }
     }
-    (run.each_step().zip(run.graph.downstream(|i| later[i])))
-        .filter(|((_, state), undone)| *undone && state.phase != Phase::Skipped)
-        .map(|((step, _), _)| step.id.clone())
-        .collect()
+    let undone = run.graph.downstream(|i| later[i]);
+    run.ids_where(|i, state| undone[i] && state.phase != Phase::Skipped)
 }

@@ -14,8 +14,7 @@ use crate::model::graph::Graph;
 use crate::model::plan::{AgentChoice, Budget, Plan, Step, StepId};
 use crate::model::{AttemptId, QuestionId, UnitId, UnitKind, Usage};
 
-/// A run up to its latest record. It starts as `State::default()`, and only [`State::apply`]
-/// changes it.
+/// A run up to its latest record. It starts as the default, and only [`State::apply`] changes it.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub run: String,
@@ -106,8 +105,7 @@ pub struct StepState {
     pub(super) delivered: Option<usize>,
     /// How many checkpoints there were when the step last passed.
     pub(super) passed_at: usize,
-    /// The ranges of checkpoints during which the step was passed or skipped before it was
-    /// reopened.
+    /// The ranges of checkpoints during which the step was passed or skipped, until it was reopened.
     pub(super) clear_periods: Vec<(Range<usize>, Phase)>,
     /// How many attempts the run had made when a rewind last undid work of this step.
     pub(super) rewound_at: usize,
@@ -142,8 +140,7 @@ pub struct Unit {
     pub phase: UnitPhase,
     pub worker_worktree: Option<WorkerWorktree>,
     pub conflicts: Vec<String>,
-    /// The attempts that count against the retry limits. A resume clears this list for a failed
-    /// unit.
+    /// The attempts that count against the retry limits. A resume clears them for a failed unit.
     pub(super) settled_attempts: Vec<AttemptId>,
 }
 
@@ -191,18 +188,17 @@ impl Question {
     pub(crate) fn blocks(&self) -> bool {
         self.is_open() && !matches!(self.subject, Subject::Mail { kind: MailKind::MergeReady, .. })
     }
+
+    /// Returns whether the worker of this attempt waits for the answer.
+    pub(super) fn blocks_attempt(&self, id: AttemptId) -> bool {
+        self.blocks() && matches!(self.subject, Subject::Mail { attempt: Some(it), .. } if it == id)
+    }
 }
 
 impl Unit {
     pub(super) fn due(part: UnitKind, cause: Cause) -> Self {
         let phase = UnitPhase::Due(cause);
-        Self {
-            part,
-            phase,
-            worker_worktree: None,
-            conflicts: Vec::new(),
-            settled_attempts: Vec::new(),
-        }
+        Self { part, phase, worker_worktree: None, conflicts: vec![], settled_attempts: vec![] }
     }
 }
 
@@ -231,13 +227,10 @@ impl StepState {
         matches!(self.phase, Phase::Passed | Phase::Skipped)
     }
 
-    /// Returns the phase at a checkpoint, if the step was passed or skipped then and was reopened
-    /// later.
-    pub(super) fn phase_at(&self, checkpoint: usize) -> Option<&Phase> {
-        self.clear_periods
-            .iter()
-            .find(|(during, _)| during.contains(&checkpoint))
-            .map(|(_, phase)| phase)
+    /// Returns the phase at a checkpoint, if the step was passed or skipped then and reopened later.
+    pub(super) fn phase_at(&self, checkpoint: usize) -> Option<Phase> {
+        let period = self.clear_periods.iter().find(|(during, _)| during.contains(&checkpoint));
+        period.map(|(_, phase)| phase.clone())
     }
 
     pub(super) fn is_rejected(&self) -> bool {
@@ -255,12 +248,17 @@ impl State {
         self.active.iter().map(|&position| (&self.plan.steps[position], &self.steps[position]))
     }
 
+    /// Returns the ids of the steps that `keep` accepts. It gets a step's position and state.
+    pub(super) fn ids_where(&self, keep: impl Fn(usize, &StepState) -> bool) -> Vec<StepId> {
+        let positions = (0..self.steps.len()).filter(|&i| keep(i, &self.steps[i]));
+        positions.map(|i| self.plan.steps[i].id.clone()).collect()
+    }
+
     /// Computes the value of `active`.
     pub(super) fn find_active(&self) -> Vec<usize> {
-        let unblocked =
-            self.graph.unblocked(|position| self.steps[position].is_passed_or_skipped());
-        let is_active = |&position: &usize| match self.steps[position].phase {
-            Phase::Pending => unblocked[position],
+        let unblocked = self.graph.unblocked(|i| self.steps[i].is_passed_or_skipped());
+        let is_active = |&i: &usize| match self.steps[i].phase {
+            Phase::Pending => unblocked[i],
             Phase::Running | Phase::Failed(_) => true,
             Phase::Passed | Phase::Skipped => false,
         };
@@ -284,14 +282,12 @@ impl State {
         self.step(&id.step)?.1.unit(id.part)
     }
 
-    /// # Panics
-    /// If this state did not give out the id.
+    /// Panics if this state did not give out the id.
     pub(crate) fn attempt(&self, id: AttemptId) -> &Attempt {
         &self.attempts[id.0 as usize - 1]
     }
 
-    /// # Panics
-    /// If this state did not give out the id.
+    /// Panics if this state did not give out the id.
     pub(crate) fn question(&self, id: QuestionId) -> &Question {
         &self.questions[id.0 as usize - 1]
     }
@@ -308,12 +304,21 @@ impl State {
     /// Returns the text with which the user sent this step back from its gate.
     pub(super) fn revision_request(&self, step: &StepState) -> Option<&str> {
         let answer = self.question(step.question?).answer.as_ref()?;
-        (step.phase == Phase::Running && !answer.yes && !answer.text.is_empty())
-            .then_some(&answer.text)
+        let is_request = step.phase == Phase::Running && !answer.yes && !answer.text.is_empty();
+        is_request.then_some(&answer.text)
     }
 
     pub(crate) fn open_attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.open.iter().map(|&id| self.attempt(id))
+    }
+
+    pub(super) fn has_working_attempt(&self) -> bool {
+        self.open_attempts().any(Attempt::is_working)
+    }
+
+    /// Returns the unit's attempts that count against its retry limits.
+    pub(super) fn settled(&self, unit: &Unit) -> impl DoubleEndedIterator<Item = &Attempt> {
+        unit.settled_attempts.iter().map(|&id| self.attempt(id))
     }
 
     pub(crate) fn open_questions(&self) -> impl Iterator<Item = &Question> {
@@ -322,11 +327,9 @@ impl State {
 
     /// Returns the steps that can start when the running steps have passed.
     pub(crate) fn upcoming(&self) -> impl Iterator<Item = &Step> {
-        let free = self.graph.unblocked(|i| {
-            matches!(self.steps[i].phase, Phase::Running) || self.steps[i].is_passed_or_skipped()
-        });
-        (self.each_step().zip(free))
-            .filter(|((_, state), free)| *free && state.phase == Phase::Pending)
-            .map(|((step, _), _)| step)
+        let phase = |i: usize| &self.steps[i].phase;
+        let free = self.graph.unblocked(|i| !matches!(phase(i), Phase::Pending | Phase::Failed(_)));
+        let upcoming = (0..free.len()).filter(move |&i| free[i] && *phase(i) == Phase::Pending);
+        upcoming.map(|i| &self.plan.steps[i])
     }
 }

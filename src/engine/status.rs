@@ -55,12 +55,8 @@ impl RunStatus {
     /// Returns the nearest of the five statuses that the Node kit has.
     pub(crate) fn overall(self) -> Self {
         match self {
-            Self::Paused
-            | Self::OverBudget
-            | Self::Interrupted
-            | Self::Abandoned
-            | Self::Rewound => Self::Unknown,
-            verdict => verdict,
+            Self::Running | Self::Succeeded | Self::Failed | Self::StillRunning => self,
+            _ => Self::Unknown,
         }
     }
 
@@ -120,9 +116,7 @@ impl From<Outcome> for StepStatus {
 
 /// Describes at which step the run ended, and why.
 pub(crate) fn reason(state: &State) -> String {
-    let (Some(conclusion), None) = (&state.conclusion, state.undo) else {
-        return String::new();
-    };
+    let (Some(conclusion), None) = (&state.conclusion, state.undo) else { return String::new() };
     let is_answered =
         state.questions.iter().any(|q| q.answer.is_some() && q.text == conclusion.reason)
             && !state.open_questions().any(|question| question.blocks());

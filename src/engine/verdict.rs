@@ -22,50 +22,41 @@ impl Reader {
     pub(crate) fn feed(&mut self, line: &str) {
         let is_indented = line.starts_with("    ") || line.starts_with('\t');
         let line = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        self.mentions_verdict = self.mentions_verdict
-            || (line.split(|c: char| !c.is_alphanumeric()))
-                .any(|word| is_any(word, &["verdict"]) || matches!(word, "FAIL" | "FAILED"));
+        let words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let is_mention = |word| is_any(word, &["verdict"]) || matches!(word, "FAIL" | "FAILED");
+        self.mentions_verdict = self.mentions_verdict || words.clone().any(is_mention);
         if self.fences.read(line) != LineKind::Prose
             || [">", "\"", "“", "<!--"].iter().any(|mark| line.starts_with(mark))
         {
             (self.after_label, self.ends_in_fail) = (false, false);
             return;
         }
-        let mut words =
-            line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).peekable();
-        if words.peek().is_none() {
+        if words.clone().next().is_none() {
             return;
         }
         let after_label = std::mem::take(&mut self.after_label);
         self.ends_in_fail = false;
         // Skip the number of a heading, and the words that agents put before the label.
-        while words
-            .next_if(|w| {
-                w.parse::<u8>().is_ok() || is_any(w, &["final", "overall", "my", "review"])
-            })
-            .is_some()
-        {}
+        let fillers = ["final", "overall", "my", "review"];
+        let mut words = words.skip_while(|it| it.parse::<u8>().is_ok() || is_any(it, &fillers));
         let Some(first) = words.next() else { return };
         // Nearly every line is prose, and only the first words of prose matter.
         let is_stated = after_label || is_any(first, &["pick", "verdict"]);
         let rest: Vec<&str> = words.take(if is_stated { 64 } else { 4 }).collect();
         let is_in_list =
             is_indented || ["- ", "* ", "+ ", "|"].iter().any(|mark| line.starts_with(mark));
-        let label =
-            line.split_once(':').map(|(label, _)| label.trim_end_matches(['*', '_', '`', ' ']));
+        let label = line.split_once(':').map(|(it, _)| it.trim_end_matches(['*', '_', '`', ' ']));
+        let has_verdict_label =
+            || label.is_some_and(|it| it.to_ascii_lowercase().ends_with("verdict"));
         if is_any(first, &["pick"]) {
             let number = rest.iter().find(|word| !is_any(word, &["candidate"]));
             self.pick = number.and_then(|word| word.parse().ok()).or(self.pick);
         } else if is_any(first, &["verdict"]) {
             self.after_label = rest.is_empty();
-            let rest = rest
-                .split_first()
-                .filter(|(word, _)| is_any(word, &["is"]))
-                .map_or(&rest[..], |(_, rest)| rest);
-            if let Some((word, tail)) = rest.split_first() {
+            let starts_with_is = rest.first().is_some_and(|word| is_any(word, &["is"]));
+            if let Some((word, tail)) = rest[usize::from(starts_with_is)..].split_first() {
                 // "Verdict: needs changes" withdraws a PASS, but "Verdict rationale" does not.
-                if meaning(word).is_none() && label.is_some_and(|label| ends_with(label, "verdict"))
-                {
+                if meaning(word).is_none() && has_verdict_label() {
                     self.withdraw_pass();
                 }
                 self.record_verdict(word, tail, is_in_list);
@@ -73,8 +64,7 @@ impl Reader {
         } else if after_label {
             self.record_verdict(first, &rest, false);
         } else {
-            // A PASS needs the label "verdict". A report that ends with FAIL has failed even
-            // without that label.
+            // A PASS needs the label "verdict", but a report that ends with FAIL does not.
             let fails = |word: &str| meaning(word) == Some(Verdict::Fail);
             let labels = ["result", "status", "conclusion", "outcome", "verdict"];
             let labelled = |word| is_any(word, &labels) && label.is_some();
@@ -85,10 +75,8 @@ impl Reader {
                 _ => false,
             };
             // "Security verdict: FAIL" may be about one part or about the whole work.
-            let mut near = rest.windows(2);
-            if near.any(|pair| is_any(pair[0], &["verdict"]) && fails(pair[1]))
-                && label.is_some_and(|label| ends_with(label, "verdict"))
-            {
+            let says_fail = |pair: &[&str]| is_any(pair[0], &["verdict"]) && fails(pair[1]);
+            if rest.windows(2).any(says_fail) && has_verdict_label() {
                 self.withdraw_pass();
             }
         }
@@ -109,8 +97,8 @@ impl Reader {
             self.verdict = None;
         } else {
             self.verdict = Some(verdict);
-            (self.has_failed, self.ends_in_fail) =
-                (verdict == Verdict::Fail, verdict == Verdict::Fail);
+            self.has_failed = verdict == Verdict::Fail;
+            self.ends_in_fail = self.has_failed;
         }
     }
 
@@ -143,10 +131,6 @@ impl Reader {
 
 fn is_any(word: &str, of: &[&str]) -> bool {
     of.iter().any(|known| word.eq_ignore_ascii_case(known))
-}
-
-fn ends_with(text: &str, word: &str) -> bool {
-    text.to_ascii_lowercase().ends_with(word)
 }
 
 fn meaning(word: &str) -> Option<Verdict> {

@@ -58,13 +58,17 @@ pub struct UnitId {
 }
 
 impl UnitId {
+    pub(crate) fn new(step: &StepId, part: UnitKind) -> Self {
+        Self { step: step.clone(), part }
+    }
+
     pub(crate) fn whole(step: StepId) -> Self {
         Self { step, part: UnitKind::Whole }
     }
 
     /// Returns another unit of the same step.
     pub(crate) fn sibling(&self, part: UnitKind) -> Self {
-        Self { step: self.step.clone(), part }
+        Self::new(&self.step, part)
     }
 }
 

@@ -35,10 +35,8 @@ impl Document {
         strings.sort_by_key(|span| span.start);
         let (mut masked, mut copied_to) = (String::new(), 0);
         for span in strings {
-            masked.extend([
-                &text[copied_to..span.start],
-                &text[span.clone()].replace('\t', TAB_PLACEHOLDER),
-            ]);
+            masked += &text[copied_to..span.start];
+            masked += &text[span.clone()].replace('\t', TAB_PLACEHOLDER);
             copied_to = span.end;
         }
         masked.push_str(&text[copied_to..]);
@@ -75,9 +73,7 @@ impl Document {
     }
 
     pub(crate) fn insert(&self, path: &JsonPath, value: &Value) -> Result<(), Error> {
-        let Some((Key::Index(index), parent)) = path.0.split_last() else {
-            return Err(Error::NoSuchPath);
-        };
+        let [parent @ .., Key::Index(index)] = &path.0[..] else { return Err(Error::NoSuchPath) };
         match self.find(parent).ok().and_then(|node| node.as_array()) {
             Some(list) => self.insert_item(&list, (*index).min(list.elements().len()), value),
             None => self.set(&JsonPath(parent.into()), &vec![value.clone()].into())?,
@@ -89,25 +85,20 @@ impl Document {
     pub(crate) fn remove(&self, path: &JsonPath) -> Result<(), Error> {
         let (key, parent) = path.0.split_last().ok_or(Error::NoSuchPath)?;
         let Ok(parent) = self.find(parent) else { return Ok(()) };
-        match (key, child(&parent, key)) {
-            (Key::Name(name), _) => {
-                property(&parent, name).into_iter().for_each(CstObjectProp::remove)
-            }
-            (Key::Index(_), item) => item.into_iter().for_each(remove_with_comments),
+        match key {
+            Key::Name(name) => property(&parent, name).into_iter().for_each(CstObjectProp::remove),
+            Key::Index(_) => child(&parent, key).into_iter().for_each(remove_with_comments),
         }
         Ok(())
     }
 
     pub(crate) fn move_to(&self, path: &JsonPath, to: usize) -> Result<(), Error> {
-        let Some((Key::Index(from), parent)) = path.0.split_last() else {
-            return Err(Error::NoSuchPath);
-        };
+        let [parent @ .., Key::Index(from)] = &path.0[..] else { return Err(Error::NoSuchPath) };
         let list = self.find(parent)?.as_array().ok_or(Error::NoSuchPath)?;
         if to.max(*from) >= list.elements().len() {
             return Err(Error::NoSuchPath);
         }
-        // The other items keep their order. The moved item goes just before or after the item at
-        // `to`.
+        // The moved item goes just before or after the item at `to`. The others keep their order.
         list.sort_elements().by_key(|item| match item.element_index().unwrap_or_default() {
             index if index == *from => (to, if to > *from { 1 } else { -1 }),
             index => (index, 0),
@@ -116,9 +107,7 @@ impl Document {
     }
 
     pub(crate) fn rename_key(&self, path: &JsonPath, to: &str) -> Result<(), Error> {
-        let Some((Key::Name(name), parent)) = path.0.split_last() else {
-            return Err(Error::NoSuchPath);
-        };
+        let [parent @ .., Key::Name(name)] = &path.0[..] else { return Err(Error::NoSuchPath) };
         let parent = self.find(parent)?;
         if name != to && property(&parent, to).is_some() {
             return Err(Error::Taken(to.into()));

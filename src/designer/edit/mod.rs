@@ -59,8 +59,7 @@ pub(crate) fn apply(text: &str, edit: &Edit) -> Result<String, Error> {
 fn remove_references(document: &Document, config: &Value, path: &JsonPath) -> Result<(), Error> {
     // The last reference goes first, so that the indices of the others stay valid.
     for mut reference in references::to(config, path).into_iter().rev() {
-        // A list is removed with its last item, because an empty `after` would start its step at
-        // once.
+        // An empty `after` would start its step at once, so a list is removed with its last item.
         if let [list @ .., Key::Index(_)] = &reference.0[..]
             && document.length(list) == Some(1)
         {
@@ -85,7 +84,5 @@ fn rename(document: &Document, config: &Value, path: &JsonPath, to: &str) -> Res
         }
         _ => document.rename_key(path, to)?,
     }
-    references::to(config, path)
-        .iter()
-        .try_for_each(|reference| document.set(reference, &to.into()))
+    references::to(config, path).iter().try_for_each(|place| document.set(place, &to.into()))
 }

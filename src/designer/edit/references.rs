@@ -13,8 +13,7 @@ fn steps(config: &Value) -> impl Iterator<Item = &Value> {
     config["pipeline"].as_array().into_iter().flatten()
 }
 
-/// Returns the paths that refer to the step, skill or server at `target`. Within one list, the
-/// indices ascend.
+/// Returns the paths that refer to the step, skill or server at `target`, in the order of each list.
 pub(crate) fn to(config: &Value, target: &JsonPath) -> Vec<JsonPath> {
     let Some((kind, name)) = name_of(config, target) else { return Vec::new() };
     let step_fields = &config::schema()["properties"]["pipeline"]["items"]["properties"];

@@ -21,10 +21,9 @@ impl Style {
         tree.visit(&mut |node| match &node.kind {
             NodeKind::String(_) => single_quotes += vote(text[node.span.start..].starts_with('\'')),
             NodeKind::Object(members) => {
-                let keys = members.iter().filter(|member| !is_comment(&member.key));
-                bare += keys
-                    .map(|m| vote(!text[m.key_span.start..].starts_with(['"', '\''])))
-                    .sum::<i32>();
+                for member in members.iter().filter(|member| !is_comment(&member.key)) {
+                    bare += vote(!text[member.key_span.start..].starts_with(['"', '\'']));
+                }
             }
             _ => {}
         });
@@ -76,8 +75,7 @@ impl Style {
 
     pub(crate) fn apply_to_property(&self, property: &CstObjectProp) {
         if let Some(key) = property.name().and_then(|name| name.as_string_lit()) {
-            let name = key.decoded_value().unwrap_or_default();
-            key.set_raw_value(self.key(&name));
+            key.set_raw_value(self.key(&key.decoded_value().unwrap_or_default()));
         }
         property.value().iter().for_each(|value| self.apply(value));
     }
@@ -87,11 +85,8 @@ impl Style {
 pub(crate) fn rename(property: &CstObjectProp, name: &str) {
     let Some(key) = property.name() else { return };
     if let Some(word) = key.as_word_lit() {
-        word.set_raw_value(if is_bare_key(name) {
-            name.into()
-        } else {
-            Quotes::Double.around(name)
-        });
+        let key = if is_bare_key(name) { name.into() } else { Quotes::Double.around(name) };
+        word.set_raw_value(key);
     } else if let Some(string) = key.as_string_lit() {
         set_text(&string, name);
     }

@@ -12,14 +12,16 @@ pub(crate) const MAX_ITEMS: usize = 1000;
 /// Returns the items that are not ticked. The error says what to change in the checklist; it is a
 /// string because the journal stores it in [`Inputs`](crate::journal::Inputs).
 pub(crate) fn parse(markdown: &str) -> Result<Vec<Item>, String> {
-    let tasks = likeliest_tasks(entries::read(markdown));
+    // Keep the section that most likely holds the tasks, and its best ranked entries.
+    let mut tasks = entries::read(markdown);
+    let best = tasks.iter().map(|task| (task.section, task.rank())).max();
+    tasks.retain(|task| Some((task.section, task.rank())) == best);
     // Without this rule, every bullet of a design would get a worker, including its risks.
     let is_plain = |task: &Entry| task.section == Section::Other && task.rank() == (false, false);
     let is_scattered = tasks.windows(2).any(|pair| pair[0].heading_at != pair[1].heading_at);
     if is_scattered && tasks.iter().all(is_plain) {
-        return Err(
-            "it has lists under several headings; name the one with the work `## Tasks`".into()
-        );
+        let fix = "name the one with the work `## Tasks`";
+        return Err(format!("it has lists under several headings; {fix}"));
     }
     if tasks.len() > MAX_ITEMS {
         let count = tasks.len();
@@ -55,13 +57,6 @@ pub(crate) fn parse(markdown: &str) -> Result<Vec<Item>, String> {
         return Err(format!("item {label} can never start, because the needs form a cycle"));
     }
     Ok(items)
-}
-
-/// Keeps the entries of the section that most likely holds the tasks, and of those the best ranked.
-fn likeliest_tasks(mut entries: Vec<Entry>) -> Vec<Entry> {
-    let best = entries.iter().map(|entry| (entry.section, entry.rank())).max();
-    entries.retain(|entry| Some((entry.section, entry.rank())) == best);
-    entries
 }
 
 /// Returns the numbers in an item's `(needs 1, 2)` or `(needs 1-3)`.
