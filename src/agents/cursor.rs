@@ -11,7 +11,6 @@ use crate::model::plan::Permissions;
 
 pub(super) static CLI: Cli = Cli {
     name: "cursor",
-    aliases: &["cursor-agent"],
     program: "cursor-agent",
     install_hint: "install cursor-agent from https://cursor.com/cli",
     login_command: "cursor-agent login",

@@ -1,4 +1,5 @@
 //! Builds an agent's command line. The user's arguments come first, and their flags win over ours.
+//! The prompt is passed so that the CLI reads all of it as plain text.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -8,9 +9,12 @@ use serde_json::Value;
 
 use super::additions::AddedServers;
 use super::cli::Cli;
+use super::mcp::Fields;
 use super::request::variable;
 use super::{Env, Launch, Request, Result};
 use crate::model::plan::{McpServer, Permissions};
+use crate::platform;
+use crate::util::term;
 
 /// The names under which a worker in an Orca tab may call Orca to report.
 const ORCA_PROGRAMS: [&str; 3] = ["orca", "orca-dev", "orca-ide"];
@@ -47,12 +51,11 @@ pub(super) struct LaunchDraft<'a> {
 impl<'a> LaunchDraft<'a> {
     pub(crate) fn new(request: &'a Request, env: &'a Env, cli: &Cli, program: PathBuf) -> Self {
         let args = request.choice.command.iter().skip(1).cloned().collect();
-        let launch = Launch { program, args, ..Launch::default() };
         let can_resume = cli.resumes_in.contains(&request.mode);
         Self {
             request,
             env,
-            launch,
+            launch: Launch { program, args, ..Launch::default() },
             prompt: request.prompt.clone(),
             resume: if can_resume { request.resume.as_deref() } else { None },
             session: None,
@@ -156,17 +159,20 @@ impl<'a> LaunchDraft<'a> {
 
     /// Gives the request's MCP servers to a CLI that reads them only from `file` in the worktree.
     pub(crate) fn add_servers(&mut self, file: &str, shape: fn(&McpServer) -> Value) -> Result<()> {
-        if !self.request.mcp.is_empty() {
-            let servers =
-                self.request.mcp.iter().map(|(name, server)| (name.clone(), shape(server)));
-            self.added_servers = Some(AddedServers::new(self.request, file, servers.collect())?);
+        let servers = self.servers_as(shape);
+        if !servers.is_empty() {
+            self.added_servers = Some(AddedServers::new(self.request, file, servers)?);
         }
         Ok(())
     }
 
+    pub(crate) fn servers_as(&self, shape: fn(&McpServer) -> Value) -> Fields {
+        self.request.mcp.iter().map(|(name, server)| (name.clone(), shape(server))).collect()
+    }
+
     /// Returns the working folder as the agent's logs name it.
-    pub(crate) fn real_cwd(&self) -> PathBuf {
-        dunce::canonicalize(&self.request.cwd).unwrap_or_else(|_| self.request.cwd.clone())
+    pub(crate) fn real_cwd(&self) -> String {
+        path_text(dunce::canonicalize(&self.request.cwd).as_ref().unwrap_or(&self.request.cwd))
     }
 
     /// Returns the artifacts folder if it lies outside the agent's working folder.
@@ -175,8 +181,7 @@ impl<'a> LaunchDraft<'a> {
         if artifacts.starts_with(cwd) { None } else { Some(path_text(artifacts)) }
     }
 
-    /// Returns the prefixes of the commands that a read-only agent needs to read and report to
-    /// Orca.
+    /// Returns the prefixes of the commands with which a read-only agent reads and reports to Orca.
     pub(crate) fn read_only_commands(&self) -> Vec<String> {
         let mut commands = READING_COMMANDS.map(String::from).to_vec();
         if !self.request.is_headless() {
@@ -184,8 +189,117 @@ impl<'a> LaunchDraft<'a> {
         }
         commands
     }
+
+    /// Escapes each `@file`, because the CLI would insert that file, and the text may come from an
+    /// issue or a report. `is_mention` gets the text after each `@`, and the working folder.
+    pub(crate) fn escape_mentions(&mut self, is_mention: fn(&str, &Path) -> bool) {
+        let escaped = escape(&self.prompt, |after| is_mention(after, &self.request.cwd));
+        if escaped != self.prompt {
+            self.prompt = escaped + "\n\nAbove, a backslash before an at sign is only an escape.";
+        }
+    }
+
+    /// Returns the prompt in a form that does not begin with a slash command or a shell escape.
+    pub(crate) fn prompt_text(&self) -> String {
+        let looks_like_command = self.prompt.trim_start().starts_with(['/', '!']);
+        let heading = if looks_like_command { "Your task:\n\n" } else { "" };
+        let marker = self.marker.as_ref().map(|marker| format!("\n\n{marker}"));
+        format!("{heading}{}{}", self.prompt, marker.unwrap_or_default())
+    }
+
+    /// Adds the prompt: on stdin if headless, and otherwise as the value of `flag` or after `--`.
+    pub(crate) fn add_prompt(&mut self, flag: &str) -> Result<()> {
+        if self.request.is_headless() {
+            self.launch.stdin = Some(self.prompt_text());
+        } else if flag == "--" {
+            self.push([flag, &self.prompt_argument()?]);
+        } else {
+            self.push([format!("{flag}={}", self.prompt_argument()?)]);
+        }
+        Ok(())
+    }
+
+    /// Returns whether the prompt can be an argument. A `.cmd` shim drops all after a line break.
+    fn prompt_fits(&self) -> bool {
+        let text = self.prompt_text();
+        let extension = self.launch.program.extension().unwrap_or_default();
+        let shim = ["cmd", "bat"].iter().any(|shim| extension.eq_ignore_ascii_case(shim));
+        let would_be_cut = text.contains('\0') || (shim && text.contains(['\n', '\r']));
+        text.len() <= platform::MAX_ARGUMENT && !would_be_cut
+    }
+
+    /// Returns the prompt as one argument. A prompt that does not fit is written to a file, and the
+    /// argument holds the path of that file and the beginning of the prompt.
+    fn prompt_argument(&self) -> Result<String> {
+        if self.prompt_fits() {
+            return Ok(self.prompt_text());
+        }
+        let path = self.scratch_file("readable/task.md", &self.prompt)?;
+        let summary = term::one_line(&self.prompt, 200).replace('@', " ");
+        Ok(format!(
+            "Your task is in the file {path} - read all of it first, then do what it says. \
+             It begins: {summary} {}",
+            self.marker.as_deref().unwrap_or_default()
+        ))
+    }
+
+    /// Returns the folders outside the working folder that the agent needs in this turn.
+    pub(crate) fn outside_folders(&self) -> Result<Vec<String>> {
+        let mut folders = Vec::from_iter(self.outside_artifacts());
+        let has_prompt_file = !self.request.is_headless() && !self.prompt_fits();
+        if has_prompt_file || !self.request.skills.is_empty() {
+            let readable = self.request.scratch.join("readable");
+            fs::create_dir_all(&readable)?;
+            folders.push(path_text(&readable));
+        }
+        Ok(folders)
+    }
 }
 
 pub(super) fn path_text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
+}
+
+/// Returns `text` with a backslash before each `@` that starts a mention.
+fn escape(text: &str, is_mention: impl Fn(&str) -> bool) -> String {
+    let mut pieces = text.split('@');
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if !escaped.ends_with('\\') && is_mention(piece) {
+            escaped.push('\\');
+        }
+        escaped.push('@');
+        escaped.push_str(piece);
+    }
+    escaped
+}
+
+/// Returns whether the text after an `@` begins with the path of something on disk.
+pub(super) fn names_a_file(after: &str, cwd: &Path) -> bool {
+    let word = match after.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => after.split(char::is_whitespace).next(),
+    };
+    let word = word.unwrap_or_default();
+    let bare = word.split(|c| "#,;:!?()[]{}'`".contains(c)).next().unwrap_or_default();
+    let is_symbol = |c: char| !c.is_alphanumeric();
+    let names = [word, word.trim_end_matches(is_symbol), bare.trim_end_matches(is_symbol)];
+    word.starts_with('~') || names.iter().any(|name| !name.is_empty() && cwd.join(name).exists())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_mentions_of_real_files_are_escaped() {
+        let cwd = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let is_file = |after: &str| names_a_file(after, cwd);
+        assert_eq!(
+            escape("See @Cargo.toml, @\"src\" and @~/.netrc or @Cargo.toml#L2.", is_file),
+            "See \\@Cargo.toml, \\@\"src\" and \\@~/.netrc or \\@Cargo.toml#L2."
+        );
+        let harmless = "Mail me@example.com about @types/node, @ noon, \\@Cargo.toml @@";
+        assert_eq!(escape(harmless, is_file), harmless);
+    }
 }

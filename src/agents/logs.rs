@@ -25,21 +25,11 @@ pub(super) trait SessionLog: Send {
 }
 
 /// Returns a CLI's data folder: `default` in the user's home, or `subfolder` in the folder that the
-/// CLI's own variable names.
-pub(super) fn data_folder(
-    env: &Env,
-    default: &str,
-    variable_name: &str,
-    subfolder: &str,
-) -> PathBuf {
+/// CLI's variable `own_name` names.
+pub(super) fn data_folder(env: &Env, default: &str, own_name: &str, subfolder: &str) -> PathBuf {
     let from = |name, inside| variable(env, name).map(|place| Path::new(place).join(inside));
-    let places = [
-        from("ORCA_FLOW_USAGE_HOME", default),
-        from(variable_name, subfolder),
-        from("USERPROFILE", default),
-        from("HOME", default),
-    ];
-    places.into_iter().flatten().next().unwrap_or_default()
+    let chosen = from("ORCA_FLOW_USAGE_HOME", default).or(from(own_name, subfolder));
+    chosen.or(from("USERPROFILE", default)).or(from("HOME", default)).unwrap_or_default()
 }
 
 /// Returns the `.jsonl` files in a folder and its subfolders.
@@ -53,14 +43,9 @@ pub(super) fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<
 pub(super) struct LogReader(BTreeMap<PathBuf, u64>);
 
 impl LogReader {
-    /// Calls `each` for every new complete line that contains one of `needles`. Returns false if
+    /// Calls `each` for every new complete line that contains one of `keys`. Returns false if
     /// the file cannot be read.
-    pub(crate) fn read(
-        &mut self,
-        path: &Path,
-        needles: &[&str],
-        mut each: impl FnMut(Value),
-    ) -> bool {
+    pub(crate) fn read(&mut self, path: &Path, keys: &[&str], mut each: impl FnMut(Value)) -> bool {
         let Ok(mut file) = File::open(path) else { return false };
         let offset = self.0.entry(path.to_owned()).or_default();
         // A shorter file was rewritten. Its responses still count once, because they have ids.
@@ -78,7 +63,7 @@ impl LogReader {
             }
             *offset += length as u64;
             let text = str::from_utf8(&line).unwrap_or_default();
-            if needles.iter().any(|needle| text.contains(needle))
+            if keys.iter().any(|key| text.contains(key))
                 && let Ok(value) = serde_json::from_str(text)
             {
                 each(value);

@@ -34,12 +34,11 @@ pub(super) fn value_in(env: &Env) -> impl FnMut(&str) -> String {
 
 /// Returns a redactor for the values of the variables that these servers refer to.
 pub(crate) fn redactor<'a>(servers: impl Iterator<Item = &'a McpServer>, env: &Env) -> Redactor {
-    let names = servers.flat_map(|server| references(common_fields(server).into()));
-    Redactor::new(names, value_in(env))
+    Redactor::new(servers.flat_map(variables_of), value_in(env))
 }
 
 /// Returns the names of the variables that `value` refers to.
-pub(super) fn references(mut value: Value) -> Vec<String> {
+fn references(mut value: Value) -> Vec<String> {
     let mut names = Vec::new();
     replace_within(&mut value, &mut |name| {
         names.push(name.to_owned());
@@ -74,8 +73,8 @@ pub(super) fn identifier(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
-pub(super) fn has_secrets(server: &McpServer) -> bool {
-    !references(common_fields(server).into()).is_empty()
+pub(super) fn variables_of(server: &McpServer) -> Vec<String> {
+    references(common_fields(server).into())
 }
 
 /// Returns every reason why `agent` cannot be given this server.

@@ -3,13 +3,11 @@
 //! Each CLI has its own file or folder, which defines a [`cli::Cli`]. Nothing here knows a runtime.
 
 mod additions;
-mod agent;
 mod claude;
 mod cli;
 mod codex;
 mod cursor;
 mod draft;
-mod error;
 mod failure;
 mod gemini;
 mod grok;
@@ -18,20 +16,17 @@ mod logs;
 mod mcp;
 mod opencode;
 mod preflight;
-mod prompt;
 mod request;
-mod reset;
 pub(crate) mod screen;
 mod skills;
 mod stream_state;
 mod turn;
 
 pub(crate) use additions::{added_files, remove_leftovers};
-pub(crate) use agent::Agent;
-pub(crate) use error::{Error, Result};
+pub(crate) use cli::Agent;
 pub(crate) use mcp::redactor;
 pub(crate) use preflight::{Findings, preflight};
-pub(crate) use request::{Env, Launch, Mode, Request, Stream};
+pub(crate) use request::{Env, Error, Launch, Mode, Request, Result, Stream};
 pub(crate) use skills::skills_section;
 pub(crate) use turn::Turn;
 

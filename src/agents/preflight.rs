@@ -39,28 +39,27 @@ pub(crate) fn preflight(plan: &Plan, steps: &[&Step]) -> Findings {
 fn unsupported_settings(step: &Step, choice: &AgentChoice, agent: &Agent) -> Vec<&'static str> {
     let custom = agent.is_custom();
     let may_be_typed = !custom && !agent.takes_prompt_at_launch() && step.headless != Some(true);
-    let checks = [
-        (
-            custom && !(step.skills.is_empty() && step.mcp.is_empty()),
+    let mut warnings = Vec::new();
+    if custom && !(step.skills.is_empty() && step.mcp.is_empty()) {
+        warnings.push(
             "is not a known agent, so it gets no skills or MCP servers; set them up in its own way",
-        ),
-        (
-            may_be_typed && !step.skills.is_empty(),
-            "gets skills only when it runs headless; set `headless: true`",
-        ),
-        (
-            choice.effort.is_some() && !agent.cli.takes_effort,
-            "has no flag for `effort`, which is left out",
-        ),
-        (
-            custom && step.permissions.is_some(),
-            "is not a known agent, so `permissions` does not limit it; use its own flags",
-        ),
-        (
-            !custom && step.permissions == Some(Permissions::ReadOnly) && !agent.cli.read_only,
+        );
+    }
+    if may_be_typed && !step.skills.is_empty() {
+        warnings.push("gets skills only when it runs headless; set `headless: true`");
+    }
+    if choice.effort.is_some() && !agent.cli.takes_effort {
+        warnings.push("has no flag for `effort`, which is left out");
+    }
+    if custom && step.permissions.is_some() {
+        warnings
+            .push("is not a known agent, so `permissions` does not limit it; use its own flags");
+    }
+    if !custom && step.permissions == Some(Permissions::ReadOnly) && !agent.cli.read_only {
+        warnings.push(
             "has no read-only mode that can write an artifact, so it gets `workspace`; \
              `readOnly: true` still catches its changes",
-        ),
-    ];
-    checks.into_iter().filter_map(|(applies, message)| applies.then_some(message)).collect()
+        );
+    }
+    warnings
 }

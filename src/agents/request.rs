@@ -1,4 +1,4 @@
-//! What a turn is asked to do, and the process that does it.
+//! What a turn is asked to do, the process that does it, and why that may fail to start.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Ending;
 use crate::model::plan::{AgentChoice, McpServer, Permissions, Skill};
+use crate::util::error::UserError;
 
 /// A worker's whole environment.
 pub(crate) type Env = BTreeMap<OsString, OsString>;
@@ -83,10 +85,43 @@ pub(crate) enum Stream {
 
 /// Returns a variable that is set and not empty. Windows spells `PATH` as `Path`.
 pub(super) fn variable<'a>(env: &'a Env, name: &str) -> Option<&'a OsString> {
-    let any_case = || env.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, v)| v);
     let mut value = env.get(std::ffi::OsStr::new(name));
-    if name == "PATH" {
-        value = value.or_else(any_case);
+    if name == "PATH" && value.is_none() {
+        value = env.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
     }
     value.filter(|value| !value.is_empty())
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an agent cannot be started, or why its leftovers cannot be removed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The agent is not installed, or a file cannot be read or written. This counts as a crash.
+    #[error(transparent)]
+    Failed(UserError),
+    /// The config or the worktree does not allow the turn, so another attempt would not help.
+    #[error(transparent)]
+    Rejected(#[from] UserError),
+}
+
+impl From<Error> for UserError {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl From<Error> for Ending {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Rejected(error) => Self::Refused(error.to_string()),
+            Error::Failed(error) => Self::Crashed(error.to_string()),
+        }
+    }
 }

@@ -27,13 +27,8 @@ pub(super) fn deliver(draft: &mut LaunchDraft, project_folders: &[&str]) -> Resu
     let request = draft.request;
     let mut files = Vec::new();
     for (name, skill) in &request.skills {
-        let in_project = project_folders
-            .iter()
-            .map(|in_project| request.cwd.join(in_project).join("skills").join(name));
-        let file = match in_project
-            .map(|in_project| in_project.join("SKILL.md"))
-            .find(|file| file.is_file())
-        {
+        let file_in = |folder| request.cwd.join(folder).join("skills").join(name).join("SKILL.md");
+        let file = match project_folders.iter().map(file_in).find(|file| file.is_file()) {
             Some(file) => file,
             None => install(name, skill, &folder(request).join(name))?,
         };

@@ -1,7 +1,5 @@
 //! Follows one prompt to one agent, from building the command line to the end of the process.
 
-use std::ffi::OsString;
-
 use super::additions::AddedServers;
 use super::draft::{LaunchDraft, path_text};
 use super::failure::{Cause, Failure};
@@ -33,8 +31,8 @@ impl Turn {
     /// Prepares everything that the agent needs. `env` is the worker's whole environment.
     pub(crate) fn prepare(request: &Request, env: &Env) -> Result<(Launch, Self)> {
         let agent = Agent::of(&request.choice);
-        let path = variable(env, "PATH").map(OsString::as_os_str);
-        let Some(program) = agent.locate_in(path, &request.cwd) else {
+        let path = variable(env, "PATH");
+        let Ok(program) = which::which_in(&agent.program, path, &request.cwd) else {
             let message = format!("{} is not installed, or not on PATH", agent.name());
             return Err(Error::Failed(UserError::new(message).hint(agent.install_hint())));
         };
@@ -84,9 +82,8 @@ impl Turn {
             return self.shorten(&activity);
         }
         let line = self.shorten(line)?;
-        let keeps_stderr_line = stream == Stream::Stdout
-            && self.last_line.as_ref().is_some_and(|(from, _)| *from == Stream::Stderr);
-        if !keeps_stderr_line && line.contains(char::is_alphabetic) {
+        let has_stderr_line = matches!(self.last_line, Some((Stream::Stderr, _)));
+        if (stream == Stream::Stderr || !has_stderr_line) && line.contains(char::is_alphabetic) {
             self.last_line = Some((stream, line.clone()));
         }
         // A known CLI's stderr holds only start-up messages and stack traces.
@@ -158,8 +155,8 @@ impl Turn {
 
     fn shorten(&self, text: &str) -> Option<String> {
         let text = text.trim_start();
-        let start = text[..text.floor_char_boundary(4 * MAX_ACTIVITY_CHARS)]
-            .replace(&self.worktree_prefix, "");
-        Some(term::one_line(&start, MAX_ACTIVITY_CHARS)).filter(|line| !line.is_empty())
+        let start = &text[..text.floor_char_boundary(4 * MAX_ACTIVITY_CHARS)];
+        let line = term::one_line(&start.replace(&self.worktree_prefix, ""), MAX_ACTIVITY_CHARS);
+        if line.is_empty() { None } else { Some(line) }
     }
 }

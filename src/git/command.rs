@@ -1,6 +1,6 @@
 //! Runs the user's git in one folder.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
@@ -47,7 +47,7 @@ const BOOKKEEPING_SETTINGS: [&str; 7] = [
 
 static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("git").ok());
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Git {
     dir: PathBuf,
     pub(super) is_bookkeeping: bool,
@@ -59,12 +59,7 @@ pub struct Git {
 impl Git {
     /// Returns git as the user would run it in `dir`, but with its messages in English.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self {
-            dir: dir.into(),
-            is_bookkeeping: false,
-            env: Vec::new(),
-            program_settings: Arc::default(),
-        }
+        Self { dir: dir.into(), ..Self::default() }
     }
 
     /// Returns git for checkpoints: no hook runs, and the user needs no git identity.
@@ -101,7 +96,7 @@ impl Git {
     }
 
     /// Builds the command, with no stdin.
-    pub(super) fn command<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Command> {
+    pub(super) fn command(&self, args: &[&str]) -> Result<Command> {
         let program = PROGRAM.as_ref().ok_or(Error::NotInstalled)?;
         let mut command = Command::new(program);
         remove_inherited_variables(&mut command);
@@ -111,7 +106,7 @@ impl Git {
             command.args(BOOKKEEPING_SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         }
         command.args(args);
-        if !self.may_use_terminal(&subcommand(args)) {
+        if !self.may_use_terminal(args[0]) {
             platform::own_group(&mut command);
         }
         command.env("LANGUAGE", "en").env("GIT_OPTIONAL_LOCKS", "0").envs(self.env.clone());
@@ -120,24 +115,24 @@ impl Git {
     }
 
     /// Starts git with pipes for its stdin, stdout and stderr.
-    pub(super) fn spawn<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Child> {
+    pub(super) fn spawn(&self, args: &[&str]) -> Result<Child> {
         let mut command = self.command(args)?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().map_err(|cause| self.io_error(cause))
     }
 
     /// Returns the command's output, whatever its exit status is.
-    pub(super) fn output<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Output> {
+    pub(super) fn output(&self, args: &[&str]) -> Result<Output> {
         self.command(args)?.output().map_err(|cause| self.io_error(cause))
     }
 
     /// Returns the command's stdout without the last line break.
-    pub(super) fn run<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<String> {
+    pub(super) fn run(&self, args: &[&str]) -> Result<String> {
         Ok(text(&self.bytes(args)?).trim_end_matches('\n').to_owned())
     }
 
     /// Returns the lines of the command's stdout that are not empty.
-    pub(super) fn lines<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<String>> {
+    pub(super) fn lines(&self, args: &[&str]) -> Result<Vec<String>> {
         Ok(self.run(args)?.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect())
     }
 
@@ -147,12 +142,12 @@ impl Git {
     }
 
     /// Returns the command's stdout, unchanged.
-    pub(super) fn bytes<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<u8>> {
+    pub(super) fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
         self.checked(args, self.output(args)?)
     }
 
     /// Works like [`Git::output`], with `input` on stdin.
-    pub(super) fn output_with<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Output> {
+    pub(super) fn output_with(&self, args: &[&str], input: &[u8]) -> Result<Output> {
         let mut child = self.spawn(args)?;
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
@@ -163,7 +158,7 @@ impl Git {
     }
 
     /// Works like [`Git::bytes`], with `input` on stdin.
-    pub(super) fn feed<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Vec<u8>> {
+    pub(super) fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         self.checked(args, self.output_with(args, input)?)
     }
 
@@ -175,7 +170,7 @@ impl Git {
     }
 
     /// Returns the stdout of a command that succeeded, or an error with its stderr.
-    pub(super) fn checked<S: AsRef<OsStr>>(&self, args: &[S], output: Output) -> Result<Vec<u8>> {
+    pub(super) fn checked(&self, args: &[&str], output: Output) -> Result<Vec<u8>> {
         if output.status.success() { Ok(output.stdout) } else { Err(self.failure(args, &output)) }
     }
 
@@ -183,18 +178,11 @@ impl Git {
         Error::Io { dir: self.dir.clone(), cause: cause.into() }
     }
 
-    pub(super) fn failure<S: AsRef<OsStr>>(&self, args: &[S], output: &Output) -> Error {
+    pub(super) fn failure(&self, args: &[&str], output: &Output) -> Error {
         let stderr = crate::util::term::plain(text(&output.stderr).trim());
-        Error::Failed {
-            command: subcommand(args),
-            dir: self.dir.clone(),
-            stderr: if stderr.is_empty() { output.status.to_string() } else { stderr },
-        }
+        let stderr = if stderr.is_empty() { output.status.to_string() } else { stderr };
+        Error::Failed { command: args[0].to_owned(), dir: self.dir.clone(), stderr }
     }
-}
-
-fn subcommand<S: AsRef<OsStr>>(args: &[S]) -> String {
-    args.first().map(|arg| arg.as_ref().to_string_lossy().into_owned()).unwrap_or_default()
 }
 
 /// Splits the output of a command with `-z`.

@@ -7,7 +7,6 @@ use std::process::Stdio;
 use super::command::{fields, text};
 use super::{Git, Result, TreeEdit, TreeEntry, TreeId};
 
-/// How [`Git::diff`] shows a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum DiffStyle {
     /// For `git apply`, binary files included.
@@ -151,8 +150,8 @@ impl Git {
     ) -> io::Result<()> {
         let args = ["-c", "core.quotePath=false", "diff-tree", "--stdin", "-r", "-M", "--patch"];
         let mut command = self.command(&args).map_err(io::Error::other)?;
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn()?;
         let request: String =
             pairs.into_iter().map(|(before, after)| format!("{before} {after}\n")).collect();
         let written = child.stdin.take().map_or(Ok(()), |mut to| to.write_all(request.as_bytes()));

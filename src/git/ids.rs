@@ -5,8 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 macro_rules! object_id {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
+    ($name:ident) => {
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(String);
 
@@ -19,7 +18,7 @@ macro_rules! object_id {
                 &self.0
             }
 
-            /// The start of the id, which is what a person is shown.
+            /// Returns the start of the id, which is shown to people.
             pub(crate) fn short(&self) -> &str {
                 self.0.get(..12).unwrap_or(&self.0)
             }
@@ -33,12 +32,5 @@ macro_rules! object_id {
     };
 }
 
-object_id! {
-    /// The id of a git tree: the content of all files at one moment.
-    TreeId
-}
-
-object_id! {
-    /// The id of a git commit.
-    CommitId
-}
+object_id!(TreeId);
+object_id!(CommitId);

@@ -1,11 +1,11 @@
-//! Reads and changes the index, and moves files between the index and the worktree.
+//! Reads and changes the index, and compares it with the worktree and the last commit.
 
 use std::collections::HashSet;
 
 use super::command::{fields, text};
 use super::{Git, Result, TreeId};
 
-/// What the index says about one file.
+/// What the index says about a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tracking {
     Untracked,
@@ -20,6 +20,15 @@ pub(crate) struct AddReport {
     pub changed_ignore_rules: bool,
     /// Git could not read some file or folder.
     pub is_incomplete: bool,
+}
+
+const STATUS: [&str; 5] = ["status", "--porcelain", "-z", "--no-renames", "-unormal"];
+
+/// A changed, deleted or new file. A new folder counts as one change, and its path ends with `/`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct UncommittedChange {
+    pub path: String,
+    pub is_untracked: bool,
 }
 
 impl Git {
@@ -79,8 +88,10 @@ impl Git {
         &self,
         excluded: impl IntoIterator<Item = &'a String>,
     ) -> Result<AddReport> {
-        let mut args = ["add", "-Av", "--sparse", "--ignore-errors"].map(String::from).to_vec();
-        args.extend(excluded.into_iter().map(|path| format!(":(exclude,literal){path}")));
+        let pathspecs = excluded.into_iter().map(|path| format!(":(exclude,literal){path}"));
+        let pathspecs: Vec<String> = pathspecs.collect();
+        let mut args = vec!["add", "-Av", "--sparse", "--ignore-errors"];
+        args.extend(pathspecs.iter().map(String::as_str));
         let output = self.output(&args)?;
         let stderr = text(&output.stderr);
         // Status 1 means that git skipped a path: an unreadable file, an empty nested repository,
@@ -138,5 +149,40 @@ impl Git {
         let list: Vec<u8> = raw_paths.iter().flat_map(|path| [path, &b"\0"[..]].concat()).collect();
         let output = self.output_with(&["check-ignore", "-z", "--stdin"], &list)?;
         Ok(fields(&output.stdout).map(<[u8]>::to_vec).collect())
+    }
+
+    pub(crate) fn uncommitted_changes(&self) -> Result<Vec<UncommittedChange>> {
+        let lines = self.paths(&STATUS)?;
+        let entries = lines.iter().filter_map(|line| line.split_at_checked(3));
+        let changes = entries.map(|(state, path)| UncommittedChange {
+            path: path.to_owned(),
+            is_untracked: state == "?? ",
+        });
+        Ok(changes.collect())
+    }
+
+    /// Returns whether `git status` shows a change that is not in the folder `excluded`.
+    pub(crate) fn has_changes_outside(&self, excluded: &str) -> Result<bool> {
+        Ok(!self.run(&["status", "--porcelain", "--", ".", &format!(":!{excluded}")])?.is_empty())
+    }
+
+    /// Lists the files and folders that match an ignore rule, without what those folders hold.
+    pub(crate) fn paths_matching_ignore_rules(&self) -> Result<Vec<String>> {
+        let lines = self.paths(&[&STATUS[..], &["--ignored=matching"]].concat())?;
+        let paths = lines.iter().filter_map(|line| line.strip_prefix("!! "));
+        Ok(paths.map(|path| path.trim_end_matches('/').to_owned()).collect())
+    }
+
+    /// Returns whether a submodule has changed or untracked files.
+    pub(crate) fn has_changes_in_submodules(&self) -> Result<bool> {
+        let args = ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none"];
+        // In `1 .M S.MU`, S marks a submodule, M its modified files and U its untracked files.
+        let has_changes = |line: &[u8]| match line {
+            [b'1', _, _, _, _, b'S', _, modified, untracked, ..] => {
+                *modified != b'.' || *untracked != b'.'
+            }
+            _ => false,
+        };
+        Ok(fields(&self.bytes(&args)?).any(has_changes))
     }
 }

@@ -2,22 +2,17 @@
 //!
 //! A `revision` parameter takes anything that git can resolve, such as `HEAD` or `origin/main`.
 
-mod branches;
 mod command;
-mod commits;
 mod diff;
 mod ids;
 mod index;
-mod log;
 mod merge;
 mod refs;
 mod remotes;
 mod repository;
 mod revisions;
-mod status;
 mod terminal;
 mod trees;
-mod worktrees;
 
 use std::path::PathBuf;
 
@@ -25,14 +20,12 @@ pub(crate) use command::{Git, INHERITED_VARIABLES, remove_inherited_variables};
 pub(crate) use diff::{DiffStat, DiffStyle, TreeChange};
 pub(crate) use ids::CommitId;
 pub use ids::TreeId;
-pub(crate) use index::{AddReport, Tracking};
+pub(crate) use index::{AddReport, Tracking, UncommittedChange};
 pub(crate) use merge::{ConflictSide, TreeMerge};
 pub(crate) use refs::RefWriter;
 pub(crate) use remotes::choose_remote;
-pub(crate) use repository::{GitDirs, git_dir_of, main_checkout_of};
-pub(crate) use status::UncommittedChange;
+pub(crate) use repository::{GitDirs, NewCheckout, git_dir_of, main_checkout_of};
 pub(crate) use trees::{TreeEdit, TreeEntry};
-pub(crate) use worktrees::NewCheckout;
 
 use crate::util::error::UserError;
 

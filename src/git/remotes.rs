@@ -16,7 +16,6 @@ pub(crate) fn choose_remote<'a>(
 }
 
 impl Git {
-    /// Lists the names of the remotes.
     pub(crate) fn remotes(&self) -> Result<Vec<String>> {
         self.lines(&["remote"])
     }
@@ -31,10 +30,8 @@ impl Git {
     /// Lists the name and the address of each remote. An address may hold a token.
     pub(crate) fn remote_urls(&self) -> Vec<(String, String)> {
         // The command fails if there is no remote.
-        let lines =
-            self.lines(&["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
-        let pairs =
-            lines.iter().filter_map(|line| line.strip_prefix("remote.")?.split_once(".url "));
+        let text = self.run(&["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
+        let pairs = text.lines().filter_map(|l| l.strip_prefix("remote.")?.split_once(".url "));
         pairs.map(|(name, url)| (name.into(), url.into())).collect()
     }
 
@@ -42,22 +39,18 @@ impl Git {
         self.remote_urls().into_iter().rfind(|(name, _)| name == remote).map(|(_, url)| url)
     }
 
-    /// Lists the branches of `remote` that contain `commit`, as of the last fetch.
+    /// Lists the branches of `remote` that contain the commit, as of the last fetch.
     pub(crate) fn remote_branches_containing(
         &self,
         remote: &str,
-        commit: &CommitId,
+        id: &CommitId,
     ) -> Result<Vec<String>> {
-        self.remote_branches(remote, &format!("--contains={commit}"))
+        self.remote_branches(remote, &format!("--contains={id}"))
     }
 
-    /// Lists the branches of `remote` whose last commit is `commit`, as of the last fetch.
-    pub(crate) fn remote_branches_at(
-        &self,
-        remote: &str,
-        commit: &CommitId,
-    ) -> Result<Vec<String>> {
-        self.remote_branches(remote, &format!("--points-at={commit}"))
+    /// Lists the branches of `remote` whose last commit is `id`, as of the last fetch.
+    pub(crate) fn remote_branches_at(&self, remote: &str, id: &CommitId) -> Result<Vec<String>> {
+        self.remote_branches(remote, &format!("--points-at={id}"))
     }
 
     fn remote_branches(&self, remote: &str, filter: &str) -> Result<Vec<String>> {
@@ -95,7 +88,6 @@ impl Git {
         self.run(&["push", "--set-upstream", remote, &refspec]).map(drop)
     }
 
-    /// Pushes `commit` to a branch of the remote.
     pub(crate) fn push_commit(&self, remote: &str, commit: &CommitId, branch: &str) -> Result<()> {
         self.run(&["push", "-q", remote, &format!("{commit}:refs/heads/{branch}")]).map(drop)
     }

@@ -1,4 +1,4 @@
-//! Where a repository keeps its own files, its settings, and the version of git.
+//! A repository's checkouts, its own folders and its settings, and the version of git.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -22,8 +22,7 @@ impl GitDirs {
         if has_main_checkout { self.common.parent() } else { None }
     }
 
-    /// Reads the commit that is checked out, without starting git. Returns `None` if the branch
-    /// has no file of its own.
+    /// Reads HEAD without starting git. Returns `None` if the branch has no file of its own.
     pub(crate) fn read_head(&self) -> Option<CommitId> {
         let mut head = fs::read_to_string(self.own.join("HEAD")).ok()?;
         if let Some(branch) = head.strip_prefix("ref: ") {
@@ -51,6 +50,21 @@ pub(crate) fn main_checkout_of(root: &Path) -> Option<PathBuf> {
     let common = fs::read_to_string(own.join("commondir")).ok()?;
     let common = dunce::canonicalize(own.join(common.trim())).ok()?;
     GitDirs { own, common }.main_checkout().map(Path::to_owned)
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Worktree {
+    pub path: PathBuf,
+    pub branch: Option<String>,
+}
+
+/// What a new worktree holds.
+#[derive(Clone, Copy)]
+pub(crate) enum NewCheckout<'a> {
+    /// The commit's files, on a new branch with this name.
+    OnBranch(&'a str),
+    /// No files and no branch.
+    EmptyAndDetached,
 }
 
 impl Git {
@@ -87,5 +101,42 @@ impl Git {
     /// Writes a setting of this repository.
     pub(crate) fn set_config(&self, name: &str, value: &str) -> Result<()> {
         self.run(&["config", name, value]).map(drop)
+    }
+
+    pub(crate) fn add_worktree(&self, path: &Path, at: &CommitId, kind: NewCheckout) -> Result<()> {
+        let options = match kind {
+            NewCheckout::OnBranch(branch) => vec!["-b", branch],
+            // With `-ff`, git takes over an entry that a crash left without its folder.
+            NewCheckout::EmptyAndDetached => vec!["-ff", "--detach", "--no-checkout"],
+        };
+        let target = [&path.to_string_lossy(), at.as_str()];
+        self.run(&[&["worktree", "add", "-q"], &options[..], &target].concat()).map(drop)
+    }
+
+    /// Lists the checkouts that are on disk. The main checkout comes first.
+    pub(crate) fn worktrees(&self) -> Result<Vec<Worktree>> {
+        let listing = self.run(&["worktree", "list", "--porcelain"])?;
+        let entries = listing.split("\n\n").filter(|entry| !entry.lines().any(|l| l == "bare"));
+        let worktrees = entries.filter_map(|entry| {
+            let field = |name| entry.lines().find_map(|line| line.strip_prefix(name));
+            let path = dunce::canonicalize(field("worktree ")?).ok()?;
+            Some(Worktree { path, branch: field("branch refs/heads/").map(str::to_owned) })
+        });
+        Ok(worktrees.collect())
+    }
+
+    /// Removes a worktree, even if it is locked or has changes.
+    pub(crate) fn remove_worktree(&self, path: &Path) -> Result<()> {
+        self.run(&["worktree", "remove", "-ff", &path.to_string_lossy()]).map(drop)
+    }
+
+    /// Makes git forget the worktrees whose folders are gone.
+    pub(crate) fn prune_worktrees(&self) -> Result<()> {
+        self.run(&["worktree", "prune"]).map(drop)
+    }
+
+    /// Clones a repository of this machine into `path`. The clone uses the objects of `source`.
+    pub(crate) fn clone_shared(&self, source: &Path, path: &str) -> Result<()> {
+        self.run(&["clone", "-q", "--shared", "--", &source.to_string_lossy(), path]).map(drop)
     }
 }

@@ -1,6 +1,10 @@
-//! Turns names into commits and trees, and says how commits are related.
+//! Turns names into commits and trees, and searches the history.
 
 use super::{CommitId, Git, Result, TreeId};
+
+/// Prints each commit as `<id> <subject>`.
+const LOG: [&str; 5] =
+    ["--literal-pathspecs", "log", "HEAD", "--no-show-signature", "--format=%H %s"];
 
 impl Git {
     /// Returns the commit that is checked out. Fails before the first commit.
@@ -37,12 +41,45 @@ impl Git {
     }
 
     /// Returns the commit that contains the other commit, or `None` if they have diverged.
-    pub(crate) fn descendant_of(
-        &self,
-        first: &CommitId,
-        second: &CommitId,
-    ) -> Result<Option<CommitId>> {
-        let tips = self.lines(&["merge-base", "--independent", first.as_str(), second.as_str()])?;
+    pub(crate) fn descendant_of(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
+        let tips = self.lines(&["merge-base", "--independent", a.as_str(), b.as_str()])?;
         Ok(if let [only] = &tips[..] { Some(CommitId::new(only)) } else { None })
+    }
+
+    pub(crate) fn last_subject(&self) -> Result<String> {
+        self.run(&["log", "-1", "--format=%s"])
+    }
+
+    /// Returns `<id> <subject>` of the newest commits whose message matches the extended regex.
+    pub(crate) fn commits_matching(&self, pattern: &str, limit: usize) -> Result<Vec<String>> {
+        let filter = ["-n", &limit.to_string(), "-E", &format!("--grep={pattern}"), "--"];
+        self.lines(&[&LOG[..], &filter].concat())
+    }
+
+    /// Returns `<id> <subject>` of the newest commits that changed one of `paths` after a date.
+    pub(crate) fn commits_changing(
+        &self,
+        paths: &[&str],
+        since: &str,
+        limit: usize,
+    ) -> Result<Vec<String>> {
+        let filter = ["-n", &limit.to_string(), &format!("--since={since}"), "--"];
+        self.lines(&[&LOG[..], &filter, paths].concat())
+    }
+
+    /// Lists the files that match `pathspecs` and that unpushed commits add or change.
+    pub(crate) fn files_in_unpushed_commits(&self, pathspecs: &[&str]) -> Result<Vec<String>> {
+        let log = ["log", "--format=", "--name-only", "--diff-filter=d"];
+        self.lines(&[&log[..], &["HEAD", "--not", "--remotes", "--"], pathspecs].concat())
+    }
+
+    /// Counts the commits of HEAD that are on no local or remote branch other than `branch` and
+    /// `remote`, which has the form `origin/name`.
+    pub(crate) fn count_commits_only_on(&self, branch: &str, remote: Option<&str>) -> Result<u64> {
+        let local = format!("--exclude={branch}");
+        let remote = remote.map(|name| format!("--exclude={name}"));
+        let mut args = vec!["rev-list", "--count", "HEAD", "--not", &local, "--branches"];
+        args.extend(remote.as_deref().into_iter().chain(["--remotes"]));
+        Ok(self.run(&args)?.parse().unwrap_or(u64::MAX))
     }
 }

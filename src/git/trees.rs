@@ -1,8 +1,11 @@
-//! Reads the files of a tree, and makes changed copies of a tree.
+//! Reads trees, and makes new trees and commits.
 
 use std::path::Path;
 
-use super::{Git, Result, TreeId};
+use tempfile::TempDir;
+
+use super::command::text;
+use super::{CommitId, Git, Result, TreeId};
 
 /// What a tree holds at one path.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +32,6 @@ pub(crate) struct TreeEdit {
 }
 
 impl Git {
-    /// Lists the paths of all files in `tree`.
     pub(crate) fn files_in(&self, tree: &TreeId) -> Result<Vec<String>> {
         self.paths(&["ls-tree", "-r", "-z", "--name-only", tree.as_str()])
     }
@@ -64,10 +66,9 @@ impl Git {
             };
             lines.extend([header.as_bytes(), &raw_path, b"\0"].concat());
         }
-        self.in_temporary_index(tree.as_str(), |git| {
-            git.feed(&["update-index", "-z", "--index-info"], &lines)?;
-            git.write_tree()
-        })
+        let (git, _index_folder) = self.with_temporary_index(tree.as_str())?;
+        git.feed(&["update-index", "-z", "--index-info"], &lines)?;
+        git.write_tree()
     }
 
     /// Writes the files of `tree` into the empty `folder`, but takes `paths` from `other`.
@@ -78,21 +79,65 @@ impl Git {
         paths: &[String],
         folder: &Path,
     ) -> Result<()> {
-        self.in_temporary_index(tree.as_str(), |git| {
-            git.reset_paths(other, paths)?;
-            git.run(&["checkout-index", "-a", &format!("--prefix={}/", folder.display())]).map(drop)
-        })
+        let (git, _index_folder) = self.with_temporary_index(tree.as_str())?;
+        git.reset_paths(other, paths)?;
+        git.run(&["checkout-index", "-a", &format!("--prefix={}/", folder.display())]).map(drop)
     }
 
-    /// Gives `work` a git with a temporary index that holds the files of `revision`.
-    pub(super) fn in_temporary_index<T>(
-        &self,
-        revision: &str,
-        work: impl FnOnce(&Git) -> Result<T>,
-    ) -> Result<T> {
-        let folder = tempfile::tempdir().map_err(|cause| self.io_error(cause))?;
+    /// Returns a git whose index holds the files of `revision`, and the folder that keeps the index.
+    fn with_temporary_index(&self, revision: &str) -> Result<(Git, TempDir)> {
+        let folder = TempDir::new().map_err(|cause| self.io_error(cause))?;
         let git = self.with_index(&folder.path().join("index"));
         git.run(&["read-tree", revision])?;
-        work(&git)
+        Ok((git, folder))
+    }
+
+    /// Makes an unsigned commit that is on no branch.
+    pub(crate) fn commit_tree(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let mut args = vec!["commit-tree", "--no-gpg-sign", "-m", message, tree.as_str()];
+        args.extend(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        self.run(&args).map(CommitId::new)
+    }
+
+    /// Returns a git whose commits have this date, so that the same commit always has the same id.
+    pub(crate) fn with_commit_date(&self, epoch_seconds: i64) -> Self {
+        let date = format!("@{epoch_seconds} +0000");
+        self.clone().env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date)
+    }
+
+    /// Makes a commit on top of `base` that adds one file. No checkout and no branch changes.
+    pub(crate) fn commit_new_file(
+        &self,
+        base: &CommitId,
+        path: &str,
+        content: &str,
+        message: &str,
+    ) -> Result<CommitId> {
+        let store = ["hash-object", "-w", "--stdin", "--path", path];
+        let blob = text(&self.feed(&store, content.as_bytes())?);
+        let (git, _index_folder) = self.with_temporary_index(base.as_str())?;
+        git.run(&["update-index", "--add", "--cacheinfo", "100644", blob.trim(), path])?;
+        self.commit_tree(&git.write_tree()?, &[base], message)
+    }
+
+    /// Commits these files, and nothing else that the user has staged. Git must know each file.
+    /// The user's hooks and signing apply.
+    pub(crate) fn commit_paths(&self, paths: &[String], message: &str) -> Result<()> {
+        self.run_on_paths(&["commit", "--only", "--message", message], paths)
+    }
+
+    /// Makes the folder a repository with one commit of all its files. `settings` have the form
+    /// `name=value`, and hold for these commands only.
+    pub(crate) fn init_with_commit(&self, settings: &[&str], message: &str) -> Result<()> {
+        let settings: Vec<&str> = settings.iter().flat_map(|setting| ["-c", setting]).collect();
+        let run = |command: &[&str]| self.run(&[&settings, command].concat()).map(drop);
+        run(&["init", "-q"])?;
+        run(&["add", "-f", "."])?;
+        run(&["commit", "-q", "-m", message])
     }
 }

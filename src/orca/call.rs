@@ -1,5 +1,4 @@
-//! Describes one call to the Orca CLI: its arguments, its time limit and whether it may be
-//! repeated.
+//! One call to the Orca CLI: its arguments, its time limit and whether it may be repeated.
 
 use std::fmt::Display;
 use std::time::Duration;

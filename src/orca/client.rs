@@ -1,15 +1,16 @@
 //! Runs calls, with time limits, retries, and the `--full` flag that newer versions of Orca need.
 
 use std::path::{Path, PathBuf};
+use std::process;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Deserialize;
 use tokio::process::Command;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
 use super::call::{Call, Effect};
-use super::pairing::{CODE_VARIABLES, withhold_code};
 use super::reply::Reply;
 use super::{Code, Error, Result};
 use crate::platform;
@@ -18,13 +19,39 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// Each call is a Node process of about 70 MiB, and 64 workers may need one at the same moment.
 const MAX_PARALLEL_CALLS: usize = 12;
+/// The variables in which Orca's CLI looks for a pairing code.
+pub(crate) const CODE_VARIABLES: [&str; 2] = ["ORCA_PAIRING_CODE", "ORCA_REMOTE_PAIRING"];
+
+/// Keeps pairing codes from a child process, because a code gives control of another machine.
+pub(crate) fn withhold_code(command: &mut process::Command) -> &mut process::Command {
+    CODE_VARIABLES.iter().fold(command, process::Command::env_remove)
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Status {
+    pub reachable: bool,
+    /// Such as `ready`, `starting` or `not_running`.
+    #[serde(default)]
+    pub state: String,
+    #[serde(rename = "appVersion")]
+    pub version: Option<String>,
+    #[serde(default)]
+    pub capabilities: Vec<String>,
+}
+
+impl Status {
+    /// Returns whether this Orca has the runs, tasks and mail that this client relies on.
+    pub fn supports_orchestration(&self) -> bool {
+        self.capabilities.iter().any(|capability| capability == "orchestration.contract.v1")
+    }
+}
 
 /// Which Orca a client talks to. It has no `Debug`, because a pairing code is a secret.
 #[derive(Clone)]
 enum Target {
     Local,
-    Environment(Arc<str>),
-    PairingCode(Arc<str>),
+    Environment(String),
+    PairingCode(String),
 }
 
 /// A client of one Orca. Clones are cheap, and may be used at the same time.
@@ -76,10 +103,16 @@ impl Client {
         matches!(self.target, Target::Local)
     }
 
+    /// Returns Orca's state, without retries. A local Orca that is down is not an error.
+    pub async fn status(&self) -> Result<Status> {
+        let call = Call::new(Effect::Read, "status");
+        self.with_retry_time(Duration::ZERO).call(call).await?.at(&["/runtime"])
+    }
+
     /// Makes a call, and repeats it while that is safe and may help.
     pub(super) async fn call(&self, call: Call) -> Result<Reply> {
         let new_id = || uuid::Uuid::new_v4().to_string();
-        let mut request_id = (call.effect == Effect::Keyed).then(new_id);
+        let mut request_id = if call.effect == Effect::Keyed { Some(new_id()) } else { None };
         let mut first_failure = None;
         let mut pause = FIRST_PAUSE;
         loop {
@@ -115,10 +148,10 @@ impl Client {
 
     /// Makes the call once, in the form that makes this version of Orca answer in full.
     async fn run_with_full_answer(&self, call: &Call, request_id: Option<&str>) -> Result<Reply> {
+        let run = |full| self.run(call, request_id, full);
         let concise = if call.effect == Effect::Read && !self.concise.initialized() {
             // A read does not wait for the probe. It is made again if it needed the flag.
-            let (concise, reply) =
-                tokio::join!(self.is_concise(), self.run(call, request_id, false));
+            let (concise, reply) = tokio::join!(self.is_concise(), run(false));
             if !concise? {
                 return reply;
             }
@@ -126,10 +159,8 @@ impl Client {
         } else {
             self.is_concise().await?
         };
-        match self.run(call, request_id, concise).await {
-            Err(error) if concise && refuses_full(&error) => {
-                self.run(call, request_id, false).await
-            }
+        match run(concise).await {
+            Err(error) if concise && refuses_full(&error) => run(false).await,
             reply => reply,
         }
     }
@@ -139,8 +170,7 @@ impl Client {
         self.concise.get_or_try_init(|| self.probe()).await.copied()
     }
 
-    /// Tests whether Orca takes `--full`. Orca checks flags before it connects, so this works even
-    /// while Orca is down.
+    /// Tests for `--full`. This works while Orca is down, as it checks flags before it connects.
     async fn probe(&self) -> Result<bool> {
         let call = Call::new(Effect::Read, "orchestration run-list").flag("limit", 1);
         match self.run(&call, None, true).await {
@@ -161,16 +191,12 @@ impl Client {
         command.arg("--json");
         withhold_code(command.as_std_mut()).env_remove("ORCA_ENVIRONMENT");
         let mut secret = None;
-        match &self.target {
-            Target::Local => {}
-            Target::Environment(name) => {
-                command.arg(format!("--environment={name}"));
-            }
-            Target::PairingCode(code) => {
-                // The code goes in the environment, because every user can read the arguments.
-                command.env(CODE_VARIABLES[0], &**code);
-                secret = Some(&**code);
-            }
+        if let Target::Environment(name) = &self.target {
+            command.arg(format!("--environment={name}"));
+        } else if let Target::PairingCode(code) = &self.target {
+            // The code goes in the environment, because every user can read the arguments.
+            command.env(CODE_VARIABLES[0], code);
+            secret = Some(code.as_str());
         }
         let _slot = if call.is_long() { None } else { self.call_slots.acquire().await.ok() };
         tracing::debug!("orca {}", call.command);

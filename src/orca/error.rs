@@ -1,10 +1,11 @@
 //! What can go wrong in a call to Orca.
 
-use crate::util::error::UserError;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
+
+use crate::util::error::UserError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -95,18 +96,10 @@ impl Error {
 
     /// Returns whether the same call may work later.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::TimedOut { .. })
-            || matches!(
-                self.code(),
-                Some(
-                    Code::RuntimeUnavailable
-                        | Code::RemoteRuntimeUnavailable
-                        | Code::RuntimeBusy
-                        | Code::RuntimeTimeout
-                        | Code::OperationUnknown
-                        | Code::WaiterExists
-                )
-            )
+        let Some(code) = self.code() else { return matches!(self, Self::TimedOut { .. }) };
+        let is_down = matches!(code, Code::RuntimeUnavailable | Code::RemoteRuntimeUnavailable);
+        let is_busy = matches!(code, Code::RuntimeBusy | Code::RuntimeTimeout | Code::WaiterExists);
+        is_down || is_busy || code == Code::OperationUnknown
     }
 
     /// Returns whether the call may have taken effect although it failed.

@@ -41,27 +41,24 @@ pub fn find() -> Result<Option<PathBuf>> {
         return configured(command).map(Some);
     }
     // Orca puts its own command first on the PATH of its terminals.
-    let in_orca_terminal = own_terminal().is_some();
+    let is_inside_orca = own_terminal().is_some();
     let is_orca = |path: &PathBuf| match identify(path) {
         Identity::Orca => true,
         Identity::ScreenReader => false,
-        Identity::Unknown => {
-            in_orca_terminal || path.file_stem().is_some_and(|name| name != "orca")
-        }
+        Identity::Unknown => is_inside_orca || path.file_stem().is_some_and(|name| name != "orca"),
     };
-    let names = if in_orca_terminal { ["orca", "orca-ide"] } else { ["orca-ide", "orca"] };
-    let development = variable("ORCA_DEV_REPO_ROOT").map(|_| PathBuf::from("orca-dev"));
-    let bundled = variable("ORCA_CLI_BIN_DIR").map(|dir| names.map(|n| Path::new(&dir).join(n)));
-    let installed = env::home_dir().map(|home| PATHS_UNDER_HOME.map(|path| home.join(path)));
-    let candidates = development
-        .into_iter()
-        .chain(bundled.into_iter().flatten())
-        .chain(names.map(PathBuf::from))
-        .chain(installed.into_iter().flatten());
-    Ok(candidates
-        .flat_map(|name| which::which_all(name).into_iter().flatten())
-        .map(prefer_exe)
-        .find(is_orca))
+    let names = if is_inside_orca { ["orca", "orca-ide"] } else { ["orca-ide", "orca"] };
+    let mut places = Vec::new();
+    if variable("ORCA_DEV_REPO_ROOT").is_some() {
+        places.push(PathBuf::from("orca-dev"));
+    }
+    if let Some(folder) = variable("ORCA_CLI_BIN_DIR") {
+        places.extend(names.map(|name| Path::new(&folder).join(name)));
+    }
+    places.extend(names.map(PathBuf::from));
+    places.extend(env::home_dir().iter().flat_map(|home| PATHS_UNDER_HOME.map(|p| home.join(p))));
+    let programs = places.iter().flat_map(|place| which::which_all(place).into_iter().flatten());
+    Ok(programs.map(prefer_exe).find(is_orca))
 }
 
 /// Returns the Orca terminal that this process runs in.
@@ -111,11 +108,10 @@ fn identify(path: &Path) -> Identity {
     File::open(&real).and_then(|file| file.take(16 * 1024).read_to_end(&mut head)).ok_or_log();
     let head = String::from_utf8_lossy(&head);
     let lower = head.to_lowercase();
+    let has_reader_marker = SCREEN_READER_MARKERS.iter().any(|marker| lower.contains(marker));
     if ORCA_MARKERS.iter().any(|marker| head.contains(marker)) {
         Identity::Orca
-    } else if real == Path::new("/usr/bin/orca")
-        || SCREEN_READER_MARKERS.iter().any(|marker| lower.contains(marker))
-    {
+    } else if has_reader_marker || real == Path::new("/usr/bin/orca") {
         Identity::ScreenReader
     } else {
         Identity::Unknown

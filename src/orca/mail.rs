@@ -7,11 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::call::{Call, Effect};
+use super::ids::{DeliveryId, DispatchId, MessageId, RunId, TaskId, TerminalHandle};
 use super::reply::{embedded_json, or_default};
 use super::task::run_call;
-use super::{
-    Client, Code, DeliveryId, DispatchId, MessageId, Outcome, Result, RunId, TaskId, TerminalHandle,
-};
+use super::{Client, Code, Outcome, Result};
 
 /// Messages of other types arrive with the next delivery.
 const TYPES_THAT_END_A_WAIT: &str = "worker_done,escalation,question,decision_gate,merge_ready";
@@ -91,22 +90,19 @@ struct RawMessage {
 }
 
 impl RawMessage {
-    /// Returns a field of the payload. Workers can put anything there, so a field of the wrong type
-    /// counts as absent.
+    /// Reads the payload. Workers can put anything there, so a field of the wrong type is `None`.
     fn field<T: DeserializeOwned>(&self, pointer: &str) -> Option<T> {
         T::deserialize(self.payload.pointer(pointer)?).ok()
     }
 
     fn kind(&self) -> MessageKind {
         let text = if self.body.is_empty() { &self.subject } else { &self.body };
-        let question = || self.field("/question").unwrap_or_else(|| text.clone());
-        let options = || self.field("/options").unwrap_or_default();
+        let question = self.field("/question").unwrap_or_else(|| text.clone());
+        let options = self.field("/options").unwrap_or_default();
         match self.kind.as_str() {
             "worker_done" => self.report(),
-            "question" => MessageKind::Question { question: question(), options: options() },
-            "decision_gate" => {
-                MessageKind::DecisionGate { question: question(), options: options() }
-            }
+            "question" => MessageKind::Question { question, options },
+            "decision_gate" => MessageKind::DecisionGate { question, options },
             "escalation" => {
                 let stop_reason: Option<String> = self.field("/stopReason");
                 let exited = self.field::<i32>("/exitCode").is_some()
@@ -122,18 +118,14 @@ impl RawMessage {
 
     fn report(&self) -> MessageKind {
         let refused = !self.payload["_orcaLifecycleRejection"].is_null();
-        match self.field("/outcome") {
-            Some(outcome) if !refused => MessageKind::WorkerDone { outcome },
-            claimed => {
-                let default_reason =
-                    if refused { "Orca gave no reason" } else { "it names no outcome" };
-                let reason = self.field("/_orcaLifecycleRejection/reason");
-                MessageKind::Refused {
-                    claimed,
-                    reason: reason.unwrap_or_else(|| default_reason.into()),
-                }
-            }
-        }
+        let claimed = self.field("/outcome");
+        let default_reason = match claimed {
+            _ if refused => "Orca gave no reason",
+            Some(outcome) => return MessageKind::WorkerDone { outcome },
+            None => "it names no outcome",
+        };
+        let reason = self.field("/_orcaLifecycleRejection/reason").unwrap_or(default_reason.into());
+        MessageKind::Refused { claimed, reason }
     }
 }
 
@@ -156,37 +148,34 @@ impl Client {
     /// Acknowledges `ack`, then waits up to `timeout` for mail. A run can have one waiter.
     pub async fn check_wait(
         &self,
-        control_terminal: &TerminalHandle,
+        control: &TerminalHandle,
         run: &RunId,
         ack: Option<&DeliveryId>,
         timeout: Duration,
     ) -> Result<Delivery> {
         let wait = |ack| {
             // Without `--run`, a terminal that has lost its run gets an empty answer and no error.
-            let call =
-                Call::new(Effect::Keyed, "orchestration check").flag("terminal", control_terminal);
+            let call = Call::new(Effect::Keyed, "orchestration check").flag("terminal", control);
             let call = call.flag("run", run).optional("ack", ack).switch("wait", true);
             self.call(call.flag("types", TYPES_THAT_END_A_WAIT).waiting(timeout))
         };
         let reply = match wait(ack).await {
-            // The delivery was for an earlier control terminal. Its mail comes again under a new
-            // id.
+            // The delivery was for an earlier control terminal. Its mail returns under a new id.
             Err(error) if ack.is_some() && is_outdated(&error) => wait(None).await,
             reply => reply,
         };
         reply?.at(&[""])
     }
 
-    /// Answers a message. Repeating an answer is harmless. A different answer fails with
-    /// `Code::AnswerConflict`.
+    /// Answers a message. The same answer may be repeated; another fails with `AnswerConflict`.
     pub async fn reply(
         &self,
-        control_terminal: &TerminalHandle,
+        control: &TerminalHandle,
         run: &RunId,
         message: &MessageId,
         body: &str,
     ) -> Result<()> {
-        let call = run_call("orchestration reply", control_terminal, run).flag("id", message);
+        let call = run_call("orchestration reply", control, run).flag("id", message);
         self.call(call.flag("body", body)).await.map(drop)
     }
 }

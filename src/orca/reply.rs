@@ -87,11 +87,9 @@ pub(super) fn embedded_json<'de, D: Deserializer<'de>>(field: D) -> Result<Value
 }
 
 /// Reads null as the type's default.
-pub(super) fn or_default<'de, D, T>(field: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
+pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    field: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(field)?.unwrap_or_default())
 }
 

@@ -1,4 +1,4 @@
-//! Orca's runs, tasks and dispatches. Each change names the control terminal that holds the run.
+//! Orca's runs, tasks and dispatches. In each change, `control` is the run's control terminal.
 
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -58,16 +58,10 @@ pub struct Dispatch {
 }
 
 impl Client {
-    /// Starts a run that `control_terminal` holds. The terminal releases any run that it held.
-    pub async fn run_create(
-        &self,
-        control_terminal: &TerminalHandle,
-        objective: &str,
-    ) -> Result<RunId> {
-        let call = Call::new(Effect::Keyed, "orchestration run-create")
-            .flag("from", control_terminal)
-            .flag("objective", objective);
-        self.call(call).await?.at(&["/run/id", "/runId"])
+    /// Starts a run that `control` holds. The terminal releases any run that it held.
+    pub async fn run_create(&self, control: &TerminalHandle, objective: &str) -> Result<RunId> {
+        let call = Call::new(Effect::Keyed, "orchestration run-create").flag("from", control);
+        self.call(call.flag("objective", objective)).await?.at(&["/run/id", "/runId"])
     }
 
     /// Returns the run that `terminal` holds.
@@ -76,33 +70,32 @@ impl Client {
         self.call(call).await?.at(&["/run/id", "/runId"])
     }
 
-    /// Makes `control_terminal` the holder of `run`, and ends any other wait for the run's mail.
-    pub async fn run_use(&self, control_terminal: &TerminalHandle, run: &RunId) -> Result<()> {
+    /// Makes `control` the holder of `run`, and ends any other wait for the run's mail.
+    pub async fn run_use(&self, control: &TerminalHandle, run: &RunId) -> Result<()> {
         let call = Call::new(Effect::Keyed, "orchestration run-use");
-        self.call(call.flag("from", control_terminal).flag("id", run)).await.map(drop)
+        self.call(call.flag("from", control).flag("id", run)).await.map(drop)
     }
 
     pub async fn task_create(
         &self,
-        control_terminal: &TerminalHandle,
+        control: &TerminalHandle,
         run: &RunId,
         title: &str,
         spec: &str,
     ) -> Result<TaskId> {
-        let call =
-            run_call("orchestration task-create", control_terminal, run).flag("task-title", title);
+        let call = run_call("orchestration task-create", control, run).flag("task-title", title);
         self.call(call.flag("spec", spec)).await?.at(&["/task/id", "/taskId"])
     }
 
     /// Sets a task's status. Completing or failing a task also settles its dispatch.
     pub(crate) async fn task_update(
         &self,
-        control_terminal: &TerminalHandle,
+        control: &TerminalHandle,
         run: &RunId,
         task: &TaskId,
         status: TaskStatus,
     ) -> Result<()> {
-        let call = run_call("orchestration task-update", control_terminal, run).flag("id", task);
+        let call = run_call("orchestration task-update", control, run).flag("id", task);
         self.call(call.flag("status", format!("{status:?}").to_lowercase())).await.map(drop)
     }
 
@@ -114,27 +107,19 @@ impl Client {
     /// Assigns a ready task to a terminal. Nothing is typed into the terminal.
     pub async fn dispatch(
         &self,
-        control_terminal: &TerminalHandle,
+        control: &TerminalHandle,
         run: &RunId,
         task: &TaskId,
         to: &TerminalHandle,
     ) -> Result<Dispatch> {
-        let call = run_call("orchestration dispatch", control_terminal, run)
-            .flag("task", task)
-            .flag("to", to);
-        let reply = self.call(call.switch("return-preamble", true)).await?;
-        Ok(Dispatch {
-            id: reply.at(&["/dispatch/id", "/dispatchId"])?,
-            preamble: reply.at(&["/preamble"])?,
-        })
+        let call = run_call("orchestration dispatch", control, run).flag("task", task);
+        let reply = self.call(call.flag("to", to).switch("return-preamble", true)).await?;
+        let id = reply.at(&["/dispatch/id", "/dispatchId"])?;
+        Ok(Dispatch { id, preamble: reply.at(&["/preamble"])? })
     }
 }
 
 /// Returns a call that changes `run` in the name of its control terminal.
-pub(super) fn run_call(
-    command: &'static str,
-    control_terminal: &TerminalHandle,
-    run: &RunId,
-) -> Call {
-    Call::new(Effect::Keyed, command).flag("from", control_terminal).flag("run", run)
+pub(super) fn run_call(command: &'static str, control: &TerminalHandle, run: &RunId) -> Call {
+    Call::new(Effect::Keyed, command).flag("from", control).flag("run", run)
 }

@@ -52,16 +52,14 @@ impl Client {
         title: &str,
         command: Option<&str>,
     ) -> Result<TerminalHandle> {
-        let call = Call::new(Effect::Once, "terminal create")
-            .flag("worktree", worktree)
-            .flag("title", title)
-            .optional("command", command);
+        let call = Call::new(Effect::Once, "terminal create").flag("worktree", worktree);
+        let call = call.flag("title", title).optional("command", command);
         self.call(call).await?.at(&["/terminal/handle", "/handle"])
     }
 
     /// Returns `None` if Orca does not know the handle.
-    pub async fn terminal_show(&self, terminal: &TerminalHandle) -> Result<Option<Terminal>> {
-        match self.call(terminal_call(Effect::Read, "terminal show", terminal)).await {
+    pub async fn terminal_show(&self, tab: &TerminalHandle) -> Result<Option<Terminal>> {
+        match self.call(call_on(Effect::Read, "terminal show", tab)).await {
             Err(error) if error.code() == Some(Code::TerminalHandleStale) => Ok(None),
             reply => reply?.at(&["/terminal"]).map(Some),
         }
@@ -74,24 +72,19 @@ impl Client {
     }
 
     /// Returns what the terminal shows, which is nothing once the terminal has exited.
-    pub async fn read_screen(&self, terminal: &TerminalHandle) -> Result<String> {
-        self.read(terminal_call(Effect::Read, "terminal read", terminal).switch("screen", true))
-            .await
+    pub async fn read_screen(&self, tab: &TerminalHandle) -> Result<String> {
+        self.read(call_on(Effect::Read, "terminal read", tab).switch("screen", true)).await
     }
 
     /// Returns the first 2,000 lines of output that Orca still holds, or nothing after an exit.
-    pub(crate) async fn read_output(&self, terminal: &TerminalHandle) -> Result<String> {
-        let call = terminal_call(Effect::Read, "terminal read", terminal);
+    pub(crate) async fn read_output(&self, tab: &TerminalHandle) -> Result<String> {
+        let call = call_on(Effect::Read, "terminal read", tab);
         self.read(call.flag("cursor", 0).flag("limit", 2000)).await
     }
 
-    /// Returns the last lines of output, or `None` once the terminal has exited or is gone.
-    pub(crate) async fn read_tail(
-        &self,
-        terminal: &TerminalHandle,
-        lines: usize,
-    ) -> Result<Option<String>> {
-        let call = terminal_call(Effect::Read, "terminal read", terminal).flag("limit", lines);
+    /// Returns the last `n` lines of output, or `None` once the terminal has exited or is gone.
+    pub(crate) async fn read_tail(&self, tab: &TerminalHandle, n: usize) -> Result<Option<String>> {
+        let call = call_on(Effect::Read, "terminal read", tab).flag("limit", n);
         let reply = match self.call(call).await {
             Err(error) if is_gone(&error) => return Ok(None),
             reply => reply?,
@@ -102,8 +95,8 @@ impl Client {
     }
 
     /// Types `keys` unchanged. Without Enter, Orca does not treat them as a prompt.
-    pub async fn terminal_type(&self, terminal: &TerminalHandle, keys: &str) -> Result<()> {
-        self.send(terminal_call(Effect::Once, "terminal send", terminal).flag("text", keys)).await
+    pub async fn terminal_type(&self, tab: &TerminalHandle, keys: &str) -> Result<()> {
+        self.send(call_on(Effect::Once, "terminal send", tab).flag("text", keys)).await
     }
 
     async fn read(&self, call: Call) -> Result<String> {
@@ -112,29 +105,25 @@ impl Client {
     }
 
     /// Types `text` and Enter. This answers any dialog that Orca missed, so read the screen first.
-    pub async fn terminal_send(&self, terminal: &TerminalHandle, text: &str) -> Result<()> {
-        let call = terminal_call(Effect::Once, "terminal send", terminal).flag("text", text);
+    pub async fn terminal_send(&self, tab: &TerminalHandle, text: &str) -> Result<()> {
+        let call = call_on(Effect::Once, "terminal send", tab).flag("text", text);
         self.send(call.switch("enter", true)).await
     }
 
     /// While its mobile app has the terminal, Orca drops the text and still answers `ok`.
     async fn send(&self, call: Call) -> Result<()> {
         let reply = self.call(call).await?;
-        match reply.at::<Option<bool>>(&["/send/accepted", "/accepted"])? {
-            Some(false) => Err(Error::Refused {
-                command: "terminal send",
-                code: Code::TerminalNotWritable,
-                message: "the text was not accepted; is the tab open in Orca's mobile app?".into(),
-                request_id: None,
-            }),
-            _ => Ok(()),
+        if reply.at::<Option<bool>>(&["/send/accepted", "/accepted"])? != Some(false) {
+            return Ok(());
         }
+        let message = "the text was not accepted; is the tab open in Orca's mobile app?".into();
+        let code = Code::TerminalNotWritable;
+        Err(Error::Refused { command: "terminal send", code, message, request_id: None })
     }
 
-    /// Waits until the agent in `terminal` looks idle. The wait takes one of Orca's 16 wait slots.
-    pub async fn wait_idle(&self, terminal: &TerminalHandle, timeout: Duration) -> Result<Idle> {
-        let call =
-            terminal_call(Effect::Idempotent, "terminal wait", terminal).flag("for", "tui-idle");
+    /// Waits until the agent in `tab` looks idle. The wait takes one of Orca's 16 wait slots.
+    pub async fn wait_idle(&self, tab: &TerminalHandle, timeout: Duration) -> Result<Idle> {
+        let call = call_on(Effect::Idempotent, "terminal wait", tab).flag("for", "tui-idle");
         let wait: WaitResult = match self.call(call.waiting(timeout)).await {
             Err(error) if error.code() == Some(Code::Timeout) => return Ok(Idle::TimedOut),
             Err(error) if is_gone(&error) => return Ok(Idle::Exited),
@@ -148,25 +137,19 @@ impl Client {
         })
     }
 
-    pub(crate) async fn terminal_rename(
-        &self,
-        terminal: &TerminalHandle,
-        title: &str,
-    ) -> Result<()> {
-        let call =
-            terminal_call(Effect::Idempotent, "terminal rename", terminal).flag("title", title);
+    pub(crate) async fn terminal_rename(&self, tab: &TerminalHandle, title: &str) -> Result<()> {
+        let call = call_on(Effect::Idempotent, "terminal rename", tab).flag("title", title);
         self.call(call).await.map(drop)
     }
 
     /// Closes the terminal's tab, which hangs up on its processes. A missing tab is not an error.
-    pub async fn close_tab(&self, terminal: &TerminalHandle) -> Result<()> {
-        let call =
-            terminal_call(Effect::Idempotent, "terminal close", terminal).switch("tab", true);
+    pub async fn close_tab(&self, tab: &TerminalHandle) -> Result<()> {
+        let call = call_on(Effect::Idempotent, "terminal close", tab).switch("tab", true);
         match self.call(call).await {
             Err(error) if is_gone(&error) => Ok(()),
             // Closing an exited terminal gives the same code as a real failure.
             Err(error) if error.code() == Some(Code::RuntimeError) => {
-                let alive = self.terminal_show(terminal).await?.is_some_and(|t| t.connected);
+                let alive = self.terminal_show(tab).await?.is_some_and(|t| t.connected);
                 if alive { Err(error) } else { Ok(()) }
             }
             reply => reply.map(drop),
@@ -175,8 +158,8 @@ impl Client {
 }
 
 /// Returns a call that names its terminal. Orca's default, the active terminal, may not be ours.
-fn terminal_call(effect: Effect, command: &'static str, terminal: &TerminalHandle) -> Call {
-    Call::new(effect, command).flag("terminal", terminal)
+fn call_on(effect: Effect, command: &'static str, tab: &TerminalHandle) -> Call {
+    Call::new(effect, command).flag("terminal", tab)
 }
 
 fn is_gone(error: &Error) -> bool {

@@ -25,10 +25,6 @@ impl Selector {
         Self(format!("path:{}", path.as_ref().display()))
     }
 
-    fn id(id: &str) -> Self {
-        Self(format!("id:{id}"))
-    }
-
     /// Takes a selector in Orca's own notation, such as `name:login` or `branch:main`.
     pub fn raw(selector: &str) -> Self {
         Self(selector.to_owned())
@@ -58,7 +54,7 @@ struct RemoteIdentity {
 
 impl Repo {
     pub(crate) fn selector(&self) -> Selector {
-        Selector::id(&self.id)
+        Selector(format!("id:{}", self.id))
     }
 
     /// Returns the address of the clone's main remote, if Orca knows it.
@@ -90,7 +86,7 @@ pub struct Worktree {
 
 impl Worktree {
     pub(crate) fn selector(&self) -> Selector {
-        Selector::id(&self.id)
+        Selector(format!("id:{}", self.id))
     }
 
     /// Returns the branch without `refs/heads/`.
@@ -137,8 +133,7 @@ pub struct Created {
     /// Whether Orca chose another name, such as `<name>-2` when the requested name was taken.
     pub renamed: bool,
     pub agent_terminal: Option<TerminalHandle>,
-    /// Whether the first tab is known to be an empty shell, and not a default tab of the
-    /// repository.
+    /// Whether the first tab is known to be an empty shell, and not the repository's default tab.
     pub opens_empty: bool,
 }
 
@@ -201,15 +196,9 @@ impl Client {
         let reply = match self.call(call.with_extra_time(GIT_TIMEOUT)).await {
             // Orca disconnects from a call that takes over 30 s, but continues the work.
             Err(error) if error.is_transient() && error.may_have_applied() => {
-                return Ok(Created {
-                    worktree: self
-                        .wait_for_worktree(repo, new.name, GIT_TIMEOUT)
-                        .await?
-                        .ok_or(error)?,
-                    renamed: false,
-                    agent_terminal: None,
-                    opens_empty: false,
-                });
+                let found = self.wait_for_worktree(repo, new.name, GIT_TIMEOUT).await?;
+                let (worktree, renamed) = (found.ok_or(error)?, false);
+                return Ok(Created { worktree, renamed, agent_terminal: None, opens_empty: false });
             }
             reply => reply?,
         };
@@ -262,9 +251,8 @@ impl Client {
         comment: Option<&str>,
         status: Option<&str>,
     ) -> Result<()> {
-        let call =
-            set_call(worktree).optional("comment", comment).optional("workspace-status", status);
-        self.call(call).await.map(drop)
+        let call = set_call(worktree).optional("comment", comment);
+        self.call(call.optional("workspace-status", status)).await.map(drop)
     }
 
     /// Sets the label in Orca's sidebar.

@@ -1,5 +1,4 @@
-//! Reads the user's answers from stdin. Answers can also be piped in, and a silent pipe never
-//! blocks.
+//! Reads the user's answers from stdin, which may be a pipe. A silent pipe never blocks.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -54,7 +53,6 @@ pub(crate) fn piped(timeout: Duration, accepts: impl Fn(&str) -> bool) -> Option
     Some(line)
 }
 
-/// Returns whether `answer` is an explicit yes.
 pub(crate) fn is_yes(answer: &str) -> bool {
     ["y", "yes"].iter().any(|yes| answer.eq_ignore_ascii_case(yes))
 }
@@ -64,7 +62,7 @@ pub(crate) fn no_with(answer: &str) -> Option<&str> {
     let is_break = |c: char| c.is_whitespace() || ",:;.".contains(c);
     let (word, rest) = answer.split_once(is_break).unwrap_or((answer, ""));
     let is_no = word.eq_ignore_ascii_case("n") || word.eq_ignore_ascii_case("no");
-    is_no.then(|| rest.trim_start_matches(is_break))
+    if is_no { Some(rest.trim_start_matches(is_break)) } else { None }
 }
 
 fn unread() -> MutexGuard<'static, Vec<u8>> {

@@ -29,7 +29,7 @@ pub(crate) fn list_item(line: &str) -> Option<ListItem<'_>> {
     let is_item = marker.starts_with(TYPOGRAPHIC_BULLETS)
         || checkbox(rest.trim_start()).is_some()
         || rest.starts_with(char::is_whitespace) && !marker.starts_with('(');
-    is_item.then_some(ListItem { marker, content: rest.trim() })
+    if is_item { Some(ListItem { marker, content: rest.trim() }) } else { None }
 }
 
 /// Splits a bullet, `1.`, `1)` or `(1)` from the start of `text`.

@@ -11,15 +11,8 @@ const MAX_PATH_BYTES: usize = 4 * MAX_NAME_BYTES;
 /// Returns why `name` cannot be the name of one file or folder on every system.
 pub(crate) fn flaw(name: &str) -> Option<&'static str> {
     let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
-    let is_device = matches!(
-        stem.as_bytes(),
-        b"con"
-            | b"prn"
-            | b"aux"
-            | b"nul"
-            | [b'c', b'o', b'm', b'1'..=b'9']
-            | [b'l', b'p', b't', b'1'..=b'9']
-    );
+    let is_port = matches!(stem.strip_suffix(|c| matches!(c, '1'..='9')), Some("com" | "lpt"));
+    let is_device = is_port || matches!(stem.as_str(), "con" | "prn" | "aux" | "nul");
     let flaws = [
         (name.is_empty(), "it is empty"),
         (name.contains(['/', '\\']), "it holds a path separator"),
@@ -83,8 +76,5 @@ pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
 pub(crate) fn real_path_inside(root: &Path, path: &Path) -> io::Result<Option<PathBuf>> {
     let real = follow_links(&root.join(path))?;
     let Ok(relative) = real.strip_prefix(follow_links(root)?) else { return Ok(None) };
-    if relative.iter().any(|part| part == "..") {
-        return Ok(None);
-    }
-    Ok(Some(relative.to_owned()))
+    Ok(if relative.iter().any(|part| part == "..") { None } else { Some(relative.to_owned()) })
 }

@@ -21,8 +21,7 @@ pub(crate) fn replace_references(text: &str, with: &mut impl FnMut(&str) -> Stri
     replaced
 }
 
-/// Each secret value with its reference. Longer values come first, because a value may contain
-/// another value.
+/// Each secret with its reference. Longer secrets come first, because one may contain another.
 #[derive(Clone, Default)]
 pub(crate) struct Redactor(Vec<(String, String)>);
 

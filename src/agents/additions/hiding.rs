@@ -10,10 +10,11 @@ use crate::agents::Result;
 use crate::git::{self, Git, Tracking};
 use crate::util::error::{OkOrLog, UserError};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Hiding {
     /// There is no repository, or the user already hides the file.
+    #[default]
     Nothing,
     /// A tracked file is marked in the index, so that git ignores its changes.
     SkipWorktree,

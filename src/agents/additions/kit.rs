@@ -74,27 +74,24 @@ pub(super) fn undo_interrupted_run(worktree: &Path) -> Result<()> {
 
 fn undo_all(worktree: &Path, manifest: &str) -> Result<()> {
     let manifest = serde_json::from_str(manifest.trim_start_matches('\u{feff}'));
-    let Manifest { mut created, modified } = manifest.map_err(|e| UserError::new(e.to_string()))?;
+    let manifest = manifest.map_err(|error| UserError::new(error.to_string()))?;
+    let Manifest { mut created, mut modified } = manifest;
     // A folder must be removed after its contents.
     created.sort_by_key(|path| std::cmp::Reverse(path.len()));
-    let changes = modified
-        .into_iter()
-        .chain(created.into_iter().map(|path| ChangedFile { path, original: None }));
+    modified.extend(created.into_iter().map(|path| ChangedFile { path, original: None }));
     // Every entry is checked before anything is changed.
-    let checked = changes.map(|ChangedFile { path, original }| {
+    let mut checked = Vec::new();
+    for ChangedFile { path, original } in modified {
         let real = worktree.join(resolve(worktree, &path)?);
         let not_from_kit = || UserError::new(format!("{path} is not a file that the kit writes"));
         let kind = kind(&path).ok_or_else(not_from_kit)?;
         // If a skill is a link, the link is removed and its target stays.
-        Ok((
-            if matches!(kind, KitFile::Skill) { worktree.join(&path) } else { real },
-            kind,
-            original,
-        ))
-    });
+        let path = if matches!(kind, KitFile::Skill) { worktree.join(&path) } else { real };
+        checked.push((path, kind, original));
+    }
     let modified_at = |path: &Path| fs::metadata(path)?.modified();
     let listed_at = modified_at(&worktree.join(MANIFEST))?;
-    for (path, kind, original) in checked.collect::<Result<Vec<_>>>()? {
+    for (path, kind, original) in checked {
         if path.exists() {
             undo(&path, kind, original.as_deref(), modified_at(&path)? > listed_at + WRITE_DELAY)?;
         }
@@ -126,14 +123,12 @@ fn undo(path: &Path, kind: KitFile, original: Option<&str>, is_edited: bool) -> 
                 return Ok(());
             }
             // The manifest does not say which servers are the kit's, and those hold secrets.
-            let (now, before) =
-                (SettingsFile::parse(path, text.as_deref())?, SettingsFile::parse(path, original)?);
+            let now = SettingsFile::parse(path, text.as_deref())?;
+            let before = SettingsFile::parse(path, original)?;
             if is_edited && now.entries(key) != before.entries(key) {
-                let message = format!(
-                    "{} was edited since, so it is unknown which of its servers ({}) are the kit's",
-                    path.display(),
-                    now.names(key).join(", ")
-                );
+                let names = now.names(key).join(", ");
+                let unknown = format!("it is unknown which of its servers ({names}) are the kit's");
+                let message = format!("{} was edited since, so {unknown}", path.display());
                 return Err(UserError::new(message).into());
             }
             now.names(key).iter().for_each(|name| now.remove(key, name));

@@ -82,12 +82,10 @@ impl<'a> SettingsFile<'a> {
             map.remove();
         }
         // Adding an entry may have moved commas and line breaks, but a new comment is an edit.
-        let without_layout = |settings: &Self| {
-            let text =
-                settings.root.to_string().replace(|c: char| c.is_whitespace() || c == ',', "");
-            (settings.root.to_serde_value(), text)
-        };
-        if without_layout(self) == without_layout(&before) {
+        let is_layout = |c: char| c.is_whitespace() || c == ',';
+        let content = |root: &CstRootNode| root.to_string().replace(is_layout, "");
+        let has_same_values = self.root.to_serde_value() == before.root.to_serde_value();
+        if has_same_values && content(&self.root) == content(&before.root) {
             write_or_remove(self.path, original)
         } else {
             self.write()

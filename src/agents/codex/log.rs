@@ -7,7 +7,7 @@ use chrono::{DateTime, Days, Utc};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::stream::usage;
+use super::usage;
 use crate::agents::cli::text;
 use crate::agents::draft::LaunchDraft;
 use crate::agents::logs::{LogReader, SessionLog, UsageByResponse, data_folder, files_below};
@@ -69,15 +69,18 @@ impl Rollouts {
 
     fn read(&mut self, path: &Path, session: &mut Option<String>) {
         let marker = if session.is_none() { self.marker.as_deref() } else { None };
-        let needles = ["\"session_meta\"", "\"token_usage_record\"", "\"assistant\"", "_call\""];
-        let needles = needles.into_iter().chain(marker);
+        let keys = ["\"session_meta\"", "\"token_usage_record\"", "\"assistant\"", "_call\""];
+        let keys = keys.into_iter().chain(marker);
+        // Only a prompt counts: another agent may have seen the marker in a process list.
         let is_marked = |message: &Value| {
-            marker.is_some_and(|marker| message["content"].to_string().contains(marker))
+            message["role"] == "user"
+                && marker.is_some_and(|marker| message["content"].to_string().contains(marker))
         };
-        self.reader.read(path, &needles.collect::<Vec<_>>(), |line| {
+        self.reader.read(path, &keys.collect::<Vec<_>>(), |line| {
             let payload = &line["payload"];
+            let owner = self.session_of_file.get(path);
             match text(&line, "/type") {
-                "session_meta" if !self.session_of_file.contains_key(path) => {
+                "session_meta" if owner.is_none() => {
                     let owner = payload["session_id"].as_str().unwrap_or(text(payload, "/id"));
                     self.session_of_file.insert(path.to_owned(), owner.to_owned());
                     if payload["parent_thread_id"].is_string() {
@@ -89,17 +92,10 @@ impl Rollouts {
                     let response = text(payload, "/response_id");
                     responses.or_default().record(response, usage(&payload["usage"]));
                 }
-                // Only a prompt counts: another agent may have seen the marker in a process list.
-                "response_item"
-                    if payload["role"] == "user"
-                        && is_marked(payload)
-                        && !self.subagent_files.contains(path) =>
-                {
-                    *session = self.session_of_file.get(path).cloned();
+                "response_item" if is_marked(payload) && !self.subagent_files.contains(path) => {
+                    *session = owner.cloned();
                 }
-                "response_item"
-                    if session.is_some() && self.session_of_file.get(path) == session.as_ref() =>
-                {
+                "response_item" if session.is_some() && owner == session.as_ref() => {
                     self.latest = activity(payload).or(self.latest.take());
                 }
                 _ => {}
