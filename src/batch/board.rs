@@ -2,25 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::file::Entry;
+use super::job::{JobId, JobProblem, JobRequest, JobStart, ResumePolicy, RunSummary};
+use super::remote::Machine;
 use super::{EntryKey, EntryRecord};
-use crate::batch::job::{
-    JobId, JobProblem, JobProgress, JobRequest, JobStart, ResumePolicy, RunSummary,
-};
-use crate::batch::remote::Machine;
 use crate::engine::status::RunStatus;
-
-/// What is needed to run an entry.
-pub(crate) struct BoardEntry {
-    pub key: EntryKey,
-    /// One line that says what the entry does.
-    pub title: String,
-    pub after: Vec<usize>,
-    pub group: usize,
-    pub machine: Option<Machine>,
-    /// Includes the config if the entry may run on a remote machine. `None` if the run already
-    /// exists.
-    pub start: Option<JobStart>,
-}
+use crate::util::term::one_line;
 
 #[derive(Clone)]
 pub(crate) struct Policy {
@@ -34,9 +21,9 @@ pub(crate) struct Policy {
 impl Policy {
     /// Returns whether the entry is to be started or resumed.
     pub(crate) fn runs(&self, slot: &Slot) -> bool {
-        let resume_policy =
+        let policy =
             if self.retry_failed { ResumePolicy::Failed } else { ResumePolicy::Unfinished };
-        slot.run().is_none_or(|run| resume_policy.covers(run.status))
+        slot.run().is_none_or(|run| policy.covers(run.status))
     }
 }
 
@@ -47,8 +34,13 @@ pub(super) enum Phase {
     Over,
 }
 
+/// An entry and its state.
 pub(crate) struct Slot {
-    pub job: BoardEntry,
+    pub entry: Entry,
+    /// One line that says what the entry does.
+    pub title: String,
+    /// `None` if the run exists. Includes the config if the entry may run on a remote machine.
+    pub start: Option<JobStart>,
     pub record: Option<EntryRecord>,
     pub(super) phase: Phase,
     pub(super) problem: Option<JobProblem>,
@@ -63,10 +55,8 @@ impl Slot {
         self.run().is_some_and(|run| run.status == RunStatus::Succeeded)
     }
 
-    /// Such a run may be working unobserved, so it is followed even if the machine has no free
-    /// place.
-    fn may_be_running(&self) -> bool {
-        self.run().is_some_and(|run| run.status == RunStatus::Running)
+    pub(super) fn has_stopped(&self) -> bool {
+        self.phase == Phase::Over && !self.has_succeeded()
     }
 }
 
@@ -78,32 +68,30 @@ pub(crate) struct Board {
 }
 
 impl Board {
-    pub(crate) fn new(
-        jobs: impl Iterator<Item = (BoardEntry, Option<EntryRecord>)>,
-        policy: Policy,
-    ) -> Self {
-        let slot = |(job, record): (BoardEntry, Option<EntryRecord>)| {
-            let mut slot = Slot { phase: Phase::Over, job, record, problem: None };
-            // A remote run may have been resumed on its machine, and its terminal may still be
-            // open.
-            let needs_remote_check = |record: &EntryRecord| {
-                (!record.machine.is_here() && !slot.has_succeeded()) || record.terminal.is_some()
-            };
-            if policy.runs(&slot) || slot.record.as_ref().is_some_and(needs_remote_check) {
-                slot.phase = Phase::Due;
-            }
-            slot
-        };
-        let slots: Vec<Slot> = jobs.map(slot).collect();
-        let group_machine =
-            |slot: &Slot| Some((slot.job.group, slot.record.as_ref()?.machine.clone()));
-        Self { group_machines: slots.iter().filter_map(group_machine).collect(), slots, policy }
+    pub(super) fn new(policy: Policy) -> Self {
+        Self { slots: Vec::new(), policy, group_machines: HashMap::new() }
+    }
+
+    pub(super) fn add(&mut self, entry: Entry, record: Option<EntryRecord>) {
+        let (title, phase) = (one_line(&entry.subject.text(), 200), Phase::Over);
+        let mut slot = Slot { entry, title, start: None, record, phase, problem: None };
+        let mut is_due = self.policy.runs(&slot);
+        if let Some(EntryRecord { machine, terminal, .. }) = &slot.record {
+            self.group_machines.insert(slot.entry.group, machine.clone());
+            // A remote run may have been resumed on its machine, and its terminal may be open.
+            is_due |= (!machine.is_here() && !slot.has_succeeded()) || terminal.is_some();
+        }
+        if is_due {
+            slot.phase = Phase::Due;
+        }
+        self.slots.push(slot);
     }
 
     /// Returns the machines that an entry may run on.
     pub(crate) fn machines_for<'a>(&'a self, slot: &'a Slot) -> &'a [Machine] {
         let own = slot.record.as_ref().map(|record| &record.machine);
-        let fixed = own.or(self.group_machines.get(&slot.job.group)).or(slot.job.machine.as_ref());
+        let fixed =
+            own.or(self.group_machines.get(&slot.entry.group)).or(slot.entry.machine.as_ref());
         fixed.map_or(&self.policy.machines, std::slice::from_ref)
     }
 
@@ -117,59 +105,47 @@ impl Board {
         let due = self.slots.iter().enumerate().filter(|(_, slot)| slot.phase == Phase::Due);
         let startable = due.filter_map(|(index, slot)| {
             let machine = self.machines_for(slot).iter().min_by_key(load)?;
-            let has_room = slot.may_be_running() || load(&machine) < self.policy.max_parallel;
-            let rank = (!slot.may_be_running(), slot.record.is_none());
-            (has_room && self.unmet_dependencies(slot).next().is_none())
-                .then_some((rank, index, machine))
+            // Such a run may be working unobserved, so it is followed even on a full machine.
+            let may_be_running = slot.run().is_some_and(|run| run.status == RunStatus::Running);
+            let has_room = may_be_running || load(&machine) < self.policy.max_parallel;
+            let can_start = has_room && self.unmet_dependencies(slot).is_empty();
+            let rank = (!may_be_running, slot.record.is_none());
+            if can_start { Some((rank, index, machine)) } else { None }
         });
         startable.min().map(|(_, index, machine)| (index, machine.clone()))
     }
 
     /// Returns the entries that must still succeed before this entry's run can start.
-    pub(super) fn unmet_dependencies<'a>(
-        &'a self,
-        slot: &'a Slot,
-    ) -> impl Iterator<Item = &'a Slot> {
-        let earlier = slot.job.after.iter().map(|index| &self.slots[*index]);
-        earlier.filter(|earlier| slot.run().is_none() && !earlier.has_succeeded())
+    pub(super) fn unmet_dependencies(&self, slot: &Slot) -> Vec<&Slot> {
+        let earlier = slot.entry.after.iter().map(|index| &self.slots[*index]);
+        earlier.filter(|earlier| slot.run().is_none() && !earlier.has_succeeded()).collect()
     }
 
     /// Marks the entry as active, and gives it a job if it has none. The caller must save the
     /// record before it sends the request.
     pub(super) fn begin(&mut self, index: usize, machine: Machine) -> (EntryRecord, JobRequest) {
-        let earlier =
-            self.slots[index].job.after.iter().flat_map(|index| &self.slots[*index].record);
+        let earlier = self.slots[index].entry.after.iter().flat_map(|at| &self.slots[*at].record);
         let after = earlier.map(|record| record.job.clone()).collect();
         let slot = &mut self.slots[index];
         // Only a failure that the user has already seen is retried.
         let retries = self.policy.retry_failed && slot.run().is_some_and(RunSummary::has_failed);
-        let mut start = slot.job.start.clone().map(|start| JobStart { after, ..start });
+        let mut start = slot.start.clone().map(|start| JobStart { after, ..start });
         if machine.is_here()
             && let Some(start) = &mut start
         {
             start.pipeline.packed_config = None;
         }
-        self.group_machines.entry(slot.job.group).or_insert_with(|| machine.clone());
+        self.group_machines.entry(slot.entry.group).or_insert_with(|| machine.clone());
         slot.phase = Phase::Active;
         slot.problem = None;
         let record = slot.record.get_or_insert_with(|| EntryRecord {
-            key: slot.job.key.clone(),
-            job: JobId::new(slot.job.key.name.as_ref().unwrap_or(&slot.job.title)),
+            key: EntryKey::of(&slot.entry),
+            job: JobId::new(slot.entry.name.as_ref().unwrap_or(&slot.title)),
             machine,
             terminal: None,
             run: None,
         });
         let resume_policy = if retries { ResumePolicy::Failed } else { ResumePolicy::Unfinished };
         (record.clone(), JobRequest { id: record.job.clone(), resume_policy, start })
-    }
-
-    pub(super) fn note(&mut self, index: usize, progress: JobProgress) {
-        let slot = &mut self.slots[index];
-        slot.problem = progress.problem;
-        if let Some(record) = &mut slot.record
-            && progress.run.is_some()
-        {
-            record.run = progress.run;
-        }
     }
 }

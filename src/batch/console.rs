@@ -30,17 +30,17 @@ impl Console {
         if self.json { errln!("{text}") } else { outln!("{text}") }
     }
 
-    fn event(&self, name: &str, fields: impl FnOnce() -> Value) {
+    fn event(&self, name: &str, fields: Value) {
         if self.json {
             let at = chrono::Utc::now().timestamp_millis();
             let head = json!({ "version": events::VERSION, "event": name, "at": at });
-            outln!("{}", events::with_fields(head, fields()));
+            outln!("{}", events::with_fields(head, fields));
         }
     }
 
     pub(crate) fn update(&mut self, rows: Vec<Row>) {
         for (old, new) in self.shown.iter().zip(&rows).filter(|(old, new)| old != new) {
-            self.event("entry-changed", || json!(new));
+            self.event("entry-changed", json!(new));
             let is_between_steps = new.verdict == EntryOutcome::Running && new.note.is_empty();
             let has_new_note =
                 old.note != new.note && !is_between_steps && new.status != EntryStatus::Waiting;
@@ -58,10 +58,9 @@ impl Console {
         self.shown = rows;
     }
 
-    /// Prints each entry with its next commands. `all_details` adds its folder and the clean-up
-    /// command.
+    /// Prints each entry with its next commands. `all_details` adds its folder and its clean-up.
     pub(crate) fn summary(&self, all_details: bool) {
-        self.event("batch-ended", || json!({ "entries": self.shown }));
+        self.event("batch-ended", json!({ "entries": self.shown }));
         self.print("");
         for row in &self.shown {
             self.print(&headline(row));
@@ -103,7 +102,7 @@ impl Console {
         }
         let counts = list(counts.iter().map(|(status, n)| format!("{n} {}", status.words())));
         let runs: Vec<&RunSummary> = self.shown.iter().flat_map(|row| &row.run).collect();
-        [counts].into_iter().chain(spending(&runs)).collect::<Vec<_>>().join("; ")
+        spending(&runs).map(|spent| format!("{counts}; {spent}")).unwrap_or(counts)
     }
 }
 

@@ -3,22 +3,57 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::board::{Board, Phase};
-use super::interrupts::Interrupts;
+use super::board::{Board, Phase, Slot};
 use super::job::{self, JobProgress, JobRequest, JobWatcher};
 use super::remote::{self, JobUpdate};
 use super::{BatchStore, EntryRecord, Result};
 use crate::engine::status::RunStatus;
+use crate::platform::Signals;
 use crate::util::blocking::{block_on, unblock};
 use crate::workspace::Workspace;
 
 /// How often the page is told that the batch is alive, and stopped runs are read again.
 const HEARTBEAT: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Default)]
+pub(super) struct Interrupts {
+    /// The first Ctrl-C: stop the runs, and start no more.
+    pub stop: CancellationToken,
+    /// The second Ctrl-C: exit without waiting for the runs to stop.
+    pub leave: CancellationToken,
+}
+
+impl Interrupts {
+    /// Listens on a separate thread, so that no blocking work of the batch can delay a signal.
+    pub(super) fn listen() -> Result<Self> {
+        let (interrupts, (ready, is_ready)) = (Self::default(), std::sync::mpsc::channel());
+        let Self { stop, leave } = interrupts.clone();
+        std::thread::spawn(move || {
+            block_on(async {
+                let mut signals = match Signals::interrupts() {
+                    Ok(signals) => signals,
+                    Err(error) => return drop(ready.send(error)),
+                };
+                drop(ready);
+                signals.next().await;
+                let hint = "Ctrl-C again leaves without waiting for them.";
+                errln!("[orca-flow] Stopping the runs. {hint}");
+                stop.cancel();
+                signals.next().await;
+                leave.cancel();
+            })
+        });
+        match is_ready.recv() {
+            Ok(error) => Err(error.into()),
+            Err(_closed) => Ok(interrupts),
+        }
+    }
+}
 
 /// A batch that has passed its checks, with its lock held.
 pub(crate) struct BatchRun {
@@ -59,9 +94,7 @@ impl BatchRun {
                 save(store, record.clone()).await?;
                 let sender = sender.clone();
                 let report = move |news| drop(sender.send((index, news)));
-                jobs.push(
-                    async move { (index, follow(here, record, request, stop, report).await) },
-                );
+                jobs.push(follow(here, record, request, stop, report).map(move |end| (index, end)));
             }
             show(board);
             if jobs.is_empty() {
@@ -79,7 +112,7 @@ impl BatchRun {
             }
             if let Some((index, progress)) = ended {
                 board.slots[index].phase = Phase::Over;
-                record_news(board, store, index, JobUpdate::JobProgress(progress.into())).await?;
+                record_news(board, store, index, progress.into()).await?;
                 rejoin_resumed_runs(here, board, &mut watchers).await;
             }
         }
@@ -95,33 +128,22 @@ async fn follow(
     report: impl Fn(JobUpdate),
 ) -> JobProgress {
     if record.machine.is_here() {
-        job::follow(here, &request, stop, |progress| {
-            report(JobUpdate::JobProgress(progress.into()))
-        })
-        .await
+        job::follow(here, &request, stop, |progress| report(progress.into())).await
     } else {
         remote::follow(&record.machine, here, request, record.terminal, stop, report).await
     }
 }
 
-async fn record_news(
-    board: &mut Board,
-    store: &BatchStore,
-    index: usize,
-    news: JobUpdate,
-) -> Result {
+async fn record_news(board: &mut Board, store: &BatchStore, at: usize, news: JobUpdate) -> Result {
+    let Slot { record: Some(record), problem, .. } = &mut board.slots[at] else { return Ok(()) };
     match news {
-        JobUpdate::JobProgress(progress) => board.note(index, *progress),
-        JobUpdate::Terminal(terminal) => {
-            if let Some(record) = &mut board.slots[index].record {
-                record.terminal = terminal;
-            }
+        JobUpdate::Progress(progress) => {
+            *problem = progress.problem;
+            record.run = progress.run.or(record.run.take());
         }
+        JobUpdate::Terminal(terminal) => record.terminal = terminal,
     }
-    match &board.slots[index].record {
-        Some(record) => save(store, record.clone()).await,
-        None => Ok(()),
-    }
+    save(store, record.clone()).await
 }
 
 async fn save(store: &BatchStore, record: EntryRecord) -> Result {
@@ -136,7 +158,7 @@ async fn rejoin_resumed_runs(
     watchers: &mut HashMap<usize, JobWatcher>,
 ) {
     for (index, slot) in board.slots.iter_mut().enumerate() {
-        let is_stopped = slot.phase == Phase::Over && !slot.has_succeeded();
+        let is_stopped = slot.has_stopped();
         let Some(record) = &mut slot.record else { continue };
         if !is_stopped || !record.machine.is_here() {
             continue;

@@ -7,7 +7,6 @@ mod board;
 mod console;
 mod drive;
 pub(crate) mod file;
-mod interrupts;
 pub(crate) mod job;
 mod page;
 mod plan;
@@ -16,7 +15,7 @@ pub(crate) mod remote;
 mod row;
 mod store;
 
-pub(crate) use board::{Board, BoardEntry, Policy};
+pub(crate) use board::{Board, Policy};
 pub(crate) use console::Console;
 pub(crate) use drive::BatchRun;
 pub(crate) use page::Page;

@@ -1,38 +1,34 @@
-//! Writes a batch's overview page. Like the status page, it is plain files that work from
-//! `file://`.
+//! Writes a batch's overview page. Like the status page, it works from `file://`.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-use fs_err as fs;
 use serde_json::json;
 
 use super::Row;
 use crate::report::page::{VIEW, write_script};
 use crate::util::files;
 
-pub(crate) struct Page {
-    folder: PathBuf,
+pub(crate) struct Page<'a> {
+    pub folder: PathBuf,
     /// The batch file's name.
-    name: String,
+    pub name: &'a str,
     /// The command that continues the batch.
-    command: String,
+    pub command: &'a str,
 }
 
-impl Page {
-    pub(crate) fn create(folder: &Path, name: String, command: String) -> io::Result<Self> {
-        let page = Self { folder: folder.into(), name, command };
-        fs::create_dir_all(folder.join(VIEW))?;
-        files::write_atomic(&page.path(), crate::web::batch_page())?;
-        Ok(page)
+impl Page<'_> {
+    pub(crate) fn create(&self, rows: &[Row]) -> io::Result<()> {
+        fs_err::create_dir_all(self.folder.join(VIEW))?;
+        files::write_atomic(&self.path(), crate::web::batch_page())?;
+        self.show(rows, true)
     }
 
     pub(crate) fn path(&self) -> PathBuf {
         self.folder.join("overview.html")
     }
 
-    /// Writes the page's data. While `is_running` is true, the page expects a write every few
-    /// seconds.
+    /// Writes the page's data. While `is_running`, the page expects a write every few seconds.
     pub(crate) fn show(&self, rows: &[Row], is_running: bool) -> io::Result<()> {
         let entries = rows.iter().map(|row| {
             let mut entry = json!(row);

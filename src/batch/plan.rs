@@ -7,13 +7,11 @@ use std::path::Path;
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
+use super::drive::Interrupts;
 use super::file::{Entry, Subject};
-use super::interrupts::Interrupts;
 use super::job::{JobDir, JobPipeline, JobStart, JobWatcher};
 use super::remote::{self, Machine};
-use super::{
-    BatchRun, BatchStore, Board, BoardEntry, EntryKey, EntryRecord, Policy, Result, readiness,
-};
+use super::{BatchRun, BatchStore, Board, EntryKey, EntryRecord, Policy, Result, readiness};
 use crate::checks::issue;
 use crate::config;
 use crate::git::CommitId;
@@ -22,7 +20,6 @@ use crate::model::plan::{Overrides, Plan};
 use crate::runs::{objective, preflight, worktree};
 use crate::util::blocking::{block_on, unblock};
 use crate::util::error::{OkOrLog, UserError};
-use crate::util::term::one_line;
 use crate::workspace::Workspace;
 
 /// An entry, with the options that its run gets.
@@ -65,12 +62,11 @@ impl BatchPlan {
 
     /// Locks the batch and runs all checks. Returns `None` after Ctrl-C.
     pub(crate) fn open(self) -> Result<Option<BatchRun>> {
-        let commit = self.here.git().head().map_err(|_| {
-            UserError::new(
-                "each run gets a new worktree, which needs a git repository with a commit",
-            )
-            .hint("commit first")
-        })?;
+        let (Ok(commit), true) = (self.here.git().head(), self.here.is_git()) else {
+            let problem =
+                "each run gets a new worktree, which needs a git repository with a commit";
+            return Err(UserError::new(problem).hint("commit first"));
+        };
         let lock = self.store.lock(&self.description)?;
         if self.starts_over {
             self.refuse_live_runs()?;
@@ -108,9 +104,8 @@ impl BatchPlan {
                     .hint("run without --new to rejoin it, and end it with Ctrl-C"));
             }
             if record.terminal.is_some() {
-                errln!(
-                    "warning: {job} may still be at work on {machine}; `orca-flow stop` there ends it"
-                );
+                let hint = "`orca-flow stop` there ends it";
+                errln!("warning: {job} may still be at work on {machine}; {hint}");
             }
         }
         Ok(())
@@ -118,33 +113,24 @@ impl BatchPlan {
 
     /// Returns a board with each entry's stored record. Runs on this machine are read again.
     fn board(&self) -> Result<Board> {
-        let jobs = self.entries.iter().map(|PlannedEntry { entry, .. }| BoardEntry {
-            key: EntryKey { name: entry.name.clone(), subject: entry.subject.digest() },
-            title: one_line(&entry.subject.text(), 200),
-            after: entry.after.clone(),
-            group: entry.group,
-            machine: entry.machine.clone(),
-            start: None,
-        });
-        let jobs: Vec<BoardEntry> = jobs.collect();
+        let keys = Vec::from_iter(self.entries.iter().map(|planned| EntryKey::of(&planned.entry)));
         let stored = if self.starts_over { Vec::new() } else { self.store.records()? };
-        let mut records =
-            EntryRecord::match_keys(&Vec::from_iter(jobs.iter().map(|job| &job.key)), stored);
-        for (index, record) in records.iter_mut().enumerate() {
-            let Some(record) = record else { continue };
-            if record.machine.is_here()
-                && let Some(run) = JobWatcher::new(&self.here, &record.job).news()
-            {
-                record.run = Some(run);
+        let mut board = Board::new(self.policy.clone());
+        for (index, mut record) in EntryRecord::match_keys(&keys, stored).into_iter().enumerate() {
+            if let Some(EntryRecord { key, job, machine, run, .. }) = &mut record {
+                if machine.is_here() {
+                    *run = JobWatcher::new(&self.here, job).news().or(run.take());
+                }
+                if run.is_some() && key.subject != keys[index].subject {
+                    let warning = "this entry has changed since its run began, and keeps that run; rename it for a new one";
+                    errln!("warning: {}", self.about(index, warning));
+                } else {
+                    *key = keys[index].clone();
+                }
             }
-            if record.run.is_some() && record.key.subject != jobs[index].key.subject {
-                let warning = "this entry has changed since its run began, and keeps that run; rename it for a new one";
-                errln!("warning: {}", self.about(index, warning));
-            } else {
-                record.key = jobs[index].key.clone();
-            }
+            board.add(self.entries[index].entry.clone(), record);
         }
-        Ok(Board::new(jobs.into_iter().zip(records), self.policy.clone()))
+        Ok(board)
     }
 
     /// Tells each entry that has no run yet how to start. Each distinct pipeline is loaded once.
@@ -192,15 +178,15 @@ impl BatchPlan {
         for (index, position) in pipeline_of_entry {
             let (commit, pipeline) = (commit.clone(), used[position].pipeline.clone());
             let start = JobStart { objective: String::new(), after: Vec::new(), commit, pipeline };
-            board.slots[index].job.start = Some(start);
+            board.slots[index].start = Some(start);
         }
         Ok(used)
     }
 
     async fn fill_in_objectives(&self, board: &mut Board, problems: &mut Vec<String>) {
         for (index, slot) in board.slots.iter_mut().enumerate() {
-            let Some(start) = &mut slot.job.start else { continue };
-            let text = match &self.entries[index].entry.subject {
+            let Some(start) = &mut slot.start else { continue };
+            let text = match &slot.entry.subject {
                 Subject::Objective(text) => Ok(text.clone()),
                 Subject::Issue(number) => {
                     let number = number.to_string();

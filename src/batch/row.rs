@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::board::{Board, Phase, Slot};
-use crate::batch::job::{JobProblem, RunSummary};
-use crate::batch::remote::Machine;
+use super::job::{JobProblem, RunSummary};
+use super::remote::Machine;
 use crate::engine::status::{RunStatus, StepStatus};
 use crate::util::term::one_line;
 use crate::util::words;
@@ -97,8 +97,8 @@ impl Board {
             };
             Row {
                 entry: index + 1,
-                name: slot.job.key.name.clone(),
-                title: slot.job.title.clone(),
+                name: slot.entry.name.clone(),
+                title: slot.title.clone(),
                 environment,
                 verdict: status.verdict(),
                 run: slot.run().cloned(),
@@ -119,9 +119,8 @@ impl Board {
             (_, Phase::Active, None) => (EntryStatus::Starting, String::new()),
             (.., Some(run)) => (EntryStatus::Run(run.status), run.reason.clone()),
             (.., None) => {
-                let names = words::list(
-                    self.unmet_dependencies(slot).flat_map(|earlier| &earlier.job.key.name),
-                );
+                let earlier = self.unmet_dependencies(slot);
+                let names = words::list(earlier.iter().flat_map(|slot| &slot.entry.name));
                 let note = if names.is_empty() { names } else { format!("after {names}") };
                 (if is_blocked { EntryStatus::Blocked } else { EntryStatus::Waiting }, note)
             }
@@ -131,18 +130,20 @@ impl Board {
     /// Returns for each entry whether a direct or indirect dependency has ended without success.
     fn blocked(&self) -> Vec<bool> {
         let mut followers = vec![Vec::new(); self.slots.len()];
-        for (index, slot) in self.slots.iter().enumerate().filter(|(_, slot)| slot.run().is_none())
-        {
-            slot.job.after.iter().for_each(|earlier| followers[*earlier].push(index));
+        let mut stopped = Vec::new();
+        for (index, slot) in self.slots.iter().enumerate() {
+            if slot.run().is_none() {
+                slot.entry.after.iter().for_each(|earlier| followers[*earlier].push(index));
+            }
+            if slot.has_stopped() {
+                stopped.push(index);
+            }
         }
-        let is_stuck = |slot: &Slot| slot.phase == Phase::Over && !slot.has_succeeded();
-        let mut stuck: Vec<_> =
-            (0..self.slots.len()).filter(|index| is_stuck(&self.slots[*index])).collect();
         let mut blocked = vec![false; self.slots.len()];
-        while let Some(index) = stuck.pop() {
+        while let Some(index) = stopped.pop() {
             for follower in std::mem::take(&mut followers[index]) {
                 blocked[follower] = true;
-                stuck.push(follower);
+                stopped.push(follower);
             }
         }
         blocked

@@ -8,6 +8,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::Result;
+use super::file::Entry;
 use super::job::{JobId, RunSummary};
 use super::remote::Machine;
 use crate::orca::TerminalHandle;
@@ -22,6 +23,12 @@ pub(crate) struct EntryKey {
     pub name: Option<String>,
     /// The digest of the entry's objective or issue number.
     pub subject: String,
+}
+
+impl EntryKey {
+    pub(super) fn of(entry: &Entry) -> Self {
+        Self { name: entry.name.clone(), subject: entry.subject.digest() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,17 +58,15 @@ impl BatchStore {
     /// Locks the batch until the returned file is dropped. `description` names it in an error.
     pub(crate) fn lock(&self, description: &str) -> Result<fs::File> {
         platform::create_private_dir(&self.entries())?;
-        let (file, pid_file) =
-            (fs::File::create(self.folder.join("lock"))?, self.folder.join("pid"));
+        let file = fs::File::create(self.folder.join("lock"))?;
+        let pid_file = self.folder.join("pid");
         match file.file().try_lock() {
             Ok(()) => fs::write(pid_file, std::process::id().to_string())?,
             Err(TryLockError::Error(cause)) => return Err(cause.into()),
             Err(TryLockError::WouldBlock) => {
                 let pid = fs::read_to_string(pid_file).unwrap_or_default();
-                return Err(UserError::new(format!(
-                    "{description} is running already (pid {pid})"
-                ))
-                .hint("wait for it, or end it with Ctrl-C"));
+                let problem = format!("{description} is running already (pid {pid})");
+                return Err(UserError::new(problem).hint("wait for it, or end it with Ctrl-C"));
             }
         }
         Ok(file)
@@ -111,7 +116,7 @@ fn read(path: &Path) -> Result<EntryRecord> {
 impl EntryRecord {
     /// Returns the record of each key. Records are matched by name first and then by subject, so
     /// that an entry keeps its run when it gets a name or is renamed.
-    pub(crate) fn match_keys(keys: &[&EntryKey], mut records: Vec<Self>) -> Vec<Option<Self>> {
+    pub(crate) fn match_keys(keys: &[EntryKey], mut records: Vec<Self>) -> Vec<Option<Self>> {
         let rules: [fn(&EntryKey, &EntryKey) -> bool; 3] = [
             |a, b| a == b,
             |a, b| a.name.is_some() && a.name == b.name,

@@ -20,8 +20,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Exit> {
-    let here = runs::current_workspace()?;
-    let history = RunHistory::read(runs::find(&here, args.run.as_deref())?)?;
+    let (here, run) = runs::find(args.run.as_deref())?;
+    let history = RunHistory::read(run)?;
     let request = ApplyRequest { unfinished: args.unfinished, with_edits: args.with_edits };
     let report = apply(&here, &history, &request)?;
     let (id, root) = (&history.run.id, here.root().display());

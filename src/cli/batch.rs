@@ -16,8 +16,7 @@ use crate::model::plan::Overrides;
 use crate::platform;
 use crate::runs::{self, Output};
 use crate::util::error::{OkOrLog, UserError};
-use crate::util::term;
-use crate::util::words;
+use crate::util::{term, words};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -82,15 +81,12 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
         let overrides = Overrides { agents, enable, manual: args.manual, ..Overrides::default() };
         PlannedEntry { location: format!("{name}:{}: ", entry.line), config, overrides, entry }
     });
+    let max_parallel = args.max_parallel.get();
     let plan = BatchPlan {
         store: BatchStore::of(&here, path.as_os_str().as_encoded_bytes()),
         description: format!("the batch {name}"),
         entries: entries.collect(),
-        policy: Policy {
-            machines,
-            max_parallel: args.max_parallel.get(),
-            retry_failed: args.retry_failed,
-        },
+        policy: Policy { machines, max_parallel, retry_failed: args.retry_failed },
         runtime: args.runtime.kind(),
         starts_over: args.new,
         here,
@@ -114,10 +110,9 @@ fn command_to_continue() -> String {
 
 fn drive_and_show(mut batch: BatchRun, name: &str, output: Output) -> Result<Exit> {
     let again = command_to_continue();
-    let page = Page::create(&batch.store.folder, name.into(), again.clone());
-    let page = page.map_err(UserError::after_changes)?;
+    let page = Page { folder: batch.store.folder.clone(), name, command: &again };
     let rows = batch.board.rows();
-    page.show(&rows, true).map_err(UserError::after_changes)?;
+    page.create(&rows).map_err(UserError::after_changes)?;
     let noun = if rows.len() == 1 { "entry" } else { "entries" };
     let mut heading = format!("Batch {name}: {} {noun}", rows.len());
     let done = rows.iter().filter(|row| row.verdict == EntryOutcome::Succeeded).count();
@@ -169,7 +164,7 @@ fn show_plan(board: &Board, output: OutputArgs) {
     outln!("At most {max_parallel} at a time on: {}\n", words::list(machines));
     for (row, slot) in rows.iter().zip(&board.slots) {
         let mut facts = Vec::from_iter(row.name.as_ref().map(|name| format!("name {name}")));
-        if let Some(pipeline) = slot.job.start.as_ref().map(|start| &start.pipeline) {
+        if let Some(pipeline) = slot.start.as_ref().map(|start| &start.pipeline) {
             facts.extend(pipeline.config.as_ref().map(|name| format!("config {name}")));
             if !pipeline.overrides.agents.is_empty() {
                 facts.push(format!("agent {}", pipeline.overrides.agents.join(" ")));

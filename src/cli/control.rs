@@ -59,10 +59,8 @@ pub(crate) fn approve(args: Approve) -> Result<Exit> {
 }
 
 pub(crate) fn reject(args: Reject) -> Result<Exit> {
-    send(
-        args.run.run,
-        Request::Approval { step: args.step, yes: false, words: args.words.join(" ") },
-    )
+    let words = args.words.join(" ");
+    send(args.run.run, Request::Approval { step: args.step, yes: false, words })
 }
 
 pub(crate) fn answer(args: Answer) -> Result<Exit> {
@@ -70,8 +68,7 @@ pub(crate) fn answer(args: Answer) -> Result<Exit> {
 }
 
 fn send(name: Option<String>, request: Request) -> Result<Exit> {
-    let here = runs::current_workspace()?;
-    let run = runs::find(&here, name.as_deref())?;
+    let (here, run) = runs::find(name.as_deref())?;
     let resume = platform::command_line(["orca-flow", "resume"].into_iter().chain(name.as_deref()));
     match control::send(&here, &run, &request)? {
         Delivered::ToLiveRun(done) => outln!("{done}"),

@@ -32,8 +32,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Exit> {
-    let here = runs::current_workspace()?;
-    let history = RunHistory::read(runs::find(&here, args.run.as_deref())?)?;
+    let (here, run) = runs::find(args.run.as_deref())?;
+    let history = RunHistory::read(run)?;
     let mut spans = match &args.step {
         Some(step) => changes::of_step(&here, &history, step, args.attempt)?,
         None => vec![changes::of_run(&here, &history)?],
@@ -43,7 +43,7 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
         errln!("{}", no_change_message(&history, args.step.as_deref()));
     } else if let Some(step) = &args.step {
         let attempts = history.select_attempts(step, args.attempt)?;
-        let others = words::list(changes::concurrent_writers(&history, &attempts));
+        let others = words::list(changes::concurrent_writers(&history.state, &attempts));
         if !others.is_empty() {
             errln!("Some of this may be the work of {others}, which ran at the same time.");
         }
@@ -82,13 +82,11 @@ fn no_change_message(history: &RunHistory, step: Option<&str>) -> String {
 
 fn colour(line: &str) -> Style {
     let style = Style::new();
-    match line.as_bytes() {
-        [b'd', b'i', b'f', b'f', ..] | [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => {
-            style.bold()
-        }
-        [b'+', ..] => style.green(),
-        [b'-', ..] => style.red(),
-        [b'@', ..] => style.cyan(),
+    match line.chars().next() {
+        _ if ["diff", "+++", "---"].iter().any(|start| line.starts_with(start)) => style.bold(),
+        Some('+') => style.green(),
+        Some('-') => style.red(),
+        Some('@') => style.cyan(),
         _ => style,
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Exit;
 use super::run::{RuntimeChoice, dry_run};
@@ -32,32 +32,30 @@ pub(crate) struct Args {
     runtime: RuntimeChoice,
 }
 
+fn line(mark: &str, topic: &str, text: &str) {
+    outln!("{mark:<5} {topic:<14} {}", term::plain(text.trim_end()).replace('\n', "\n      "));
+}
+
+fn warn(topic: &str, warnings: &[String]) {
+    for warning in warnings {
+        line("warn", topic, warning.trim_start_matches("warning: "));
+    }
+}
+
 #[derive(Default)]
 struct Findings {
-    failures: u32,
+    has_failed: bool,
 }
 
 impl Findings {
-    fn line(mark: &str, topic: &str, text: &str) {
-        outln!("{mark:<5} {topic:<14} {}", term::plain(text.trim_end()).replace('\n', "\n      "));
-    }
-
-    fn ok(&self, topic: &str, text: &str) {
-        Self::line("ok", topic, text);
-    }
-
-    fn warn(&self, topic: &str, text: &str) {
-        Self::line("warn", topic, text.trim_start_matches("warning: "));
-    }
-
     fn fail(&mut self, topic: &str, text: &str) {
-        self.failures += 1;
-        Self::line("FAIL", topic, text);
+        self.has_failed = true;
+        line("FAIL", topic, text);
     }
 
     fn add(&mut self, topic: &str, found: Result<String>) {
         match found {
-            Ok(text) => self.ok(topic, &text),
+            Ok(text) => line("ok", topic, &text),
             Err(error) => self.fail(topic, &format!("{error:#}")),
         }
     }
@@ -76,40 +74,33 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = Workspace::discover(&cwd, artifacts_dir);
     match &loaded {
         Ok(Loaded { plan, warnings, .. }) => {
-            findings.ok("config", &dry_run::config_location(plan));
-            warnings.iter().for_each(|warning| findings.warn("config", warning));
+            line("ok", "config", &dry_run::config_location(plan));
+            warn("config", warnings);
             let root = here.as_ref().map_or(&*cwd, Workspace::root);
             agents(&mut findings, plan, root, kind);
         }
         Err(error) => findings.fail("config", &error.to_string()),
     }
-    let loaded = loaded.ok();
     match here {
         Ok(here) => {
-            findings.add(
-                "worktree",
-                worktree(&here, loaded.as_ref().and_then(|loaded| loaded.plan.worktree.as_deref())),
-            );
-            let (config, problems) =
-                notify::load(config::orca_dir(&cwd).as_deref(), here.main_checkout());
+            let selector = loaded.ok().and_then(|loaded| loaded.plan.worktree);
+            findings.add("worktree", worktree(&here, selector));
+            let orca_dir = config::orca_dir(&cwd);
+            let (config, problems) = notify::load(orca_dir.as_deref(), here.main_checkout());
             problems.iter().for_each(|problem| findings.fail("notifications", problem));
             if problems.is_empty() {
-                findings
-                    .ok("notifications", &config.map_or("off".into(), |config| config.to_string()));
+                line("ok", "notifications", &config.map_or("off".into(), |on| on.to_string()));
             }
         }
         Err(error) => findings.fail("worktree", &error.to_string()),
     }
-    Ok(if findings.failures == 0 { Exit::Done } else { Exit::Failed })
+    Ok(if findings.has_failed { Exit::Failed } else { Exit::Done })
 }
 
 fn git(cwd: &Path) -> Result<String> {
     let version = Git::new(cwd).version()?;
     let numbers = version.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok());
-    anyhow::ensure!(
-        numbers.ge(GIT_VERSION),
-        "{version} cannot merge trees; install git 2.38 or later"
-    );
+    ensure!(numbers.ge(GIT_VERSION), "{version} cannot merge trees; install git 2.38 or later");
     Ok(version)
 }
 
@@ -129,40 +120,31 @@ fn agents(findings: &mut Findings, plan: &Plan, root: &Path, runtime: RuntimeKin
     for choice in choices.filter(|choice| seen.insert(choice.program())) {
         let agent = Agent::of(choice);
         match agent.locate(root) {
-            Some(path) => findings.ok(agent.name(), &path.display().to_string()),
-            None => Findings::line(
-                "-",
-                agent.name(),
-                &format!("not installed; {}", agent.install_hint()),
-            ),
+            Some(path) => line("ok", agent.name(), &path.display().to_string()),
+            None => line("-", agent.name(), &format!("not installed; {}", agent.install_hint())),
         }
     }
     let report = preflight::check_agents(plan, preflight::is_selected, root, runtime);
     report.errors.iter().for_each(|error| findings.fail("agents", error));
-    report.warnings.iter().for_each(|warning| findings.warn("agents", warning));
+    warn("agents", &report.warnings);
 }
 
-fn worktree(here: &Workspace, pin: Option<&str>) -> Result<String> {
+fn worktree(here: &Workspace, configured: Option<String>) -> Result<String> {
     let root = here.root().display();
-    if let Some(pin) =
-        std::env::var("ORCA_FLOW_WORKTREE").ok().as_deref().or(pin).filter(|pin| !pin.is_empty())
-    {
-        return Ok(format!("{}, by the pin {pin}", here.find_worktree(pin)?.display()));
+    let selector = std::env::var("ORCA_FLOW_WORKTREE").ok().or(configured).unwrap_or_default();
+    if !selector.is_empty() {
+        return Ok(format!("{}, by the pin {selector}", here.find_worktree(&selector)?.display()));
     }
     if !here.is_git() {
-        return Ok(format!(
-            "{root} is not in git, so there are no checkpoints; `git init` gives them"
-        ));
+        let fix = "`git init` gives them";
+        return Ok(format!("{root} is not in git, so there are no checkpoints; {fix}"));
     }
     let has_commit = here.git().head().is_ok();
-    anyhow::ensure!(has_commit, "{root} has no commit to make a worktree from; commit first");
-    if let Some(run) =
-        here.current_run().filter(|run| here.coordinator_alive(run) || here.workers_alive(run))
-    {
-        anyhow::bail!(
-            "run {} is at work in {root}; wait for it, or end it with `orca-flow stop`",
-            run.id
-        );
+    ensure!(has_commit, "{root} has no commit to make a worktree from; commit first");
+    if let Some(run) = here.current_run() {
+        let (id, is_active) = (&run.id, here.coordinator_alive(&run) || here.workers_alive(&run));
+        let fix = "wait for it, or end it with `orca-flow stop`";
+        ensure!(!is_active, "run {id} is at work in {root}; {fix}");
     }
     if here.is_linked() {
         return Ok(format!("{root}, a linked worktree"));

@@ -40,8 +40,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Exit> {
-    let here = runs::current_workspace()?;
-    let run = runs::find(&here, args.run.as_deref())?;
+    let (here, run) = runs::find(args.run.as_deref())?;
     let is_live = || args.follow && (here.coordinator_alive(&run) || here.workers_alive(&run));
     let journal_size = || run.journal().metadata().map_or(0, |journal| journal.len());
     let (mut size, mut history) = (journal_size(), RunHistory::read(run.clone())?);
@@ -97,8 +96,9 @@ fn files(args: &Args, history: &RunHistory, attempt: &Attempt) -> Vec<(String, P
 fn is_over(args: &Args, history: &RunHistory, attempts: &[&Attempt]) -> bool {
     let step = attempts.first().map_or(args.step.as_str().into(), |a| a.unit.step.clone());
     let phase = history.state.step(&step).map(|(_, state)| &state.phase);
-    let settled = !attempts.is_empty() && attempts.iter().all(|attempt| attempt.result.is_some());
-    args.attempt.is_some() && settled || !matches!(phase, Some(Phase::Pending | Phase::Running))
+    let have_ended =
+        !attempts.is_empty() && attempts.iter().all(|attempt| attempt.result.is_some());
+    args.attempt.is_some() && have_ended || !matches!(phase, Some(Phase::Pending | Phase::Running))
 }
 
 fn why_empty(args: &Args, attempt: &Attempt) -> String {

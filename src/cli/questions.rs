@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::runs::Questions;
-use crate::runs::earlier::EarlierRun;
+use crate::runs::list::RunRow;
 use crate::util::input;
 use crate::util::term::one_line;
 
@@ -33,7 +33,7 @@ impl Questions for Person {
         }
     }
 
-    fn pick_earlier_run(&self, runs: &[EarlierRun]) -> Option<usize> {
+    fn pick_earlier_run(&self, runs: &[RunRow]) -> Option<usize> {
         errln!("{}", list_earlier_runs(runs));
         let answer = if input::is_terminal() {
             input::ask("A number resumes that run; Enter starts a new one:")
@@ -51,12 +51,12 @@ impl Questions for Person {
     }
 }
 
-pub(crate) fn list_earlier_runs(runs: &[EarlierRun]) -> String {
+pub(crate) fn list_earlier_runs(runs: &[RunRow]) -> String {
     let mut text = "Earlier runs in this worktree:".to_owned();
     for (run, number) in runs.iter().zip(1..) {
-        let name = run.id.as_deref().unwrap_or("(current)");
+        let name = if run.current { "(current)" } else { run.id.as_deref().unwrap_or_default() };
         let (objective, status) = (one_line(&run.objective, 60), one_line(&run.status, 20));
-        let (passed, total) = (run.passed_steps, run.total_steps);
+        let (passed, total) = (run.succeeded, run.total);
         text += &format!("\n  {number:>2}. {name:<20}  {objective}  {passed}/{total} {status}");
     }
     text

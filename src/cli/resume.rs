@@ -38,25 +38,19 @@ pub(crate) struct Args {
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|n: &f64| n.is_finite() && *n > 0.0)
-        .ok_or("give a number above 0, such as 12.5")
+    let number = text.parse::<f64>().ok();
+    number.filter(|n| n.is_finite() && *n > 0.0).ok_or("give a number above 0, such as 12.5")
 }
 
 pub(crate) fn run(args: Args) -> Result<Exit> {
-    let here = runs::current_workspace()?;
-    let run = runs::find(&here, args.run.as_deref())?;
+    let (here, run) = runs::find(args.run.as_deref())?;
+    let (tokens, usd, minutes) = (args.budget_tokens, args.budget_usd, args.budget_minutes);
     let request = ResumeRequest {
         retries: args.retries,
         note: args.note,
         reload: args.reload,
         runtime: args.runtime.map(RuntimeChoice::kind),
-        budget: Budget {
-            tokens: args.budget_tokens,
-            usd: args.budget_usd,
-            minutes: args.budget_minutes,
-        },
+        budget: Budget { tokens, usd, minutes },
         output: args.output.into(),
     };
     Ok(runs::resume(&here, run, request, &Person)?.into())

@@ -24,22 +24,22 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Exit> {
-    let here = runs::current_workspace()?;
-    let mut rewind = Rewind::open(&here, runs::find(&here, args.run.as_deref())?)?;
+    let (here, run) = runs::find(args.run.as_deref())?;
+    let mut rewind = Rewind::open(&here, run)?;
     let Some(step) = &args.step else {
-        let undone = rewind.undo()?;
-        outln!("The rewind is undone: {}.", describe(&undone.moved));
-        if let Some((before, after)) = undone.edits {
+        let moved = rewind.undo()?;
+        outln!("The rewind is undone: {}.", describe(&moved));
+        if let (Some(before), Some(after)) = (moved.recorded_tree, moved.from.tree)
+            && before != after
+        {
             outln!("The edits made since the rewind are kept: git diff {before} {after}");
         }
         return Ok(Exit::Done);
     };
     let rewound = rewind.back_to(step, args.attempt)?;
     let (root, attempt) = (rewind.workspace.root().display(), rewound.attempt);
-    outln!(
-        "{root} is back to just before {step}, attempt {attempt}: {}.",
-        describe(&rewound.moved)
-    );
+    let changes = describe(&rewound.moved);
+    outln!("{root} is back to just before {step}, attempt {attempt}: {changes}.");
     if rewound.has_later_commits {
         outln!("Commits made since then stay on the branch, so `git status` shows them as undone.");
     }

@@ -3,9 +3,8 @@
 use anyhow::Result;
 
 use super::Exit;
-use crate::runs::list::{self, Pruning, RunRow};
-use crate::util::term;
-use crate::util::words;
+use crate::runs::list::{self, RunRow};
+use crate::util::{term, words};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -33,13 +32,22 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<Exit> {
     let here = crate::runs::current_workspace()?;
     if let Some(keep) = args.keep {
-        return prune(&here, keep, &args);
+        let on_kept = |id: &str, reason: &str| outln!("Keeping {id}: {reason}.");
+        let ids = list::prune(&here, keep, args.dry_run, on_kept)?;
+        let verb = if args.dry_run { "Would delete" } else { "Deleted" };
+        for id in &ids {
+            outln!("{verb} {}", term::one_line(id, 80));
+        }
+        if ids.is_empty() {
+            outln!("Nothing to delete.");
+        }
+        return Ok(Exit::Done);
     }
     let runs = list::all(&here)?;
     let count = runs.len();
     let shown = if args.all { count } else { args.limit.min(count) };
     // The rows are read one at a time, so that memory does not grow with the history.
-    let rows = runs.into_iter().take(shown).map(|run| RunRow::read(&here, run));
+    let rows = runs.iter().take(shown).map(|run| run.row(&here));
     if args.json {
         outln!("[");
         for (index, row) in rows.enumerate() {
@@ -78,23 +86,4 @@ fn table_line(here: &Workspace, row: &RunRow) -> String {
         about += "  (Node kit)";
     }
     format!("{mark} {number:<5} {started:<19}  {status:<13} {steps:>5}  {about}")
-}
-
-fn prune(here: &Workspace, keep: usize, args: &Args) -> Result<Exit> {
-    let pruning = Pruning::find(here, keep)?;
-    for (id, reason) in &pruning.kept {
-        outln!("Keeping {id}: {reason}.");
-    }
-    let (verb, ids) = if args.dry_run {
-        ("Would delete", pruning.ids())
-    } else {
-        ("Deleted", pruning.delete(here)?)
-    };
-    for id in &ids {
-        outln!("{verb} {}", term::one_line(id, 80));
-    }
-    if ids.is_empty() {
-        outln!("Nothing to delete.");
-    }
-    Ok(Exit::Done)
 }

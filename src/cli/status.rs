@@ -20,8 +20,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<Exit> {
-    let here = runs::current_workspace()?;
-    let run = runs::find(&here, args.run.as_deref())?;
+    let (here, run) = runs::find(args.run.as_deref())?;
     // The coordinator is checked first. Otherwise a run that ends now would seem to have died.
     let has_coordinator = here.coordinator_alive(&run);
     let RunHistory { run, state, .. } = RunHistory::read(run)?;

@@ -43,11 +43,8 @@ pub(crate) fn apply(
     }
     let present = present_tree_of_run(here, history)?;
     if request.with_edits {
-        result = present.as_ref().ok_or_else(|| {
-            UserError::new(format!(
-                "--with-edits needs run {id} to be at rest in a worktree other than this one"
-            ))
-        })?;
+        let needs = format!("run {id} to be at rest in a worktree other than this one");
+        result = present.as_ref().ok_or(UserError::new(format!("--with-edits needs {needs}")))?;
     }
 
     let checkpoints = history.checkpoints(here)?;

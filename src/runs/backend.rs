@@ -16,9 +16,9 @@ const WORKTREE_CACHE_TIME: Duration = Duration::from_secs(32);
 /// Holds Orca's client, or nothing on the local runtime.
 pub(crate) struct RuntimeBackend(Option<Client>);
 
-/// Returns an error whose hint also offers the local runtime.
-fn unusable(message: impl Into<String>, fix: &str) -> UserError {
-    UserError::new(message).hint(format!("{fix}, or run the agents without it: --runtime local"))
+/// Returns an error that also offers the local runtime.
+fn unusable(problem: &str, fix: &str) -> UserError {
+    UserError::new(format!("{problem}; {fix}, or run the agents without it: --runtime local"))
 }
 
 impl RuntimeBackend {
@@ -46,12 +46,11 @@ impl RuntimeBackend {
     /// Fails if Orca is down. A silent switch to the local runtime would change what agents may do.
     pub(crate) async fn check(&self) -> Result<()> {
         let Some(orca) = &self.0 else { return Ok(()) };
-        let status = orca.status().await;
-        let status = status
-            .map_err(|cause| unusable("Orca does not answer", "start it").caused_by(cause))?;
+        let no_answer = |cause| unusable("Orca does not answer", "start it").caused_by(cause);
+        let status = orca.status().await.map_err(no_answer)?;
         if !status.reachable {
             let message = format!("Orca is installed but not running ({})", status.state);
-            return Err(unusable(message, "start it"));
+            return Err(unusable(&message, "start it"));
         }
         if !status.supports_orchestration() {
             return Err(unusable("this Orca cannot orchestrate agents", "update it"));
@@ -92,8 +91,8 @@ async fn find_or_add_worktree(orca: &Client, workspace: &Workspace) -> Result<Se
     if let Some(worktree) = orca.worktree_show(&path).await? {
         return Ok(worktree.selector());
     }
-    let unknown =
-        unusable(format!("Orca does not know {}", workspace.root().display()), "add it there");
+    let root = workspace.root().display();
+    let unknown = unusable(&format!("Orca does not know {root}"), "add it there");
     if !workspace.is_git() {
         return Err(unknown);
     }

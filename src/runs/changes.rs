@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Result, RunHistory};
-use crate::engine::Attempt;
+use crate::engine::{Attempt, State};
 use crate::git::TreeId;
 use crate::workspace::Workspace;
 
@@ -21,10 +21,8 @@ pub(crate) fn of_run(here: &Workspace, history: &RunHistory) -> Result<Span> {
         attempt.worker_worktree.as_ref().is_some_and(|worktree| worktree.path == here.root())
     };
     let attempt = history.state.attempts.iter().rfind(works_here);
-    let after = match attempt.and_then(|attempt| attempt.after.or(attempt.before)) {
-        Some(checkpoint) => history.tree(checkpoint)?,
-        None => result,
-    };
+    let checkpoint = attempt.and_then(|attempt| attempt.after.or(attempt.before));
+    let after = checkpoint.and_then(|index| history.tree(index).ok()).unwrap_or(result);
     Ok(Span { title: String::new(), before: before.clone(), after: after.clone() })
 }
 
@@ -67,14 +65,10 @@ pub(crate) fn of_step(
 }
 
 /// Returns the other steps that may have written to the worktree while these attempts ran.
-pub(crate) fn concurrent_writers<'a>(
-    history: &'a RunHistory,
-    attempts: &[&Attempt],
-) -> BTreeSet<&'a str> {
-    let may_write = |other: &&Attempt| {
-        history.state.step(&other.unit.step).is_some_and(|(step, _)| !step.read_only)
-    };
-    let writers = history.state.attempts.iter().filter(may_write);
+pub(crate) fn concurrent_writers<'a>(state: &'a State, attempts: &[&Attempt]) -> BTreeSet<&'a str> {
+    let may_write =
+        |other: &&Attempt| state.step(&other.unit.step).is_some_and(|(step, _)| !step.read_only);
+    let writers = state.attempts.iter().filter(may_write);
     let concurrent = writers.filter(|other| attempts.iter().any(|attempt| overlap(attempt, other)));
     concurrent.map(|other| other.unit.step.as_str()).collect()
 }

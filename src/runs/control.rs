@@ -26,8 +26,7 @@ pub(crate) fn send(here: &Workspace, run: &RunDir, request: &Request) -> Result<
     let workspace = here.workspace_of(run)?;
     let is_own_worker = std::env::var_os("ORCA_FLOW_RUN_DIR").is_some_and(|own| own == run.path);
     if is_own_worker && matches!(request, Request::Approval { .. }) {
-        let message = "a gate is for a person: a worker cannot rule on its own run";
-        return Err(UserError::new(message));
+        return Err(UserError::new("a gate is for a person: a worker cannot rule on its own run"));
     }
     match block_on(send_to_coordinator(&workspace, run, request))? {
         Some(delivered) => Ok(delivered),
@@ -74,11 +73,8 @@ fn record_in_journal(workspace: &Workspace, run: &RunDir, request: &Request) -> 
             return Ok(Delivered::NothingToStop);
         }
         let step = state.open_attempts().next().map(|attempt| attempt.unit.step.clone());
-        event = Event::Ended(Conclusion {
-            finish: RunOutcome::Interrupted,
-            step,
-            reason: String::new(),
-        });
+        let (finish, reason) = (RunOutcome::Interrupted, String::new());
+        event = Event::Ended(Conclusion { finish, step, reason });
     }
     history.record(&mut journal, event).map_err(UserError::after_changes)?;
     history.refresh_page(workspace);

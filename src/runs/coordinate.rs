@@ -1,13 +1,25 @@
-//! What starting and resuming share: clearing the worktree, and driving the run to its end.
+//! What starting and resuming share: loading the config, clearing the worktree, and driving the run.
+
+use std::path::Path;
 
 use super::{Result, RunHistory};
 use crate::journal::{Event, RunOutcome};
+use crate::model::plan::{Overrides, Plan};
 use crate::report::{Options, Output, notify};
 use crate::runner::{self, Setup};
 use crate::util::blocking::block_on;
 use crate::util::error::OkOrLog;
 use crate::workspace::{Files, Workspace};
 use crate::{agents, config};
+
+/// Loads a config and prints its warnings.
+pub(super) fn load_config(choice: Option<&str>, cwd: &Path, overrides: &Overrides) -> Result<Plan> {
+    let loaded = config::load(choice, cwd, overrides)?;
+    for warning in &loaded.warnings {
+        errln!("{warning}");
+    }
+    Ok(loaded.plan)
+}
 
 /// Records `first`, which is `Started` or `Resumed`, and drives the run until it ends or pauses.
 /// The caller holds the worktree's lock.

@@ -8,12 +8,10 @@ use crate::engine::{ApplyError, Attempt, State, Timeline};
 use crate::git::TreeId;
 use crate::journal::{self, Event, Journal, Record};
 use crate::model::plan::Overrides;
-use crate::report;
 use crate::util::error::{OkOrLog, UserError};
-use crate::util::term;
-use crate::util::words;
+use crate::util::{term, words};
 use crate::workspace::{Checkpoints, RunDir, Workspace};
-use crate::{config, platform};
+use crate::{config, platform, report};
 
 /// Returns the worktree that the command was typed in.
 pub(crate) fn current_workspace() -> Result<Workspace> {
@@ -24,12 +22,15 @@ pub(crate) fn current_workspace() -> Result<Workspace> {
     Ok(Workspace::discover(&cwd, folder)?)
 }
 
-/// Returns the named run. With no name, a worker gets its own run and a person the latest run here.
-pub(crate) fn find(here: &Workspace, name: Option<&str>) -> Result<RunDir> {
+/// Returns the current worktree and the named run. With no name, a worker gets its own run, and a
+/// person gets the latest run here.
+pub(crate) fn find(name: Option<&str>) -> Result<(Workspace, RunDir)> {
+    let here = current_workspace()?;
     let own_folder = std::env::var_os("ORCA_FLOW_RUN_DIR").map(PathBuf::from);
     let own_folder = own_folder.filter(|folder| folder.starts_with(here.state_dir()));
     let own_name = own_folder.as_deref().and_then(|folder| folder.file_name()?.to_str());
-    Ok(here.find_run(name.or(own_name))?)
+    let run = here.find_run(name.or(own_name))?;
+    Ok((here, run))
 }
 
 /// A run as its journal records it.
@@ -113,19 +114,14 @@ impl RunHistory {
     pub(crate) fn tree(&self, checkpoint: usize) -> Result<&TreeId> {
         let checkpoint = self.state.checkpoints.get(checkpoint);
         checkpoint.and_then(|checkpoint| checkpoint.tree.as_ref()).ok_or_else(|| {
-            let id = &self.run.id;
-            UserError::new(format!(
-                "run {id} was not in a git repository, so its code was not recorded"
-            ))
+            let problem = "was not in a git repository, so its code was not recorded";
+            UserError::new(format!("run {} {problem}", self.run.id))
         })
     }
 
     /// Returns the tree that the work began on, and the last tree that the run recorded.
     pub(crate) fn span(&self) -> Result<(&TreeId, &TreeId)> {
-        let origin = match &self.state.origin {
-            Some(origin) => origin,
-            None => self.tree(0)?,
-        };
+        let origin = if let Some(origin) = &self.state.origin { origin } else { self.tree(0)? };
         Ok((origin, self.tree(self.state.latest_checkpoint)?))
     }
 

@@ -3,36 +3,32 @@
 
 use std::collections::BTreeSet;
 
-use super::{Result, RunHistory};
+use super::{Questions, Result, RunHistory};
 use crate::engine;
 use crate::git::TreeId;
 use crate::util::error::UserError;
 use crate::util::term;
 use crate::workspace::{Checkpoints, Workspace};
 
-pub(super) struct MissingWork {
-    pub description: String,
-    fix: String,
-}
-
-impl MissingWork {
-    pub(crate) fn into_error(self) -> UserError {
-        UserError::new(self.description)
-            .hint(format!("{}; `orca-flow rewind STEP` has them made again", self.fix))
-    }
-}
-
-/// Returns what the `present` tree lacks of the run's work, if it lacks anything.
-pub(super) fn find(
+/// Fails if the `present` tree lacks the run's work, unless the person accepts the loss.
+pub(super) fn check(
     history: &RunHistory,
     checkpoints: &Checkpoints,
     present: &TreeId,
     workspace: &Workspace,
-) -> Result<Option<MissingWork>> {
+    person: &dyn Questions,
+) -> Result<()> {
+    let confirm = |loss: String, fix: &str| {
+        if person.accepts_loss(&loss) {
+            return Ok(());
+        }
+        Err(UserError::new(loss)
+            .hint(format!("{fix}; `orca-flow rewind STEP` has them made again")))
+    };
     let RunHistory { run, state, .. } = history;
     let (Some((origin, last)), Some(last_good)) = (state.span(), engine::last_good_tree(state))
     else {
-        return Ok(None);
+        return Ok(());
     };
     let changed = |before: &TreeId, after: &TreeId| -> Result<BTreeSet<String>> {
         let (altered, added) = checkpoints.compare(before, after)?;
@@ -46,7 +42,7 @@ pub(super) fn find(
     }
     let missing = &finished_work - &present_work;
     if missing.is_empty() {
-        return Ok(None);
+        return Ok(());
     }
     let (id, root) = (&run.id, workspace.root().display());
     // A plain stash leaves new files behind, so a part of the work can still be present.
@@ -55,23 +51,17 @@ pub(super) fn find(
         let not_by_the_run = &changed(last_good, &stash)? & &changed(&last, &stash)?;
         if let Some(file) = stashed.difference(&not_by_the_run).next() {
             let file = term::one_line(file, 200);
-            return Ok(Some(MissingWork {
-                description: format!(
-                    "changes of run {id}, such as to {file}, are in git's stash and not in {root}"
-                ),
-                fix: "Put them back there with `git stash pop`".into(),
-            }));
+            let loss = format!(
+                "changes of run {id}, such as to {file}, are in git's stash and not in {root}"
+            );
+            return confirm(loss, "Put them back there with `git stash pop`");
         }
     }
     let lasting_work = &finished_work & &changed(&origin, &last)?;
     if lasting_work.is_empty() || !lasting_work.is_disjoint(&present_work) {
-        return Ok(None);
+        return Ok(());
     }
-    Ok(Some(MissingWork {
-        description: format!("none of the changes of run {id} is in {root} any more"),
-        fix: format!(
-            "Go back to their branch or stash, or put them back there with `orca-flow apply --unfinished {}`",
-            run.number()
-        ),
-    }))
+    let apply = format!("orca-flow apply --unfinished {}", run.number());
+    let fix = format!("Go back to their branch or stash, or put them back there with `{apply}`");
+    confirm(format!("none of the changes of run {id} is in {root} any more"), &fix)
 }

@@ -10,8 +10,7 @@ use crate::journal::{MachineInfo, RuntimeKind};
 use crate::model::plan::{AgentChoice, FanKind, Plan, Selection, Step, Work};
 use crate::runner::runs_interactively;
 use crate::util::error::UserError;
-use crate::util::term;
-use crate::util::words;
+use crate::util::{term, words};
 use crate::workspace::Workspace;
 
 /// What the check of a plan's agents found. Each text is a sentence that includes its fix.
@@ -65,10 +64,9 @@ pub(super) fn check_git(plan: &Plan, workspace: &Workspace) -> Result<()> {
         && let Some(step) = plan.steps.iter().find(|step| is_selected(step) && needs_worktree(step))
     {
         let (id, root) = (&step.id, workspace.root().display());
-        return Err(UserError::new(format!(
-            "{id} works in a git worktree of its own, and {root} is not in a repository"
-        ))
-        .hint("run `git init` there"));
+        let problem =
+            format!("{id} works in a git worktree of its own, and {root} is not in a repository");
+        return Err(UserError::new(problem).hint("run `git init` there"));
     }
     Ok(())
 }
@@ -163,6 +161,7 @@ fn add_advice(
     runtime: RuntimeKind,
     report: &mut AgentReport,
 ) {
+    let AgentReport { errors, warnings, notes, .. } = report;
     let [mut unsandboxed, mut without_tokens, mut without_cost] = [const { BTreeSet::new() }; 3];
     for &(step, choice) in first_agents {
         let agent = Agent::of(choice);
@@ -170,10 +169,8 @@ fn add_advice(
         let mode = if is_interactive { Mode::Interactive } else { Mode::Headless };
         if step.interview && !is_interactive && !agent.is_custom() && runtime == RuntimeKind::Local
         {
-            report.errors.push(format!(
-                "{} is an interview, which needs a terminal; run in one, or leave the step out",
-                step.id
-            ));
+            let fix = "run in one, or leave the step out";
+            errors.push(format!("{} is an interview, which needs a terminal; {fix}", step.id));
         }
         if !agent.is_custom() && !agent.sandboxed(mode, step.permissions) {
             unsandboxed.insert(agent.name().to_owned());
@@ -188,20 +185,14 @@ fn add_advice(
     }
     if !unsandboxed.is_empty() {
         let names = words::list(unsandboxed);
-        report
-            .notes
-            .push(format!("The shell of {names} is not sandboxed: its commands run as you."));
+        notes.push(format!("The shell of {names} is not sandboxed: its commands run as you."));
     }
     if plan.budget.tokens.is_some() && !without_tokens.is_empty() {
-        let names = words::list(without_tokens);
-        report.warnings.push(format!(
-            "budget.tokens cannot see what {names} spends; budget.minutes can limit it"
-        ));
+        let (names, fix) = (words::list(without_tokens), "budget.minutes can limit it");
+        warnings.push(format!("budget.tokens cannot see what {names} spends; {fix}"));
     }
     if plan.budget.usd.is_some() && !without_cost.is_empty() {
-        let names = words::list(without_cost);
-        report.warnings.push(format!(
-            "budget.usd cannot see what {names} spends; add `prices`, or use budget.minutes"
-        ));
+        let (names, fix) = (words::list(without_cost), "add `prices`, or use budget.minutes");
+        warnings.push(format!("budget.usd cannot see what {names} spends; {fix}"));
     }
 }

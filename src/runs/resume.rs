@@ -1,10 +1,10 @@
 //! Continues a run from its journal.
 
-use super::coordinate::{archive_current, coordinate, remove_agent_leftovers};
+use super::coordinate::{archive_current, coordinate, load_config, remove_agent_leftovers};
 use super::{Questions, Result, RunHistory, RuntimeBackend, missing_work, preflight};
 use crate::config;
 use crate::engine::{self, Phase, State};
-use crate::journal::{Event, Resume, RunOutcome, RuntimeKind};
+use crate::journal::{Event, Invocation, Resume, RunOutcome, RuntimeKind};
 use crate::model::plan::{Budget, Plan, Step};
 use crate::report::Output;
 use crate::runner::{RunStore, Setup};
@@ -41,12 +41,10 @@ pub(crate) fn resume(
         errln!("[orca-flow] Run {} has succeeded already, so there is nothing to resume.", run.id);
         return Ok(RunOutcome::Succeeded);
     }
-    let new_plan = if request.reload {
-        Some(reload_plan(state)?)
-    } else {
+    let new_plan = if request.reload { Some(reload_plan(state)?) } else { None };
+    if !request.reload {
         warn_if_config_changed(state);
-        None
-    };
+    }
     let backend = RuntimeBackend::find(request.runtime.unwrap_or(Some(state.invocation.runtime)))?;
     let budget = merged_budget(state, new_plan.as_ref(), request.budget);
     let plan = Plan { budget, ..new_plan.as_ref().unwrap_or(&state.plan).clone() };
@@ -65,11 +63,8 @@ pub(crate) fn resume(
     if workspace.is_git() {
         let tree = checkpoints.present_tree(None)?;
         // A live worker may have stashed the work for a moment.
-        if !workspace.workers_alive(run)
-            && let Some(loss) = missing_work::find(&history, &checkpoints, &tree, &workspace)?
-            && !questions.accepts_loss(&loss.description)
-        {
-            return Err(loss.into_error());
+        if !workspace.workers_alive(run) {
+            missing_work::check(&history, &checkpoints, &tree, &workspace, questions)?;
         }
         if has_failed {
             tree_after_failure = Some(tree);
@@ -113,16 +108,13 @@ fn merged_budget(state: &State, new_plan: Option<&Plan>, given: Budget) -> Budge
 
 /// Returns what `--config` must be to find the run's config again.
 fn config_choice(state: &State) -> Option<String> {
-    match &state.plan.source.path {
-        Some(path) => Some(path.display().to_string()),
-        None => state.invocation.config.clone(),
-    }
+    let path = state.plan.source.path.as_ref().map(|path| path.display().to_string());
+    path.or(state.invocation.config.clone())
 }
 
 fn warn_if_config_changed(state: &State) {
-    let (invocation, source) = (&state.invocation, &state.plan.source);
-    let choice = config_choice(state);
-    let now = config::load(choice.as_deref(), &invocation.typed_in, &invocation.overrides);
+    let (Invocation { typed_in, overrides, .. }, source) = (&state.invocation, &state.plan.source);
+    let now = config::load(config_choice(state).as_deref(), typed_in, overrides);
     if !now.is_ok_and(|now| now.plan.source.digest == source.digest) {
         errln!(
             "warning: {} has changed; the run goes on with the version that it had. Add --reload for the new one",
@@ -133,9 +125,8 @@ fn warn_if_config_changed(state: &State) {
 
 /// Loads the config again. Refuses a change that the work under way cannot follow.
 fn reload_plan(state: &State) -> Result<Plan> {
-    let (invocation, choice) = (&state.invocation, config_choice(state));
-    let plan =
-        super::load_config(choice.as_deref(), &invocation.typed_in, &invocation.overrides)?.plan;
+    let Invocation { typed_in, overrides, .. } = &state.invocation;
+    let plan = load_config(config_choice(state).as_deref(), typed_in, overrides)?;
     let old_folder = &state.plan.artifacts_dir;
     if plan.artifacts_dir != *old_folder {
         return Err(UserError::new("artifactsDir cannot change within a run")

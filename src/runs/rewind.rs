@@ -19,6 +19,8 @@ pub(crate) struct Rewind {
 
 /// What a move to another checkpoint changed.
 pub(crate) struct Move {
+    /// The last tree that the run had recorded. It differs from `from` if a person edited files.
+    pub recorded_tree: Option<TreeId>,
     /// The state that the worktree was in before.
     pub from: Checkpoint,
     /// `None` outside git.
@@ -33,12 +35,6 @@ pub(crate) struct Rewound {
     /// The steps that run again on resume.
     pub reopened: Vec<StepId>,
     pub has_later_commits: bool,
-}
-
-pub(crate) struct Undone {
-    pub moved: Move,
-    /// If files were edited after the rewind: the trees before and after those edits.
-    pub edits: Option<(TreeId, TreeId)>,
 }
 
 impl Rewind {
@@ -70,29 +66,18 @@ impl Rewind {
             UserError::new(format!("{step} never began its work, so there is nothing to take back"))
         })?;
         let reopened = engine::undone_by(&self.history.state, target);
-        let moved = self.move_to(target, |from, to| Event::Rewound {
-            step,
-            reopened: reopened.clone(),
-            place: Some(target),
-            from,
-            to,
-        })?;
+        let place = Some(target);
+        let event = |from, to| Event::Rewound { step, reopened: reopened.clone(), place, from, to };
+        let moved = self.move_to(target, event)?;
         let has_later_commits = moved.from.head != self.history.state.checkpoints[target].head;
         Ok(Rewound { moved, attempt, reopened, has_later_commits })
     }
 
-    pub(crate) fn undo(&mut self) -> Result<Undone> {
-        let state = &self.history.state;
-        let Some(target) = state.undo else {
+    pub(crate) fn undo(&mut self) -> Result<Move> {
+        let Some(target) = self.history.state.undo else {
             return Err(UserError::new("there is no rewind to undo since the run last ran"));
         };
-        let after_rewind = state.checkpoints[state.latest_checkpoint].tree.clone();
-        let moved = self.move_to(target, |from, to| Event::RewindUndone { from, to })?;
-        let edits = match (after_rewind, moved.from.tree.clone()) {
-            (Some(before), Some(after)) if before != after => Some((before, after)),
-            _ => None,
-        };
-        Ok(Undone { moved, edits })
+        self.move_to(target, |from, to| Event::RewindUndone { from, to })
     }
 
     /// Moves the worktree to the checkpoint with index `target`, and records `event(from, to)`.
@@ -102,6 +87,7 @@ impl Rewind {
         event: impl FnOnce(Checkpoint, Checkpoint) -> Event,
     ) -> Result<Move> {
         let recorded = &self.history.state.checkpoints;
+        let recorded_tree = recorded[self.history.state.latest_checkpoint].tree.clone();
         let tree = recorded[target].tree.clone();
         let checkpoints = self.history.checkpoints(&self.workspace)?;
         remove_agent_leftovers(&self.workspace)?;
@@ -131,6 +117,6 @@ impl Rewind {
             checkpoints.write_patch(&origin, &result, &patch).map_err(UserError::after_changes)?;
         }
         self.history.refresh_page(&self.workspace);
-        Ok(Move { from, code, changed_artifacts })
+        Ok(Move { recorded_tree, from, code, changed_artifacts })
     }
 }

@@ -1,21 +1,20 @@
 //! Starts a run: checks all that can be checked, finds a worktree, and records the first event.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::coordinate::{archive_current, coordinate, remove_agent_leftovers};
-use super::earlier::{self, StoredRun};
+use super::coordinate::{archive_current, coordinate, load_config, remove_agent_leftovers};
+use super::list::{self, StoredRun};
 use super::worktree::{self, WorktreeChoice, WorktreeRequest};
 use super::{Questions, Result, ResumeRequest, RuntimeBackend, objective, preflight};
-use crate::config::{self, Loaded};
+use crate::config;
 use crate::engine::{Phase, State};
 use crate::git::TreeId;
 use crate::journal::{Checkpoint, Event, Invocation, Journal, RunOutcome, RuntimeKind, Start};
-use crate::model::plan::{Overrides, Plan, Selection, StepId};
-use crate::orca::Selector;
+use crate::model::plan::{Overrides, Plan, StepId};
 use crate::report::Output;
 use crate::runner::{RunStore, Setup};
 use crate::util::error::{OkOrLog, UserError};
-use crate::workspace::{Checkpoints, KitRun, RunDir, Workspace};
+use crate::workspace::{Checkpoints, KitRun, Workspace};
 
 #[derive(Default)]
 pub(crate) struct StartRequest {
@@ -36,26 +35,13 @@ pub(crate) struct StartRequest {
 
 impl StartRequest {
     pub(crate) fn load_config(&self) -> Result<Plan> {
-        Ok(load_config(self.config.as_deref(), &self.folder, &self.overrides)?.plan)
+        load_config(self.config.as_deref(), &self.folder, &self.overrides)
     }
 
     /// Returns whether the run uses the artifacts of the worktree's last run.
     fn continues_last_run(&self) -> bool {
         self.overrides.from.is_some() || !self.overrides.only.is_empty()
     }
-}
-
-/// Loads a config and prints its warnings.
-pub(crate) fn load_config(
-    choice: Option<&str>,
-    folder: &Path,
-    overrides: &Overrides,
-) -> Result<Loaded> {
-    let loaded = config::load(choice, folder, overrides)?;
-    for warning in &loaded.warnings {
-        errln!("{warning}");
-    }
-    Ok(loaded)
 }
 
 /// Runs `plan`, which [`StartRequest::load_config`] gave, until the run ends or pauses.
@@ -71,7 +57,7 @@ pub(crate) fn start(
     preflight::check_artifacts_dir(&plan, &here)?;
     let backend = RuntimeBackend::find(request.runtime)?;
     let machine = preflight::check(&plan, preflight::is_selected, here.root(), backend.kind())?;
-    let selector_of_here = backend.check_and_look_up(here.root())?;
+    let mut selector = backend.check_and_look_up(here.root())?;
     let choice = WorktreeChoice::of(&request.worktree, &plan, &here);
     let existing = choice.existing_worktree(&here, &backend, questions)?;
 
@@ -80,7 +66,7 @@ pub(crate) fn start(
         && request.offers_earlier_runs
         && !request.continues_last_run()
     {
-        match earlier::choose(workspace, questions)? {
+        match list::choose(workspace, questions)? {
             Some(StoredRun::Own(run)) => {
                 let resume = ResumeRequest { output: request.output, ..Default::default() };
                 return super::resume(workspace, run, resume, questions);
@@ -100,82 +86,27 @@ pub(crate) fn start(
         None => objective::checked(&questions.objective().unwrap_or_default())?,
     };
 
-    let start = Start { objective, plan, machine, ..Start::default() };
-    let mut new_run = NewRun { request, backend, kit_run, start };
-    match existing {
-        Some(workspace) if workspace.root() == here.root() => {
-            new_run.run_in(workspace, selector_of_here)
-        }
-        Some(workspace) => new_run.run_in(workspace, None),
-        None => {
-            let workspace = worktree::create(&here, &new_run.backend, &new_run.start.objective)?;
-            new_run.request.worktree.is_made_for_run = true;
-            new_run.run_in(workspace, None).map_err(UserError::after_changes)
-        }
+    let is_new_worktree = existing.is_none();
+    let workspace = match existing {
+        Some(workspace) => workspace,
+        None => worktree::create(&here, &backend, &objective)?,
+    };
+    if workspace.root() != here.root() {
+        selector = None;
     }
-}
+    request.worktree.is_made_for_run |= is_new_worktree;
+    let mark = |error| if is_new_worktree { UserError::after_changes(error) } else { error };
+    preflight::check_git(&plan, &workspace).map_err(mark)?;
+    let mut lock = workspace.lock_for_new_run("run").map_err(|error| mark(error.into()))?;
+    let orca = backend.connect(&workspace, selector).map_err(mark)?;
+    remove_agent_leftovers(&workspace).map_err(mark)?;
 
-/// A run that has passed its checks and has not begun yet.
-struct NewRun {
-    request: StartRequest,
-    backend: RuntimeBackend,
-    /// The run of the Node kit that this run continues.
-    kit_run: Option<KitRun>,
-    /// The first event, as far as it is known.
-    start: Start,
-}
-
-impl NewRun {
-    fn run_in(self, workspace: Workspace, selector: Option<Selector>) -> Result<RunOutcome> {
-        preflight::check_git(&self.start.plan, &workspace)?;
-        let mut lock = workspace.lock_for_new_run("run")?;
-        let orca = self.backend.connect(&workspace, selector)?;
-        remove_agent_leftovers(&workspace)?;
-        let begin = || {
-            let last = self.archive_last_run(&workspace)?;
-            let run = workspace.new_run(&self.request.folder)?;
-            lock.set_run(&run)?;
-            let checkpoints = Checkpoints::open(&workspace, &run, [])?;
-            let output = self.request.output;
-            let first = self.first_event(&workspace, &run, &checkpoints, last)?;
-            let store = RunStore::new(Journal::create(&run.journal())?, State::default());
-            coordinate(Setup { store, workspace, run, checkpoints, orca }, first, output)
-        };
-        begin().map_err(UserError::after_changes)
-    }
-
-    /// Moves the last run into the history. Returns its state if this run continues its work.
-    fn archive_last_run(&self, workspace: &Workspace) -> Result<Option<State>> {
-        if let Some(kit_run) = &self.kit_run {
-            if kit_run.id.is_some() {
-                archive_current(workspace, false)?;
-            }
-            workspace.bring_back_kit(kit_run)?;
-            return Ok(None);
-        }
-        let continues = self.request.continues_last_run();
-        let Some(last) = archive_current(workspace, continues)? else { return Ok(None) };
-        if continues && last.state.plan.source.name == self.start.plan.source.name {
-            return Ok(Some(last.state));
-        }
-        Ok(None)
-    }
-
-    fn first_event(
-        self,
-        workspace: &Workspace,
-        run: &RunDir,
-        checkpoints: &Checkpoints,
-        last: Option<State>,
-    ) -> Result<Event> {
-        let Self { request, backend, kit_run, start } = self;
-        let mut carried = match &kit_run {
-            Some(kit_run) => kit_run.succeeded.iter().map(|id| id.as_str().into()).collect(),
-            None => last.as_ref().map(passed_steps).unwrap_or_default(),
-        };
-        carried.retain(|id| {
-            start.plan.step(id.as_str()).is_some_and(|step| !preflight::is_selected(step))
-        });
+    let begin = || {
+        let last = archive_last_run(&workspace, &request, &plan, kit_run.as_ref())?;
+        let carried = carried_steps(&plan, kit_run.as_ref(), last.as_ref());
+        let run = workspace.new_run(&request.folder)?;
+        lock.set_run(&run)?;
+        let checkpoints = Checkpoints::open(&workspace, &run, [])?;
         let base = checkpoints.take(None, &[])?;
         // The last run may be pruned later, so this run keeps the tree too. If git has deleted the
         // tree already, the run continues without it.
@@ -190,13 +121,36 @@ impl NewRun {
             branch: workspace.branch(),
             created: request.worktree.is_made_for_run,
         };
-        let start = Start { run: run.id.clone(), invocation, base, origin, carried, ..start };
-        Ok(Event::Started(Box::new(start)))
+        let id = run.id.clone();
+        let start = Start { run: id, objective, plan, invocation, machine, base, origin, carried };
+        let store = RunStore::new(Journal::create(&run.journal())?, State::default());
+        let setup = Setup { store, workspace, run, checkpoints, orca };
+        coordinate(setup, Event::Started(Box::new(start)), request.output)
+    };
+    begin().map_err(UserError::after_changes)
+}
+
+/// Moves the last run into the history. Returns its state if the new run continues its work.
+fn archive_last_run(
+    workspace: &Workspace,
+    request: &StartRequest,
+    plan: &Plan,
+    kit_run: Option<&KitRun>,
+) -> Result<Option<State>> {
+    if let Some(kit_run) = kit_run {
+        if kit_run.id.is_some() {
+            archive_current(workspace, false)?;
+        }
+        workspace.bring_back_kit(kit_run)?;
+        return Ok(None);
     }
+    let continues = request.continues_last_run();
+    let last = archive_current(workspace, continues)?.map(|history| history.state);
+    Ok(last.filter(|last| continues && last.plan.source.name == plan.source.name))
 }
 
 fn first_unfinished_step(plan: &Plan, kit_run: &KitRun) -> Option<String> {
-    let selected = plan.steps.iter().filter(|step| step.selection == Selection::Selected);
+    let selected = plan.steps.iter().filter(|step| preflight::is_selected(step));
     selected.map(|step| step.id.to_string()).find(|id| !kit_run.succeeded.contains(id))
 }
 
@@ -210,10 +164,19 @@ fn inherited_origin(last: State, base: &Checkpoint) -> Option<TreeId> {
     None
 }
 
-fn passed_steps(state: &State) -> Vec<StepId> {
-    let passed = state.each_step().filter(|(step, progress)| {
-        progress.phase == Phase::Passed
-            || progress.phase == Phase::Skipped && state.carried.contains(&step.id)
-    });
-    passed.map(|(step, _)| step.id.clone()).collect()
+/// Returns the steps that passed in the run that is continued, and that do not run again.
+fn carried_steps(plan: &Plan, kit_run: Option<&KitRun>, last: Option<&State>) -> Vec<StepId> {
+    let mut passed: Vec<StepId> = Vec::new();
+    if let Some(kit_run) = kit_run {
+        passed.extend(kit_run.succeeded.iter().map(|id| id.as_str().into()));
+    } else if let Some(last) = last {
+        for (step, progress) in last.each_step() {
+            let was_carried = progress.phase == Phase::Skipped && last.carried.contains(&step.id);
+            if progress.phase == Phase::Passed || was_carried {
+                passed.push(step.id.clone());
+            }
+        }
+    }
+    passed.retain(|id| plan.step(id.as_str()).is_some_and(|step| !preflight::is_selected(step)));
+    passed
 }

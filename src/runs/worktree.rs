@@ -38,10 +38,8 @@ impl WorktreeRequest {
 
 /// What the request, the config and the current folder say, before a person is asked.
 pub(crate) enum WorktreeChoice {
-    Named {
-        selector: String,
-        named_by: &'static str,
-    },
+    /// The selector, and the flag or key that gave it.
+    Named(String, &'static str),
     Here,
     New,
     /// The folder is a main checkout, and nothing says whether to work in it.
@@ -55,17 +53,15 @@ impl WorktreeChoice {
             (&plan.worktree, "defaults.worktree"),
         ] {
             if let Some(selector) = selector.clone().filter(|selector| !selector.is_empty()) {
-                return Self::Named { selector, named_by };
+                return Self::Named(selector, named_by);
             }
         }
-        if here.is_linked() {
+        if here.is_linked() || !here.is_git() && !request.create {
             Self::Here
-        } else if request.create || plan.auto_create_worktree && here.is_git() {
+        } else if request.create || plan.auto_create_worktree {
             Self::New
-        } else if here.is_git() {
-            Self::Undecided
         } else {
-            Self::Here
+            Self::Undecided
         }
     }
 
@@ -87,8 +83,8 @@ impl WorktreeChoice {
                      or `--worktree .` to work here",
                 )),
             },
-            Self::Named { selector, .. } if selector == "." => Ok(Some(here.clone())),
-            Self::Named { selector, named_by } => {
+            Self::Named(selector, _) if selector == "." => Ok(Some(here.clone())),
+            Self::Named(selector, named_by) => {
                 // Orca has its own names and ids for worktrees.
                 let path_in_orca = || {
                     let shown = block_on(backend.orca()?.worktree_show(&Selector::raw(&selector)));
@@ -107,7 +103,7 @@ impl WorktreeChoice {
 impl fmt::Display for WorktreeChoice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Named { selector, named_by } => write!(f, "{selector} (from {named_by})"),
+            Self::Named(selector, named_by) => write!(f, "{selector} (from {named_by})"),
             Self::Here => f.write_str("this folder"),
             Self::New => f.write_str("a new one, from HEAD"),
             Self::Undecided => f.write_str(
@@ -182,9 +178,8 @@ async fn wait_for_setup(
                  To remove that worktree: orca worktree rm --force --worktree {selector}"
             );
             let (output, retry) = (term::plain(&output), retry.unwrap_or(&by_hand));
-            return Err(UserError::new(format!(
-                "the setup script in orca.yaml failed:\n{output}\nFix that, then {retry}"
-            )));
+            let problem = "the setup script in orca.yaml failed";
+            return Err(UserError::new(format!("{problem}:\n{output}\nFix that, then {retry}")));
         }
         SetupEnd::Unknown => errln!("warning: the end of the worktree's setup script was not seen"),
         SetupEnd::NotRun | SetupEnd::Succeeded => {}

@@ -33,7 +33,7 @@ pub(crate) fn read(text: &str, problems: &mut Problems) -> Vec<Draft> {
                 None => {}
             }
         } else if !line.is_empty() {
-            bullet = has_bullet.then_some((indent, objective.is_some()));
+            bullet = if has_bullet { Some((indent, objective.is_some())) } else { None };
             if let Some(text) = objective {
                 drafts.push(Draft { span, subject: Some(Subject::of(text)), ..Draft::default() });
             }
@@ -69,12 +69,13 @@ fn objective(line: &str) -> Option<&str> {
         _ => content.strip_prefix("[ ]").unwrap_or(content),
     };
     let text = text.trim_start_matches(TYPOGRAPHIC_BULLETS).trim_start();
-    (!is_comment(line) && text.contains(char::is_alphanumeric)).then_some(text)
+    if !is_comment(line) && text.contains(char::is_alphanumeric) { Some(text) } else { None }
 }
 
 /// Returns the rest of the line if its first word is a list marker. This file holds no prose, so
 /// `(1)` is always a marker.
 fn after_marker_word(line: &str) -> Option<&str> {
     let (_, rest) = markdown::split_marker(line)?;
-    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then_some(rest.trim_start())
+    let is_word = rest.is_empty() || rest.starts_with(char::is_whitespace);
+    if is_word { Some(rest.trim_start()) } else { None }
 }

@@ -17,10 +17,8 @@ pub(crate) fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problem
         }
     }
     let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let lines: Vec<usize> = drafts
-        .iter()
-        .map(|draft| breaks.partition_point(|at| *at < draft.span.start) + 1)
-        .collect();
+    let line_of = |draft: &Draft| breaks.partition_point(|at| *at < draft.span.start) + 1;
+    let lines: Vec<usize> = drafts.iter().map(line_of).collect();
     let names = names(&drafts, &lines, problems);
     let graph = waits(&drafts, &names, problems);
     let groups = graph.components();

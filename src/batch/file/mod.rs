@@ -76,7 +76,7 @@ impl Subject {
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Entry {
     pub line: usize,
     pub name: Option<String>,
@@ -131,7 +131,7 @@ pub(crate) fn load(path: &Path) -> Result<BatchFile, UserError> {
 }
 
 /// Parses the text of the file that is named `origin`.
-pub(crate) fn parse(text: &str, origin: &str) -> Result<BatchFile, UserError> {
+fn parse(text: &str, origin: &str) -> Result<BatchFile, UserError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut problems = Problems::default();
     let (options, drafts) = match json5::tree(&text, origin) {

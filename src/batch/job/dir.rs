@@ -29,12 +29,6 @@ pub(crate) struct JobDir {
     folder: PathBuf,
 }
 
-pub(super) struct JobLock {
-    _file: fs::File,
-    /// Another process was performing the job, and had to be waited for.
-    pub waited: bool,
-}
-
 impl JobDir {
     /// Changes nothing.
     pub(crate) fn of(here: &Workspace, id: &JobId) -> Self {
@@ -56,13 +50,14 @@ impl JobDir {
             .map_err(|cause| UserError::new(file.display().to_string()).caused_by(cause))
     }
 
-    pub(super) fn lock(&self) -> Result<JobLock> {
+    /// Returns the lock, and whether it had to wait for another process that performed the job.
+    pub(super) fn lock(&self) -> Result<(fs::File, bool)> {
         let file = fs::File::create(self.folder.join(LOCK))?;
         let waited = file.file().try_lock().is_err();
         if waited {
             file.file().lock()?;
         }
-        Ok(JobLock { _file: file, waited })
+        Ok((file, waited))
     }
 
     pub(crate) fn is_locked(&self) -> bool {

@@ -8,7 +8,7 @@ use super::{JobDir, JobId, JobRequest, Result, ResumePolicy};
 use crate::engine::status::RunStatus;
 use crate::journal::RunOutcome;
 use crate::runs::worktree::{self, WorktreeRequest};
-use crate::runs::{self, Nobody, Output, RunHistory, RuntimeBackend, StartRequest};
+use crate::runs::{self, Nobody, RunHistory, RuntimeBackend, StartRequest};
 use crate::util::error::UserError;
 use crate::workspace::{RunDir, Workspace};
 
@@ -18,10 +18,10 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// Returns how the run ended, or `None` if there was nothing to do.
 pub(crate) fn perform(here: &Workspace, id: &JobId) -> Result<Option<RunOutcome>> {
     let dir = JobDir::of(here, id);
-    let lock = dir.lock()?;
+    let (_lock, waited) = dir.lock()?;
     let request = dir.request()?;
     let result = match dir.run() {
-        Some(run) if lock.waited => resume(&dir, run, ResumePolicy::Crashed),
+        Some(run) if waited => resume(&dir, run, ResumePolicy::Crashed),
         Some(run) => resume(&dir, run, request.resume_policy),
         None => start(&dir, request),
     };
@@ -40,8 +40,7 @@ fn resume(dir: &JobDir, run: RunDir, mut policy: ResumePolicy) -> Result<Option<
         std::thread::sleep(POLL_INTERVAL);
     }
     let history = RunHistory::read(run).map_err(|cause| {
-        let error = UserError::new("its run was deleted or is damaged");
-        error.caused_by(cause).hint("start over with --new")
+        UserError::new("its run was deleted or is damaged; start over with --new").caused_by(cause)
     })?;
     if dir.is_cancelled() || !policy.covers(RunStatus::of(&history.state, false)) {
         return Ok(None);
@@ -50,9 +49,9 @@ fn resume(dir: &JobDir, run: RunDir, mut policy: ResumePolicy) -> Result<Option<
 }
 
 fn start(dir: &JobDir, request: JobRequest) -> Result<Option<RunOutcome>> {
-    let start = request.start.ok_or_else(|| {
-        UserError::new("its run is not on this machine").hint("start over with --new")
-    })?;
+    let Some(start) = request.start else {
+        return Err(UserError::new("its run is not on this machine").hint("start over with --new"));
+    };
     if dir.is_cancelled() {
         return Ok(Some(RunOutcome::Interrupted));
     }
@@ -85,8 +84,7 @@ fn start(dir: &JobDir, request: JobRequest) -> Result<Option<RunOutcome>> {
         overrides: start.pipeline.overrides,
         runtime: start.pipeline.runtime,
         worktree: WorktreeRequest { selector, create: false, is_made_for_run: true },
-        offers_earlier_runs: false,
-        output: Output::default(),
+        ..StartRequest::default()
     };
     let plan = request.load_config()?;
     runs::start(request, plan, &Nobody).map(Some)

@@ -4,7 +4,6 @@ use super::dir::read_state;
 use super::{JobDir, JobId, JobStart, Result};
 use crate::engine::status::RunStatus;
 use crate::git::{CommitId, Git};
-use crate::journal::Checkpoint;
 use crate::util::error::{OkOrLog, UserError};
 use crate::util::term::one_line;
 use crate::workspace::Workspace;
@@ -40,11 +39,8 @@ fn result_commit(here: &Workspace, git: &Git, id: &JobId) -> Result<CommitId> {
     let state = JobDir::of(here, id).run().as_ref().and_then(read_state);
     let state = state.filter(|state| RunStatus::of(state, false) == RunStatus::Succeeded);
     let state = state.ok_or_else(no_result)?;
-    let Checkpoint { tree: Some(tree), head: Some(head), .. } =
-        &state.checkpoints[state.latest_checkpoint]
-    else {
-        return Err(no_result());
-    };
+    let last = &state.checkpoints[state.latest_checkpoint];
+    let (Some(tree), Some(head)) = (&last.tree, &last.head) else { return Err(no_result()) };
     if git.tree_of(head.as_str())? == *tree {
         return Ok(head.clone());
     }
@@ -60,11 +56,10 @@ fn merge(git: &Git, ours: &CommitId, theirs: &CommitId) -> Result<CommitId> {
     let merged = git.merge(ours.as_str(), theirs.as_str())?;
     if !merged.is_clean {
         let files = one_line(&merged.conflicts().join(", "), 300);
-        return Err(UserError::new(format!("the results that it builds on conflict in {files}"))
-            .hint(
-                "merge and commit them yourself (`orca-flow apply`), take them out of `after`, \
-             and run the batch again",
-            ));
+        let problem = format!("the results that it builds on conflict in {files}");
+        let fix = "merge and commit them yourself (`orca-flow apply`), take them out of `after`, \
+                   and run the batch again";
+        return Err(UserError::new(problem).hint(fix));
     }
     Ok(git.commit_tree(&merged.tree, &[ours, theirs], "Merge the results of earlier entries")?)
 }

@@ -75,10 +75,8 @@ pub(crate) struct Command {
 }
 
 fn commands(hints: Vec<Hint>) -> Vec<Command> {
-    hints
-        .into_iter()
-        .map(|hint| Command { label: hint.label.into(), command: hint.command })
-        .collect()
+    let command = |hint: Hint| Command { label: hint.label.into(), command: hint.command };
+    hints.into_iter().map(command).collect()
 }
 
 impl RunSummary {
@@ -86,10 +84,8 @@ impl RunSummary {
         let (status, hints) = (RunStatus::of(state, has_coordinator), Hints::named(state, run));
         let (worktree, spent) = (&state.invocation.worktree, status::spent(state));
         let page = worktree.join(&state.plan.artifacts_dir).join("status.html");
-        let steps = StepSummary::all(state)
-            .into_iter()
-            .map(|step_summary| (&step_summary.step.id, step_summary.status()));
-        let steps = steps.filter(|(_, status)| *status != StepStatus::Skipped);
+        let steps = StepSummary::all(state).into_iter();
+        let steps = steps.map(|step| Step { id: step.step.id.to_string(), status: step.status() });
         let needs = needs::Need::all(state, &hints).into_iter().map(|need| Need {
             headline: need.headline,
             text: one_line(&need.text, LONGEST_TEXT),
@@ -107,7 +103,7 @@ impl RunSummary {
             page: page.display().to_string(),
             started_at: state.started_at,
             updated_at: state.now,
-            steps: steps.map(|(id, status)| Step { id: id.to_string(), status }).collect(),
+            steps: steps.filter(|step| step.status != StepStatus::Skipped).collect(),
             tokens: spent.map(|spent| spent.total()),
             usd: spent.and_then(|spent| spent.usd),
             partial: by_agents

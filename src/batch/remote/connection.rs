@@ -20,6 +20,8 @@ const ENDED: &str = "envoy-ended";
 const LINES_READ: usize = 400;
 /// How long a shell may take to start, or a report to become visible.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long the remote server may take to confirm a request that was typed completely.
+const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub(crate) struct Connection<'a> {
     repo: &'a RemoteRepo,
@@ -28,13 +30,15 @@ pub(crate) struct Connection<'a> {
     silent_since: Option<Instant>,
     /// The server's key, from its first report.
     key: Option<PublicKey>,
+    /// When [`Self::send_once`] had typed its request.
+    pub sent_at: Option<Instant>,
 }
 
 impl<'a> Connection<'a> {
     pub(crate) async fn open(repo: &'a RemoteRepo, title: &str) -> Result<Self> {
         let terminal =
             repo.orca.terminal_create(&Selector::path(&repo.path), title, Some(COMMAND)).await?;
-        Ok(Self { repo, terminal, silent_since: None, key: None })
+        Ok(Self { repo, terminal, silent_since: None, key: None, sent_at: None })
     }
 
     /// Types the request into the terminal. The call is safe to repeat.
@@ -49,14 +53,24 @@ impl<'a> Connection<'a> {
         Ok(())
     }
 
+    /// Sends the request unless it was sent. Fails if the server takes too long to confirm it.
+    pub(crate) async fn send_once(&mut self, request: &ServerRequest) -> Result {
+        if self.sent_at.is_none() {
+            self.send(request).await?;
+        }
+        if self.sent_at.get_or_insert_with(Instant::now).elapsed() > CONFIRMATION_TIMEOUT {
+            return Err(Error::Disconnected);
+        }
+        Ok(())
+    }
+
     /// Returns the latest report, if a report is visible.
     pub(crate) async fn read(&mut self) -> Result<Option<ServerReport>> {
         let silent_since = self.silent_since.take().unwrap_or_else(Instant::now);
         let text = self.repo.orca.read_tail(&self.terminal, LINES_READ).await?;
         let text = text.ok_or(Error::Disconnected)?;
-        let mut frame_reader = FrameReader::default();
-        let report =
-            text.lines().filter_map(|line| frame_reader.take::<ServerReport>(line, Some)).last();
+        let mut reader = FrameReader::default();
+        let report = text.lines().filter_map(|line| reader.take(line, Some)).last();
         if let Some(ServerReport::Ready { key, .. }) = &report {
             self.key = Some(key.clone());
         }

@@ -21,15 +21,19 @@ const MAX_POLL_INTERVAL: Duration = Duration::from_secs(10);
 const MAX_OUTAGE: Duration = Duration::from_secs(15 * 60);
 /// The same limit for the check before a batch, during which a person waits.
 const MAX_CHECK_OUTAGE: Duration = Duration::from_secs(30);
-/// How long the remote server may take to confirm a request that was typed completely.
-const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(120);
 /// How many remote servers in a row may be disconnected before they report on the run.
 const MAX_SERVER_STARTS: u32 = 3;
 
 pub(crate) enum JobUpdate {
-    JobProgress(Box<JobProgress>),
+    Progress(Box<JobProgress>),
     /// The terminal that is open for the job. The next process that follows the job must close it.
     Terminal(Option<TerminalHandle>),
+}
+
+impl From<JobProgress> for JobUpdate {
+    fn from(progress: JobProgress) -> Self {
+        Self::Progress(Box::new(progress))
+    }
 }
 
 /// Returns what keeps these pipelines from starting at `commit` on `machine`. The check leaves
@@ -43,20 +47,15 @@ pub(crate) async fn check(
 ) -> Result<Vec<String>> {
     let repo = RemoteRepo::find(machine, here).await?;
     let mut follower = Follower::new(stop, &drop, MAX_CHECK_OUTAGE);
-    let mut connection = follower
-        .retry_while_down(async || Connection::open(&repo, "orca-flow check").await)
-        .await?;
-    let (request, mut sent_at) = (ServerRequest::Check { commit, pipelines }, None);
+    let open = async || Connection::open(&repo, "orca-flow check").await;
+    let mut connection = follower.retry(open).await?;
+    let request = ServerRequest::Check { commit, pipelines };
     let checked = stop.run_until_cancelled(async {
         loop {
-            match follower.retry_while_down(async || connection.read().await).await? {
+            match follower.retry(async || connection.read().await).await? {
                 Some(ServerReport::Checked(problems)) => return Ok(problems),
                 Some(ServerReport::Ready { .. }) => {
-                    follower
-                        .retry_while_down(async || {
-                            send_once(&connection, &request, &mut sent_at).await
-                        })
-                        .await?;
+                    follower.retry(async || connection.send_once(&request).await).await?;
                 }
                 _ => {}
             }
@@ -65,7 +64,7 @@ pub(crate) async fn check(
     });
     let problems = checked.await.unwrap_or(Ok(Vec::new()));
     let close = async || close_terminal(&repo, &connection.terminal).await;
-    follower.retry_while_down(close).await.ok_or_log();
+    follower.retry(close).await.ok_or_log();
     problems
 }
 
@@ -80,8 +79,7 @@ pub(crate) async fn follow(
 ) -> JobProgress {
     let mut follower = Follower::new(stop, &send_news, MAX_OUTAGE);
     let followed = async {
-        let repo =
-            follower.retry_while_down(async || RemoteRepo::find(machine, here).await).await?;
+        let repo = follower.retry(async || RemoteRepo::find(machine, here).await).await?;
         follower.follow_job(&repo, job, old_terminal).await
     };
     followed.await.unwrap_or_else(|error| {
@@ -94,22 +92,6 @@ pub(crate) async fn follow(
         };
         JobProgress { run: None, problem: Some(problem) }
     })
-}
-
-/// Sends the request unless it was already sent. Fails if the server takes too long to confirm it.
-async fn send_once(
-    connection: &Connection<'_>,
-    request: &ServerRequest,
-    sent_at: &mut Option<Instant>,
-) -> Result {
-    match sent_at {
-        None => *sent_at = Some(connection.send(request).await.map(|()| Instant::now())?),
-        Some(sent_at) if sent_at.elapsed() > CONFIRMATION_TIMEOUT => {
-            return Err(Error::Disconnected);
-        }
-        Some(_) => {}
-    }
-    Ok(())
 }
 
 struct Follower<'a> {
@@ -128,14 +110,8 @@ impl<'a> Follower<'a> {
         send_news: &'a dyn Fn(JobUpdate),
         max_outage: Duration,
     ) -> Self {
-        Self {
-            stop,
-            send_news,
-            max_outage,
-            changed_at: Instant::now(),
-            down_since: None,
-            last: None,
-        }
+        let changed_at = Instant::now();
+        Self { stop, send_news, max_outage, changed_at, down_since: None, last: None }
     }
 
     async fn follow_job(
@@ -147,10 +123,9 @@ impl<'a> Follower<'a> {
         let (title, mut failures) = (job.id.to_string(), 0);
         loop {
             if let Some(terminal) = &open {
-                self.retry_while_down(async || close_terminal(repo, terminal).await).await?;
+                self.retry(async || close_terminal(repo, terminal).await).await?;
             }
-            let mut connection =
-                self.retry_while_down(async || Connection::open(repo, &title).await).await?;
+            let mut connection = self.retry(async || Connection::open(repo, &title).await).await?;
             open = Some(connection.terminal.clone());
             (self.send_news)(JobUpdate::Terminal(open.clone()));
             let ended = self.exchange(repo, &mut connection, &job).await;
@@ -177,35 +152,29 @@ impl<'a> Follower<'a> {
         connection: &mut Connection<'_>,
         job: &JobRequest,
     ) -> Result<JobProgress> {
-        let request = ServerRequest::JobRequest(job.clone().into());
-        let (mut sent_at, mut is_stop_sent) = (None, false);
+        let request = ServerRequest::Job(job.clone().into());
+        let mut is_stop_sent = false;
         self.changed_at = Instant::now();
         loop {
-            match self.retry_while_down(async || connection.read().await).await? {
+            let report = self.retry(async || connection.read().await).await?;
+            // A job that is cancelled before it was sent must not start a run.
+            let is_withdrawn =
+                self.stop.is_cancelled() && connection.sent_at.is_none() && job.start.is_some();
+            match report {
                 Some(ServerReport::Over(progress)) => return Ok(repo.with_remote_hints(progress)),
-                // A job that is cancelled before it was sent must not start a run.
-                Some(ServerReport::Ready { .. })
-                    if self.stop.is_cancelled() && sent_at.is_none() && job.start.is_some() =>
-                {
-                    return Ok(JobProgress::default());
-                }
+                Some(ServerReport::Ready { .. }) if is_withdrawn => return Ok(Default::default()),
                 Some(ServerReport::Ready { .. }) => {
-                    self.retry_while_down(async || {
-                        send_once(connection, &request, &mut sent_at).await
-                    })
-                    .await?;
+                    self.retry(async || connection.send_once(&request).await).await?;
                 }
                 Some(ServerReport::Working(progress)) if self.last.as_ref() != Some(&progress) => {
                     self.changed_at = Instant::now();
                     self.last = Some(progress.clone());
-                    (self.send_news)(JobUpdate::JobProgress(
-                        repo.with_remote_hints(progress).into(),
-                    ));
+                    (self.send_news)(repo.with_remote_hints(progress).into());
                 }
                 _ => {}
             }
-            if self.stop.is_cancelled() && sent_at.is_some() && !is_stop_sent {
-                self.retry_while_down(async || connection.send(&ServerRequest::Stop).await).await?;
+            if self.stop.is_cancelled() && connection.sent_at.is_some() && !is_stop_sent {
+                self.retry(async || connection.send(&ServerRequest::Stop).await).await?;
                 is_stop_sent = true;
                 self.changed_at = Instant::now();
             }
@@ -214,15 +183,13 @@ impl<'a> Follower<'a> {
     }
 
     /// Repeats a call while the link is down, until the outage is too long or the job is cancelled.
-    async fn retry_while_down<T>(&mut self, mut call: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+    async fn retry<T>(&mut self, mut call: impl AsyncFnMut() -> Result<T>) -> Result<T> {
         loop {
             match call().await {
                 Err(Error::Orca(error)) if error.is_transient() => {
                     let since = *self.down_since.get_or_insert_with(|| {
-                        let problem =
-                            JobProblem::Unreachable("the link is down; trying again".into());
-                        let progress = JobProgress { run: None, problem: Some(problem) };
-                        (self.send_news)(JobUpdate::JobProgress(progress.into()));
+                        let down = JobProblem::Unreachable("the link is down; trying again".into());
+                        (self.send_news)(JobProgress { run: None, problem: Some(down) }.into());
                         Instant::now()
                     });
                     if self.stop.is_cancelled() || since.elapsed() > self.max_outage {
@@ -232,7 +199,7 @@ impl<'a> Follower<'a> {
                 }
                 done => {
                     if self.down_since.take().is_some() {
-                        (self.send_news)(JobUpdate::JobProgress(Box::default()));
+                        (self.send_news)(JobProgress::default().into());
                     }
                     return done;
                 }

@@ -14,6 +14,8 @@ use flate2::read::{GzDecoder, GzEncoder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::util::error::OkOrLog;
+
 const WIDTH: usize = 56;
 /// Room for the largest objective and config, with every character escaped.
 const MAX_BYTES: u64 = 64 << 20;
@@ -24,7 +26,7 @@ pub(crate) trait TerminalFrame: Serialize + DeserializeOwned {
 
     fn packed(&self) -> Vec<u8> {
         let (json, mut packed) = (serde_json::to_vec(self).unwrap_or_default(), Vec::new());
-        let _ = GzEncoder::new(&json[..], Compression::default()).read_to_end(&mut packed);
+        GzEncoder::new(&json[..], Compression::default()).read_to_end(&mut packed).ok_or_log();
         packed
     }
 

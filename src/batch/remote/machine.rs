@@ -1,4 +1,4 @@
-//! Names a machine, and finds its clone of this repository.
+//! Names a machine, finds its clone of this repository, and gives the commands that work there.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::batch::job::{Command, JobProgress};
 use crate::orca::{self, Client, Code, Repo, is_same_repository};
+use crate::platform::{command_line, in_folder};
 use crate::util::blocking::unblock;
 use crate::util::error::UserError;
 use crate::util::term::one_line;
@@ -78,13 +80,13 @@ impl fmt::Display for Machine {
 pub(crate) struct RemoteRepo {
     pub(super) orca: Client,
     pub(super) path: PathBuf,
-    pub(super) remote: Option<SharedRemote>,
+    remote: Option<SharedRemote>,
 }
 
 /// A git remote that both clones have, with its name in each clone.
-pub(super) struct SharedRemote {
-    pub here: String,
-    pub there: String,
+struct SharedRemote {
+    here: String,
+    there: String,
 }
 
 impl RemoteRepo {
@@ -110,6 +112,33 @@ impl RemoteRepo {
         let repo = find_clone(here, &remotes, repos)?;
         Ok(Self { remote: shared_remote(&remotes, &repo), path: repo.path, orca })
     }
+
+    /// Makes the run's commands work from any folder of the remote machine, and adds the commands
+    /// that transfer the result.
+    pub(super) fn with_remote_hints(&self, mut progress: JobProgress) -> JobProgress {
+        let Some(run) = &mut progress.run else { return progress };
+        if let Some(branch) = &run.result {
+            let file = format!("../{branch}.bundle");
+            let (send, label, source) = if let Some(SharedRemote { here, there }) = &self.remote {
+                (command("Send", &["git", "push", there, branch]), "Here, after Send:", here)
+            } else {
+                let label = "Here, after Pack, with that file copied beside this folder:";
+                (command("Pack", &["git", "bundle", "create", &file, branch]), label, &file)
+            };
+            run.next.insert(run.next.len().min(1), send);
+            let pull = ["git", "pull", "--no-rebase", "--no-edit", source, branch];
+            run.fetch = Some(command(label, &pull));
+        }
+        let answers = run.needs.iter_mut().flat_map(|need| &mut need.commands);
+        for hint in run.next.iter_mut().chain(answers) {
+            hint.command = in_folder(&self.path, &hint.command);
+        }
+        progress
+    }
+}
+
+fn command(label: &str, words: &[&str]) -> Command {
+    Command { label: label.into(), command: command_line(words) }
 }
 
 fn shared_remote(remotes: &[(String, String)], repo: &Repo) -> Option<SharedRemote> {

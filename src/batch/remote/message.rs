@@ -19,7 +19,7 @@ pub(crate) enum ServerRequest {
         pipelines: Vec<JobPipeline>,
     },
     #[serde(rename = "Order")]
-    JobRequest(Box<JobRequest>),
+    Job(Box<JobRequest>),
     Stop,
 }
 

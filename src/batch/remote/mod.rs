@@ -9,7 +9,6 @@ mod connection;
 mod encryption;
 mod follow;
 mod frame;
-mod hints;
 mod machine;
 mod message;
 pub(crate) mod server;

@@ -16,11 +16,8 @@ use crate::workspace::Workspace;
 /// Serves one request.
 pub(crate) async fn serve(here: Workspace) -> super::Result {
     let (key, private) = encryption::key_pair()?;
-    report(&ServerReport::Ready {
-        protocol: PROTOCOL,
-        version: env!("CARGO_PKG_VERSION").into(),
-        key,
-    });
+    let version = env!("CARGO_PKG_VERSION").into();
+    report(&ServerReport::Ready { protocol: PROTOCOL, version, key });
     let mut requests = listen(private);
     let Some(request) = requests.recv().await else { return Ok(()) };
     report(&ServerReport::Working(JobProgress::default()));
@@ -28,11 +25,10 @@ pub(crate) async fn serve(here: Workspace) -> super::Result {
         ServerRequest::Check { commit, pipelines } => {
             let problems =
                 unblock(move || problems_for_remote_batch(&here, &commit, &pipelines)).await;
-            report(&ServerReport::Checked(
-                problems.iter().take(20).map(|problem| one_line(problem, 600)).collect(),
-            ));
+            let shortened = problems.iter().take(20).map(|problem| one_line(problem, 600));
+            report(&ServerReport::Checked(shortened.collect()));
         }
-        ServerRequest::JobRequest(request) => {
+        ServerRequest::Job(request) => {
             let stop = CancellationToken::new();
             let stop_on_request = stop.clone();
             tokio::spawn(async move {
@@ -72,9 +68,7 @@ fn report(report: &ServerReport) {
     // This line is for a person who looks at the terminal.
     if let ServerReport::Working(JobProgress { run: Some(run), .. }) = report {
         let steps = one_line(&run.steps_at(StepStatus::Running).join(", "), 200);
-        outln!(
-            "Run {} is followed from another machine; `orca-flow stop {0}` ends it. {steps}",
-            run.number
-        );
+        let stop = format!("orca-flow stop {}", run.number);
+        outln!("Run {} is followed from another machine; `{stop}` ends it. {steps}", run.number);
     }
 }

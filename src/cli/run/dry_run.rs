@@ -7,7 +7,7 @@ use crate::config;
 use crate::model::plan::Plan;
 use crate::report::notify;
 use crate::runs::worktree::WorktreeChoice;
-use crate::runs::{StartRequest, earlier};
+use crate::runs::{StartRequest, list};
 use crate::util::term;
 use crate::workspace::Workspace;
 
@@ -37,7 +37,7 @@ pub(crate) fn show(request: &StartRequest, plan: &Plan, machine: Option<&str>) -
     if let Some(objective) = &request.objective {
         lines.push(format!("Objective:     {}", term::one_line(objective, 100)));
     }
-    let earlier_runs = earlier::list(&here)?;
+    let (_, earlier_runs) = list::earlier(&here)?;
     if !earlier_runs.is_empty() {
         lines.push(questions::list_earlier_runs(&earlier_runs));
     }

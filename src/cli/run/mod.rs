@@ -25,17 +25,14 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
             return remote::run(args, machine);
         }
     }
+    let (selector, create) = (args.worktree.clone(), args.create_worktree);
     let mut request = StartRequest {
         folder,
         objective: None,
         config: args.config.clone(),
         overrides: args.overrides(),
         runtime: args.runtime.kind(),
-        worktree: WorktreeRequest {
-            selector: args.worktree.clone(),
-            create: args.create_worktree,
-            is_made_for_run: false,
-        },
+        worktree: WorktreeRequest { selector, create, is_made_for_run: false },
         offers_earlier_runs: !args.new,
         output: args.output.into(),
     };

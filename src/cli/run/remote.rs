@@ -50,17 +50,12 @@ fn plan(args: Args, machine: Machine) -> Result<BatchPlan> {
     let work = args.issue.clone().filter(|issue| issue != "next").unwrap_or(subject.digest());
     let identity = serde_json::json!([machine, work, args.config, overrides]);
     let name = args.issue.as_ref().map(|issue| format!("issue {issue}"));
-    let (options, after) = (Options::default(), Vec::new());
+    let (options, after, location) = (Options::default(), Vec::new(), String::new());
     let entry = Entry { line: 1, name, subject, options, machine: None, after, group: 0 };
     Ok(BatchPlan {
         store: BatchStore::of(&here, identity.to_string().as_bytes()),
         description: format!("this objective on {machine}"),
-        entries: vec![PlannedEntry {
-            location: String::new(),
-            entry,
-            config: args.config,
-            overrides,
-        }],
+        entries: vec![PlannedEntry { location, entry, config: args.config, overrides }],
         policy: Policy { machines: vec![machine], max_parallel: 1, retry_failed: true },
         runtime: args.runtime.kind(),
         starts_over: args.new,
