@@ -58,18 +58,13 @@ impl<'a> Hints<'a> {
     }
 
     pub(crate) fn answering(&self, question: &Question) -> Vec<Hint> {
+        let answer = |arguments: &[&str]| vec![self.with_run_flag("Answer", "answer", arguments)];
         match (&question.subject, &question.step) {
             (Subject::Mail { kind: MailKind::MergeReady, .. }, _) => Vec::new(),
             (Subject::Mail { .. }, Some(step)) if self.state.open_questions().count() > 1 => {
-                vec![self.with_run_flag(
-                    "Answer",
-                    "answer",
-                    &["your answer", "--step", step.as_str()],
-                )]
+                answer(&["your answer", "--step", step.as_str()])
             }
-            (Subject::Mail { .. }, _) | (_, None) => {
-                vec![self.with_run_flag("Answer", "answer", &["your answer"])]
-            }
+            (Subject::Mail { .. }, _) | (_, None) => answer(&["your answer"]),
             (_, Some(step)) => vec![
                 self.with_run_flag("Approve", "approve", &[step.as_str()]),
                 self.with_run_flag("Reject", "reject", &[step.as_str()]),
@@ -126,12 +121,15 @@ impl<'a> Hints<'a> {
 
     fn after_failure(&self, step: &Step, step_state: &StepState) -> Vec<Hint> {
         let Phase::Failed(result) = &step_state.phase else { return vec![self.resume()] };
-        let gap = step_state.inputs.as_ref().and_then(|inputs| inputs.unusable.first());
+        let unusable = step_state.inputs.as_ref().and_then(|inputs| inputs.unusable.first());
         let logs = self.with_run_flag("Logs", "logs", &[step.id.as_str()]);
-        match (result.outcome, gap) {
-            (Outcome::NoInput, Some(gap)) => vec![self.starting_at(&gap.producer)],
+        let max_rounds = step.max_retries.saturating_add(step_state.extra_retries);
+        match (result.outcome, unusable) {
+            (Outcome::NoInput, Some(input)) => vec![self.starting_at(&input.producer)],
             (Outcome::NoInput | Outcome::Declined, _) => vec![self.resume()],
-            (Outcome::Rejected, _) if has_used_all_fix_rounds(step, step_state) => {
+            (Outcome::Rejected, _)
+                if step.on_fail_goto.is_some() && step_state.jumps >= max_rounds =>
+            {
                 vec![self.with_run_argument("Resume", "resume", &["--retries", "1"]), logs]
             }
             _ => vec![self.resume(), logs],
@@ -155,11 +153,8 @@ impl<'a> Hints<'a> {
         if time_left(self.state).is_some_and(|left| left.is_zero()) {
             raise("--budget-minutes", *worked_ms as f64 / 60_000.0);
         }
-        self.with_run_argument(
-            "Resume",
-            "resume",
-            &flags.iter().map(String::as_str).collect::<Vec<_>>(),
-        )
+        let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
+        self.with_run_argument("Resume", "resume", &flags)
     }
 
     /// Returns the run's own command line, changed to start at `step` in the same worktree.
@@ -187,11 +182,6 @@ impl<'a> Hints<'a> {
         }
         orca_flow("Run", words)
     }
-}
-
-fn has_used_all_fix_rounds(step: &Step, step_state: &StepState) -> bool {
-    let max_rounds = step.max_retries.saturating_add(step_state.extra_retries);
-    step.on_fail_goto.is_some() && step_state.jumps >= max_rounds
 }
 
 /// Returns the flags that a run was started with, except those that choose its steps and worktree.

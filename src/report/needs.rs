@@ -6,7 +6,6 @@ use super::hints::{Hint, Hints};
 use super::words;
 use crate::engine::{Attempt, Question, State, UnitPhase};
 use crate::journal::{Event, Notice, Subject};
-use crate::model::UnitId;
 use crate::model::plan::StepId;
 use crate::util::words::time;
 
@@ -46,25 +45,23 @@ impl Need {
             Event::Noticed { attempt: Some(id), notice: Notice::Dialog(_) } => {
                 Self::of_dialog(state.attempt(*id))
             }
-            Event::Waiting { unit, until } => Some(Self::of_limit(unit, *until)),
+            Event::Waiting { unit, until } => Some(Self::of_limit(&unit.step, *until)),
             _ => None,
         }
     }
 
     pub(crate) fn all(state: &State, hints: &Hints) -> Vec<Self> {
         let questions = state.open_questions().filter(|q| is_for_a_person(state, q));
-        let limits = state.each_step().flat_map(|(step, step_state)| {
-            step_state.units.iter().filter_map(|unit| match unit.phase {
-                UnitPhase::Waiting(until) => {
-                    Some(Self::of_limit(&UnitId { step: step.id.clone(), part: unit.part }, until))
+        let mut needs: Vec<Self> = questions.map(|q| Self::of_question(q, hints)).collect();
+        needs.extend(state.open_attempts().filter_map(Self::of_dialog));
+        for (step, step_state) in state.each_step() {
+            for unit in &step_state.units {
+                if let UnitPhase::Waiting(until) = unit.phase {
+                    needs.push(Self::of_limit(&step.id, until));
                 }
-                _ => None,
-            })
-        });
-        (questions.map(|question| Self::of_question(question, hints)))
-            .chain(state.open_attempts().filter_map(Self::of_dialog))
-            .chain(limits)
-            .collect()
+            }
+        }
+        needs
     }
 
     fn of_question(question: &Question, hints: &Hints) -> Self {
@@ -73,11 +70,8 @@ impl Need {
             Subject::Repair(_) | Subject::Repeat(_) => NeedKind::Confirm,
             Subject::Mail { .. } => NeedKind::Question,
         };
-        Self {
-            options: question.options.clone(),
-            commands: hints.answering(question),
-            ..Self::new(kind, question.step.as_ref(), question.text.clone())
-        }
+        let need = Self::new(kind, question.step.as_ref(), question.text.clone());
+        Self { options: question.options.clone(), commands: hints.answering(question), ..need }
     }
 
     fn of_dialog(attempt: &Attempt) -> Option<Self> {
@@ -86,9 +80,9 @@ impl Need {
         Some(Self::new(NeedKind::Dialog, Some(&attempt.unit.step), text))
     }
 
-    fn of_limit(unit: &UnitId, until: i64) -> Self {
+    fn of_limit(step: &StepId, until: i64) -> Self {
         let text = format!("The run tries again by itself at {}", time(until));
-        Self::new(NeedKind::Limit, Some(&unit.step), text)
+        Self::new(NeedKind::Limit, Some(step), text)
     }
 
     fn new(kind: NeedKind, step: Option<&StepId>, text: String) -> Self {

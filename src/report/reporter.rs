@@ -35,7 +35,7 @@ pub(crate) struct Reporter {
 impl Reporter {
     /// Starts the views. `state` is the run up to and including its `Started` or `Resumed` record.
     pub(crate) fn start(options: Options, state: State) -> Self {
-        let (console, console_inbox) = mpsc::channel();
+        let (console, inbox) = mpsc::channel();
         let (publisher, publisher_inbox) = mpsc::channel();
         let warnings = console.clone();
         let warn = move |text| drop(warnings.send(console::Message::Warning(text)));
@@ -43,14 +43,14 @@ impl Reporter {
             let (options, state, warn) = (options.clone(), state.clone(), warn.clone());
             move || publisher::run(&options, state, &publisher_inbox, warn)
         });
+        let console_thread = thread::spawn(move || console::run(&options, state, &inbox, warn));
+        let (console_limit, publisher_limit) = (ActivityLimit::new(), ActivityLimit::new());
         Self {
             console,
-            console_limit: ActivityLimit::new(),
-            console_thread: thread::spawn(move || {
-                console::run(&options, state, &console_inbox, warn)
-            }),
+            console_limit,
+            console_thread,
             publisher,
-            publisher_limit: ActivityLimit::new(),
+            publisher_limit,
             publisher_thread,
         }
     }
@@ -73,8 +73,7 @@ impl Reporter {
         }
     }
 
-    /// Prints the queued lines, clears the live lines, and holds further lines back until the guard
-    /// is dropped. Blocks for up to [`LEND_TIMEOUT`].
+    /// Prints the queued lines and clears the live lines. Blocks for up to [`LEND_TIMEOUT`].
     pub(crate) fn lend_terminal(&self) -> TerminalGuard {
         let (done, wait) = mpsc::channel();
         let _ = self.console.send(console::Message::Pause(done));

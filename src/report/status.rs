@@ -68,6 +68,7 @@ pub(crate) fn status<'a>(
     let summaries = StepSummary::all(state);
     let written = (summaries.iter().filter(|summary| summary.status() == StepStatus::Succeeded))
         .map(|summary| format!("{}/{}", state.plan.artifacts_dir, summary.step.writes));
+    let is_running = run_status == RunStatus::Running;
     StatusObject {
         meta: Meta {
             run_id: &state.run,
@@ -88,11 +89,7 @@ pub(crate) fn status<'a>(
             budget: &state.plan.budget,
             worked_ms: state.worked_ms,
             needs: Need::all(state, &hints),
-            next: if run_status == RunStatus::Running {
-                vec![hints.resume()]
-            } else {
-                hints.next()
-            },
+            next: if is_running { vec![hints.resume()] } else { hints.next() },
             attempts: state.attempts.iter().map(|attempt| attempt_row(state, attempt)).collect(),
         },
         steps: summaries.iter().map(|summary| step_row(state, summary, artifacts)).collect(),
@@ -191,17 +188,14 @@ fn part_row<'a>(summary: &StepSummary, unit: &'a Unit) -> PartRow<'a> {
         UnitKind::Item(number) => summary.step_state.items().get(number as usize - 1),
         _ => None,
     };
+    let is_winner = summary.step_state.winner.map(UnitKind::Candidate) == Some(unit.part);
     let (status, note) = match &unit.phase {
         UnitPhase::Due(_) | UnitPhase::Waiting(_) | UnitPhase::Doubtful(_) => {
             (StepStatus::Pending, "")
         }
         UnitPhase::Working(_) => (StepStatus::Running, ""),
         UnitPhase::Merging => (StepStatus::Running, "merging"),
-        UnitPhase::Done
-            if summary.step_state.winner.map(UnitKind::Candidate) == Some(unit.part) =>
-        {
-            (StepStatus::Succeeded, "kept")
-        }
+        UnitPhase::Done if is_winner => (StepStatus::Succeeded, "kept"),
         UnitPhase::Done => (StepStatus::Succeeded, ""),
         UnitPhase::Failed(result) => (result.outcome.into(), result.note.as_str()),
     };

@@ -30,24 +30,25 @@ impl<'a> StepSummary<'a> {
         summaries
     }
 
-    /// Returns whether the step was skipped because it passed in the run that this run inherits
-    /// from.
+    /// Leaves out the steps whose status is "skipped".
+    pub(crate) fn in_run(state: &'a State) -> Vec<Self> {
+        let mut summaries = Self::all(state);
+        summaries.retain(|summary| summary.status() != StepStatus::Skipped);
+        summaries
+    }
+
+    /// Returns whether the step is skipped because it passed in the inherited run.
     pub(crate) fn is_carried(&self) -> bool {
         self.step_state.phase == Phase::Skipped && self.state.carried.contains(&self.step.id)
     }
 
-    pub(crate) fn is_in_run(&self) -> bool {
-        self.status() != StepStatus::Skipped
-    }
-
     pub(crate) fn status(&self) -> StepStatus {
+        let is_open = |id| self.state.question(id).is_open();
         match &self.step_state.phase {
             Phase::Skipped if self.is_carried() => StepStatus::Succeeded,
             Phase::Skipped => StepStatus::Skipped,
             Phase::Pending => StepStatus::Pending,
-            Phase::Running
-                if self.step_state.question.is_some_and(|id| self.state.question(id).is_open()) =>
-            {
+            Phase::Running if self.step_state.question.is_some_and(is_open) => {
                 StepStatus::WaitingApproval
             }
             // The steps of a stopped run continue after a resume.
@@ -64,7 +65,6 @@ impl<'a> StepSummary<'a> {
         self.attempts.iter().any(|attempt| attempt.result.is_none())
     }
 
-    /// Returns the note that explains the step's status.
     pub(crate) fn note(&self) -> &str {
         let last = self.attempts.last();
         match &self.step_state.phase {
@@ -75,8 +75,7 @@ impl<'a> StepSummary<'a> {
         }
     }
 
-    /// Returns the workers of the step's attempts. Before the first attempt, returns the likely
-    /// worker.
+    /// Returns the workers of the step's attempts, or else its likely worker.
     pub(crate) fn workers(&self) -> String {
         let mut workers = Vec::new();
         for worker in self.attempts.iter().map(|attempt| words::worker(attempt.agent.as_ref())) {
@@ -108,12 +107,11 @@ impl<'a> StepSummary<'a> {
         total
     }
 
-    /// Returns what the step is known to have spent.
     pub(crate) fn usage(&self) -> Option<Usage> {
-        self.attempts.iter().filter_map(|attempt| attempt.usage()).reduce(|mut sum, usage| {
-            sum += usage;
-            sum
-        })
+        let mut known = self.attempts.iter().filter_map(|attempt| attempt.usage());
+        let mut sum = known.next()?;
+        known.for_each(|usage| sum += usage);
+        Some(sum)
     }
 
     /// Returns a note on what the step's usage includes and leaves out.

@@ -6,7 +6,6 @@ use crate::model::Usage;
 use crate::model::plan::AgentChoice;
 use crate::util::words::{count, dollars, duration, list, noted, plural};
 
-/// Describes the tokens, and their cost if it is known.
 pub(crate) fn spending(usage: &Usage) -> String {
     let tokens = count(usage.total());
     match usage.usd {
@@ -15,8 +14,7 @@ pub(crate) fn spending(usage: &Usage) -> String {
     }
 }
 
-/// Describes the run's spending and what is unknown about it. Returns `None` if no agent has
-/// worked.
+/// Describes the run's spending and what is unknown about it, if any agent has worked.
 pub(crate) fn run_spending(state: &State) -> Option<String> {
     let by_agents = state.attempts.iter().filter(|attempt| attempt.agent.is_some()).count();
     if by_agents == 0 {
@@ -35,13 +33,11 @@ pub(crate) fn run_spending(state: &State) -> Option<String> {
     }
 }
 
-/// Returns an agent's program, or `command`. The arguments are left out because they may hold a
-/// key.
+/// Returns an agent's program, or `command`. The arguments are left out: they may hold a key.
 pub(crate) fn worker(agent: Option<&AgentChoice>) -> &str {
     agent.map_or("command", AgentChoice::program)
 }
 
-/// Returns the attempt's worker, with the model if the config names a model.
 pub(crate) fn worker_and_model(attempt: &Attempt) -> String {
     let model = attempt.agent.as_ref().and_then(|agent| agent.model.as_deref());
     list([worker(attempt.agent.as_ref())].into_iter().chain(model))
@@ -98,9 +94,8 @@ pub(crate) fn warning(state: &State, attempt: Option<&Attempt>, notice: &Notice)
         (Notice::Warning(text), Some(attempt)) => Some(format!("{}: {text}", attempt.unit)),
         (Notice::Silent, Some(Attempt { unit, .. })) => {
             let quiet = duration(state.step(&unit.step)?.0.limits.silence_ms as i64);
-            Some(format!(
-                "{unit} has been silent for {quiet}; it is left to work until its hard cap"
-            ))
+            let silent = format!("{unit} has been silent for {quiet}");
+            Some(silent + "; it is left to work until its hard cap")
         }
         _ => None,
     }

@@ -90,7 +90,6 @@ pub(crate) fn write_durable_json(path: &Path, value: &impl Serialize) -> io::Res
     Ok(())
 }
 
-/// Lists the names in a folder.
 pub(crate) fn names(folder: &Path) -> io::Result<Vec<String>> {
     let entries = optional(fs::read_dir(folder))?.into_iter().flatten();
     Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect())

@@ -28,15 +28,14 @@ impl Workspace {
         let inherited_file = self.private_dir().join(INHERITED);
         let mut outputs: Files = disk::read_json(&inherited_file)?.unwrap_or_default();
         if let Some((run, written)) = previous {
-            let previous_workspace = self.with_artifacts_dir(&run.place()?.artifacts_dir)?;
-            let mut written_by_all: Files =
-                disk::read_json(&run.path.join(INHERITED))?.unwrap_or_default();
-            written_by_all.extend(written.clone());
+            let previous_workspace = self.with_artifacts_dir(&run.location()?.artifacts_dir)?;
+            let mut files: Files = disk::read_json(&run.path.join(INHERITED))?.unwrap_or_default();
+            files.extend(written.clone());
             previous_workspace.archive_run(run)?;
             if previous_workspace.artifacts_dir() == self.artifacts_dir() {
-                outputs.extend(written_by_all);
+                outputs.extend(files);
             } else if !inherit {
-                previous_workspace.remove_unedited(&written_by_all)?;
+                previous_workspace.remove_unedited(&files)?;
             }
         }
         self.archive_kit_run(&mut outputs)?;

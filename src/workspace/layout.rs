@@ -34,7 +34,6 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// Returns the same worktree with another artifacts folder.
     pub(crate) fn with_artifacts_dir(&self, artifacts_dir: &str) -> Result<Self> {
         let artifacts_dir = paths::inside(artifacts_dir).map_err(|_| not_inside(artifacts_dir))?;
         Ok(Self { artifacts_dir, ..self.clone() })
@@ -78,7 +77,6 @@ impl Workspace {
         Git::new(&self.root)
     }
 
-    /// Returns the branch that is checked out.
     pub(crate) fn branch(&self) -> Option<String> {
         if self.is_git() { self.git().current_branch() } else { None }
     }
@@ -106,10 +104,8 @@ impl Workspace {
     }
 
     pub(super) fn needs_git(&self) -> UserError {
-        UserError::new(format!(
-            "this needs git, and {} is not in a repository",
-            self.root.display()
-        ))
+        let root = self.root.display();
+        UserError::new(format!("this needs git, and {root} is not in a repository"))
     }
 
     /// Creates the state folders and the artifacts folder, which ignores itself in git.

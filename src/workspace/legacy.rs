@@ -1,6 +1,5 @@
 //! Everything about the Node kit, whose runs have a `status.js` and no journal.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
@@ -10,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 
 use super::artifacts::belongs_to_no_run;
-use super::runs::{INHERITED, number};
+use super::runs::{INHERITED, ids_in, number};
 use super::{Files, Result, Workspace, disk};
 use crate::util::files;
 
@@ -55,7 +54,6 @@ impl KitRun {
     }
 }
 
-/// Returns the object in a folder's `status.js`.
 fn read_status(folder: &Path) -> Option<Value> {
     parse_status(&files::read_text_file(&folder.join("status.js"), MAX_STATUS_BYTES).ok()?)
 }
@@ -91,14 +89,12 @@ impl Workspace {
     pub fn kit_runs(&self) -> Result<Vec<KitRun>> {
         let journaled: HashSet<_> = self.runs()?.into_iter().map(|run| run.id).collect();
         let history = self.history_path();
-        let mut ids = disk::names(&history)?;
-        ids.retain(|id| number(id).is_some() && !journaled.contains(id));
-        ids.sort_by_cached_key(|id| Reverse(number(id)));
+        let ids = ids_in(&history)?.into_iter().filter(|id| !journaled.contains(id));
         let mut runs = Vec::new();
         if self.current_run().is_none() {
             runs.extend(read_run(None, self.artifacts_path()));
         }
-        runs.extend(ids.into_iter().filter_map(|id| read_run(Some(id.clone()), history.join(id))));
+        runs.extend(ids.filter_map(|id| read_run(Some(id.clone()), history.join(id))));
         Ok(runs)
     }
 
@@ -132,7 +128,6 @@ impl Workspace {
         Ok(disk::write_durable_json(&inherited_file, &worker_outputs(&run.path))?)
     }
 
-    /// Deletes an archived run of the kit.
     pub(crate) fn prune_kit(&self, run: &KitRun) -> Result<()> {
         let Some(id) = &run.id else { return Ok(()) };
         disk::remove(&self.backup_path().join(id))?;

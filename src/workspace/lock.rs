@@ -36,15 +36,13 @@ impl Holder {
 
     fn coordinator_is_alive(&self, root: &Path) -> UserError {
         let Self { command, pid, since, .. } = self;
-        let (user, hint) = match &self.run {
-            Some(run) => (
-                format!("run {run}"),
-                "wait for it, end it with `orca-flow stop`, or use another worktree",
-            ),
-            None => (format!("`orca-flow {command}`"), "wait for it, or use another worktree"),
+        let (user, or_stop) = match &self.run {
+            Some(run) => (format!("run {run}"), "end it with `orca-flow stop`, "),
+            None => (format!("`orca-flow {command}`"), ""),
         };
         let root = root.display();
-        UserError::new(format!("{root} is in use by {user} (pid {pid}, since {since})")).hint(hint)
+        UserError::new(format!("{root} is in use by {user} (pid {pid}, since {since})"))
+            .hint(format!("wait for it, {or_stop}or use another worktree"))
     }
 
     fn workers_are_alive(&self, root: &Path) -> UserError {
@@ -112,7 +110,6 @@ impl Workspace {
         self.is_locked_by(run, COORDINATOR).ok_or_log().unwrap_or(false)
     }
 
-    /// Returns whether any worker of `run` is alive.
     pub fn workers_alive(&self, run: &RunDir) -> bool {
         self.is_locked_by(run, WORKERS).ok_or_log().unwrap_or(false)
     }
@@ -125,7 +122,7 @@ impl Workspace {
     }
 }
 
-/// An exclusive lock on a file.
+/// An exclusive lock.
 #[derive(Debug)]
 pub(super) struct FileLock(File);
 

@@ -47,10 +47,8 @@ impl Checkpoints {
         let record = self.read_record(&worktree.path)?;
         if record.merged.is_none() && worktree.base != record.worktree.base {
             // The caller does not know of the last conflict, so nobody has resolved it.
-            return Ok(Merge::Conflict {
-                files: record.conflicts,
-                worker_worktree: record.worktree,
-            });
+            let WorktreeRecord { conflicts: files, worktree: worker_worktree, .. } = record;
+            return Ok(Merge::Conflict { files, worker_worktree });
         }
         if record.removed && record.saved.is_none() && record.merged.is_some() {
             return Ok(Merge::Done);
@@ -81,7 +79,7 @@ impl Checkpoints {
             return Ok(Merge::Done);
         }
 
-        let (tree, copies) = self.add_conflict_copies(&merged, &ours)?;
+        let (tree, copies) = self.add_copies(&merged, &ours)?;
         let rebased = WorkerWorktree { path: worktree.path.clone(), base: self.keep(ours)? };
         let conflicts = merged.conflicts();
         let record = WorktreeRecord { conflicts, copies, ..WorktreeRecord::new(rebased) };
@@ -110,11 +108,8 @@ impl Checkpoints {
         theirs: &TreeId,
     ) -> Result<TreeMerge> {
         if base == ours {
-            return Ok(TreeMerge {
-                tree: theirs.clone(),
-                is_clean: true,
-                conflict_versions: vec![],
-            });
+            let tree = theirs.clone();
+            return Ok(TreeMerge { tree, is_clean: true, conflict_versions: Vec::new() });
         }
         // Git merges only commits, and labels the conflict markers with the names that it is given.
         let base = self.commit(base, None)?;
@@ -127,11 +122,7 @@ impl Checkpoints {
 
     /// Adds a copy of each conflicting version that no marker shows to the merged tree. Returns the
     /// new tree and the paths of the copies.
-    fn add_conflict_copies(
-        &self,
-        merged: &TreeMerge,
-        ours: &TreeId,
-    ) -> Result<(TreeId, Vec<String>)> {
+    fn add_copies(&self, merged: &TreeMerge, ours: &TreeId) -> Result<(TreeId, Vec<String>)> {
         let marked = self.files_with_markers(ours, &merged.tree)?;
         let (mut edits, mut copies) = (Vec::new(), Vec::new());
         for version in &merged.conflict_versions {

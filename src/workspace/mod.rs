@@ -1,11 +1,9 @@
-//! A worktree with its lock, artifacts, history and checkpoints. Functions here block, and never
-//! print.
+//! A worktree with its lock, artifacts, history and checkpoints. Functions block and never print.
 
 mod artifacts;
 mod checkpoints;
 mod diff;
 mod disk;
-mod error;
 mod history;
 mod ignored;
 mod layout;
@@ -25,7 +23,6 @@ mod worktrees;
 pub(crate) use artifacts::changes_between;
 pub use artifacts::{Files, files_at};
 pub use checkpoints::Checkpoints;
-pub use error::{Error, Result};
 pub use layout::Workspace;
 pub use legacy::VIEWER_SCRIPT;
 pub(crate) use legacy::{KitRun, is_viewer_script};
@@ -37,3 +34,28 @@ pub use stored::WorkerWorktree;
 pub(crate) use stored::{ArtifactChange, Checkpoint};
 pub use worker_worktrees::{Discard, Removal};
 pub(crate) use worktrees::run_name;
+
+use crate::util::error::UserError;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Git's errors are separate, because a merge repeats after one.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Git(#[from] crate::git::Error),
+    #[error(transparent)]
+    Other(#[from] UserError),
+}
+
+impl From<Error> for UserError {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Other(error.into())
+    }
+}

@@ -34,9 +34,15 @@ impl Workspace {
             }
         }
         // The run's folder is deleted last, so that pruning again finishes what a crash left.
-        self.delete_refs(&pruned.iter().map(|run| run.id.as_str()).collect())?;
+        if self.is_git() && !pruned.is_empty() {
+            let ids: HashSet<&str> = pruned.iter().map(|run| run.id.as_str()).collect();
+            let git = Git::bookkeeping(self.root());
+            let mut refs = git.refs_under(NAMESPACE)?;
+            refs.retain(|name| name.split('/').nth(2).is_some_and(|id| ids.contains(id)));
+            git.delete_refs(&refs)?;
+        }
         for run in &pruned {
-            if let Ok(location) = run.place() {
+            if let Ok(location) = run.location() {
                 let history = location.worktree.join(&location.artifacts_dir).join("runs");
                 disk::remove(&history.join(&run.id))?;
                 disk::remove(&self.private_dir_of(&location.worktree).join(BACKUPS).join(&run.id))?;
@@ -44,15 +50,5 @@ impl Workspace {
             disk::remove(&run.path)?;
         }
         Ok(pruned)
-    }
-
-    fn delete_refs(&self, runs: &HashSet<&str>) -> Result<()> {
-        if !self.is_git() || runs.is_empty() {
-            return Ok(());
-        }
-        let git = Git::bookkeeping(self.root());
-        let mut refs = git.refs_under(NAMESPACE)?;
-        refs.retain(|name| name.split('/').nth(2).is_some_and(|id| runs.contains(id)));
-        Ok(git.delete_refs(&refs)?)
     }
 }

@@ -32,9 +32,8 @@ pub struct RunDir {
     pub path: PathBuf,
 }
 
-/// Where a run works.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct RunLocation {
+#[derive(Serialize, Deserialize)]
+pub(super) struct RunLocation {
     pub worktree: PathBuf,
     pub artifacts_dir: String,
 }
@@ -53,20 +52,27 @@ impl RunDir {
         self.path.join("attempts").join(disk::safe_name(&format!("{unit}-{number}")))
     }
 
-    pub(crate) fn place(&self) -> Result<RunLocation> {
+    pub(super) fn location(&self) -> Result<RunLocation> {
         let file = self.path.join(LOCATION);
         Ok(disk::read_json(&file)?
             .ok_or_else(|| error_about(&file, io::ErrorKind::NotFound.into()))?)
     }
 
     pub fn worktree(&self) -> Result<PathBuf> {
-        Ok(self.place()?.worktree)
+        Ok(self.location()?.worktree)
     }
 }
 
-/// Returns the number that a run's id begins with.
 pub(super) fn number(id: &str) -> Option<u64> {
     id.split_once('-')?.0.parse().ok()
+}
+
+/// Lists the ids of the runs that have a folder in `folder`, newest first.
+pub(super) fn ids_in(folder: &Path) -> io::Result<Vec<String>> {
+    let mut ids = disk::names(folder)?;
+    ids.retain(|id| number(id).is_some());
+    ids.sort_by_cached_key(|id| Reverse(number(id)));
+    Ok(ids)
 }
 
 impl Workspace {
@@ -103,9 +109,9 @@ impl Workspace {
         disk::write_durable_json(&temporary.join(LOCATION), &location)?;
         disk::rename(&temporary, &run.path)?;
 
-        let inherited = self.private_dir().join(INHERITED);
-        disk::optional(fs_err::rename(&inherited, run.path.join(INHERITED)))?;
-        disk::write_durable_json(&self.private_dir().join(CURRENT), &run.id)?;
+        let private = self.private_dir();
+        disk::optional(fs_err::rename(private.join(INHERITED), run.path.join(INHERITED)))?;
+        disk::write_durable_json(&private.join(CURRENT), &run.id)?;
         let typed_in = canonicalize(typed_in)?;
         let checkout = if self.is_git() { checkout_of(&typed_in) } else { None };
         let typed_file = self.private_dir_of(checkout.unwrap_or(self.root())).join(TYPED);
@@ -113,9 +119,8 @@ impl Workspace {
 
         // The name of a new folder is stored in its parent.
         let state = self.state_dir();
-        for folder in [state.join("runs"), state.join("worktrees")] {
-            files::sync_folder(&folder)?;
-        }
+        files::sync_folder(&state.join("runs"))?;
+        files::sync_folder(&state.join("worktrees"))?;
         state.ancestors().take(2).try_for_each(files::sync_folder)?;
         Ok(run)
     }
@@ -125,7 +130,6 @@ impl Workspace {
         self.current_run_in(self.root())
     }
 
-    /// Works like [`Workspace::current_run`], for any worktree of the repository.
     pub(crate) fn current_run_in(&self, root: &Path) -> Option<RunDir> {
         self.run_named_in(&self.private_dir_of(root).join(CURRENT))
     }
@@ -137,9 +141,7 @@ impl Workspace {
 
     /// Lists every run of the repository, newest first, with one directory listing.
     pub fn runs(&self) -> Result<Vec<RunDir>> {
-        let mut ids = disk::names(&self.state_dir().join("runs"))?;
-        ids.retain(|id| number(id).is_some());
-        ids.sort_by_cached_key(|id| Reverse(number(id)));
+        let ids = ids_in(&self.state_dir().join("runs"))?;
         Ok(ids.into_iter().map(|id| self.run_dir(id)).collect())
     }
 
@@ -168,7 +170,7 @@ impl Workspace {
 
     /// Returns the workspace that `run` works in, which may be another worktree.
     pub(crate) fn workspace_of(&self, run: &RunDir) -> Result<Workspace> {
-        let RunLocation { worktree, artifacts_dir } = run.place()?;
+        let RunLocation { worktree, artifacts_dir } = run.location()?;
         if worktree == self.root() {
             return self.with_artifacts_dir(&artifacts_dir);
         }

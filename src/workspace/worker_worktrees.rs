@@ -59,7 +59,6 @@ impl WorktreeRecord {
     }
 }
 
-/// Returns whether any worker worktree of `run` is still on disk.
 pub(super) fn has_worker_worktrees(run: &RunDir) -> Result<bool> {
     let folder = run.path.join(RECORDS);
     let read = |name: &String| disk::read_json::<WorktreeRecord>(&folder.join(name)).ok_or_log()?;

@@ -1,8 +1,6 @@
 //! The view that follows a run record by record: the terminal, JSON events and notifications.
 
-mod live;
 mod narrate;
-mod overview;
 mod screen;
 mod summary;
 
@@ -11,14 +9,13 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-pub(crate) use self::overview::overview;
 use self::screen::{Line, Screen, Tone};
-use super::Options;
-use super::events;
+pub(crate) use self::summary::overview;
 use super::hints::Hints;
 use super::needs::Need;
 use super::notify::{Notification, Notifier};
 use super::reporter::Activity;
+use super::{Options, events};
 use crate::engine::State;
 use crate::git::DiffStat;
 use crate::journal::{Event, Record};
@@ -60,7 +57,7 @@ pub(crate) fn run(
     let mut console = Console { options, state, screen, activity: HashMap::new(), notifier };
     console.begin();
     loop {
-        console.screen.show(|| live::lines(&console.state, &console.activity));
+        console.screen.show(|| summary::live(&console.state, &console.activity));
         let timeout = if console.screen.is_live() { REDRAW_INTERVAL } else { Duration::MAX };
         let first = match inbox.recv_timeout(timeout) {
             Err(RecvTimeoutError::Disconnected) => return console.screen.close(),
@@ -114,12 +111,11 @@ impl Console<'_> {
 
     fn notify(&self, event: &Event) {
         let Self { options, state, notifier: Some(notifier), .. } = self else { return };
+        let hints = || Hints::named(state, &options.run);
         if let Event::Settled { attempt, result, .. } = event {
             notifier.send(Notification::settled(state, state.attempt(*attempt), result));
-        } else if let Some(need) =
-            Need::raised_by(state, event, || Hints::named(state, &options.run))
-        {
-            notifier.send(Notification::attention(state, &need));
+        } else if let Some(need) = Need::raised_by(state, event, hints) {
+            notifier.send(Notification::attention(state, need));
         }
     }
 

@@ -7,6 +7,7 @@ use crate::model::plan::StepId;
 use crate::model::{UnitId, UnitKind};
 use crate::report::needs::Need;
 use crate::report::words;
+use crate::util::term::one_line;
 use crate::util::words::{duration, list, noted};
 
 /// Returns the line for `event`, which was just applied to `state`.
@@ -28,13 +29,13 @@ pub(crate) fn line(state: &State, event: &Event) -> Option<Line> {
             (Tone::Again, format!("running {} first, for {step}", list(producers)))
         }
         Event::Nudged { attempt, nudge_reason } => {
-            let nudge_reason = match nudge_reason {
+            let reason = match nudge_reason {
                 NudgeReason::Artifact => "its artifact is missing",
                 NudgeReason::Size(_) => "its artifact is too small",
                 NudgeReason::Verdict => "its artifact has no verdict",
                 NudgeReason::Pick => "it picked no candidate",
             };
-            (Tone::Again, format!("{} nudged: {nudge_reason}", unit(*attempt)))
+            (Tone::Again, format!("{} nudged: {reason}", unit(*attempt)))
         }
         Event::Capped { attempt } => {
             (Tone::Warning, format!("{} passed its hard cap and is still running", unit(*attempt)))
@@ -43,8 +44,7 @@ pub(crate) fn line(state: &State, event: &Event) -> Option<Line> {
             (Tone::Plain, format!("{step} keeps candidate {candidate}"))
         }
         Event::Conflicted { unit, files, .. } => {
-            let files = crate::util::term::one_line(&list(files), 300);
-            (Tone::Again, format!("{unit} conflicts in {files}"))
+            (Tone::Again, format!("{unit} conflicts in {}", one_line(&list(files), 300)))
         }
         Event::Asked { text, .. } => {
             let asker = state.questions.last()?.step.as_ref().map_or("a worker", StepId::as_str);

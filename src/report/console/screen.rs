@@ -62,7 +62,8 @@ impl Line {
 
 pub(crate) struct Screen {
     json: bool,
-    lines_on_stderr: bool,
+    /// Whether all lines go to stderr, and not only warnings.
+    on_stderr: bool,
     /// The stream for the lines, if it is a terminal that can redraw.
     terminal: Option<Term>,
     live: Option<ProgressBar>,
@@ -72,14 +73,13 @@ pub(crate) struct Screen {
 
 impl Screen {
     pub(crate) fn new(output: Output) -> Self {
-        let (json, lines_on_stderr) = (output.json, output.json || output.keeps_stdout_free);
-        let stream =
-            if lines_on_stderr { Term::buffered_stderr() } else { Term::buffered_stdout() };
+        let (json, on_stderr) = (output.json, output.json || output.keeps_stdout_free);
+        let stream = if on_stderr { Term::buffered_stderr() } else { Term::buffered_stdout() };
         let terminal = Some(stream).filter(|stream| stream.is_term() && !console::is_dumb());
-        Self { json, lines_on_stderr, terminal, live: None, queued: Vec::new(), pauses: 0 }
+        Self { json, on_stderr, terminal, live: None, queued: Vec::new(), pauses: 0 }
     }
 
-    /// Returns whether live lines are shown. Their times need redrawing.
+    /// Live lines show times, so they need redrawing.
     pub(crate) fn is_live(&self) -> bool {
         self.live.is_some()
     }
@@ -134,7 +134,6 @@ impl Screen {
         self.pauses = self.pauses.saturating_sub(1);
     }
 
-    /// Removes the live lines, and prints the queued lines.
     pub(crate) fn close(&mut self) {
         self.clear_live();
         self.print_queued();
@@ -161,7 +160,7 @@ impl Screen {
     }
 
     fn print(&self, line: &Line) {
-        let on_stderr = self.lines_on_stderr || line.tone == Tone::Warning;
+        let on_stderr = self.on_stderr || line.tone == Tone::Warning;
         let text = match self.terminal {
             None => line.plain(),
             Some(_) if line.tone == Tone::Start => return,

@@ -68,10 +68,9 @@ fn settings(state: &State) -> String {
     ];
     let facts = fact_list(facts.into_iter().filter(|(_, value)| !value.is_empty()));
     if flags.is_empty() {
-        facts
-    } else {
-        format!("{facts}\nFlags:\n\n{}", code([command_line(flags)]))
+        return facts;
     }
+    format!("{facts}\nFlags:\n\n{}", code([command_line(flags)]))
 }
 
 fn budget(budget: &Budget) -> String {
@@ -87,9 +86,8 @@ fn attempt_row(state: &State, attempt: &Attempt) -> [String; 7] {
     let step = state.step(&attempt.unit.step).map(|(step, _)| step);
     let agent = attempt.agent.as_ref();
     // Only the names of the flags are shown, because a value may be a key.
-    let flags = agent.into_iter().flat_map(|agent| agent.command.iter().skip(1));
-    let flags =
-        flags.filter(|word| word.starts_with('-')).filter_map(|word| word.split('=').next());
+    let args = agent.into_iter().flat_map(|agent| agent.command.iter().skip(1));
+    let flags = args.filter(|arg| arg.starts_with('-')).filter_map(|arg| arg.split('=').next());
     let how = [
         Some(words::worker_and_model(attempt)),
         agent.and_then(|agent| agent.effort.as_ref()).map(|effort| format!("effort {effort}")),
@@ -123,8 +121,7 @@ fn describe(event: &Event) -> Option<String> {
     Some(match event {
         Event::FixRound { jumps, words: note, .. } => {
             let jumps = jumps.iter().map(|jump| format!("{} back to {}", jump.from, jump.to));
-            let text = format!("Fix round from {}", list(jumps));
-            noted(text, note.as_deref().unwrap_or_default())
+            noted(format!("Fix round from {}", list(jumps)), note.as_deref().unwrap_or_default())
         }
         Event::Repairing { step, producers } => {
             format!("Ran {} to give {step} its inputs", list(producers))
@@ -133,9 +130,7 @@ fn describe(event: &Event) -> Option<String> {
             format!("{unit} waited on a limit until {}", time(*until))
         }
         Event::Picked { step, candidate } => format!("{step} kept candidate {candidate}"),
-        Event::Conflicted { unit, files, .. } => {
-            format!("{unit} conflicted in {}", list(files))
-        }
+        Event::Conflicted { unit, files, .. } => format!("{unit} conflicted in {}", list(files)),
         Event::Stopping(StopReason::Interrupted) => "Interrupted".into(),
         Event::Stopping(StopReason::Budget(spent)) => format!("Stopped: {spent}"),
         Event::Resumed(resume) => noted("Resumed", &resumed_with(resume)),

@@ -34,7 +34,7 @@ pub(crate) fn append_job_summary(
         ("Spent", words::run_spending(state)),
     ];
     let facts = fact_list(facts.into_iter().filter_map(|(label, value)| Some((label, value?))));
-    let steps = StepSummary::all(state).into_iter().filter(StepSummary::is_in_run).map(|summary| {
+    let steps = StepSummary::in_run(state).into_iter().map(|summary| {
         let (id, status) = (summary.step.id.to_string(), summary.status().words().to_owned());
         [id, status, summary.attempt_count().to_string(), summary.note().to_owned()]
     });

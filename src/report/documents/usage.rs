@@ -15,8 +15,7 @@ use crate::util::words::{count, dollars, duration, list, plural, time};
 
 pub(crate) struct UsageFile {
     path: PathBuf,
-    /// The text at the start. An agent may delete the file, and with it the sections of earlier
-    /// runs.
+    /// The text at the start. An agent may delete the file, with the sections of earlier runs.
     original: String,
 }
 
@@ -45,41 +44,30 @@ impl UsageFile {
 }
 
 pub(crate) fn usage_table(state: &State) -> String {
-    let summaries = StepSummary::all(state);
-    let shown =
-        summaries.iter().filter(|summary| !summary.attempts.is_empty() || summary.is_carried());
-    let steps = shown.map(|summary| {
-        let worked_ms = (!summary.attempts.is_empty()).then(|| summary.worked_ms(state.now));
-        row(
-            summary.step.id.as_str(),
-            summary.workers(),
-            summary.usage(),
-            worked_ms,
-            summary.usage_note(),
-        )
-    });
+    let mut rows = Vec::new();
+    for summary in StepSummary::all(state) {
+        let has_run = !summary.attempts.is_empty();
+        let took = if has_run { duration(summary.worked_ms(state.now)) } else { String::new() };
+        if has_run || summary.is_carried() {
+            let name = summary.step.id.as_str();
+            rows.push(row(name, summary.workers(), summary.usage(), took, summary.usage_note()));
+        }
+    }
     let unknown = match status::unmetered(&state.attempts) {
         0 => String::new(),
         count => format!("unknown for {}", plural(count, "attempt")),
     };
-    let worked_ms = Some(state.worked_ms as i64);
-    let total = row("Total", String::new(), status::spent(state), worked_ms, unknown);
+    let took = duration(state.worked_ms as i64);
+    rows.push(row("Total", String::new(), status::spent(state), took, unknown));
     let headings =
         ["Step", "Agent", "In:", "Out:", "Cache R:", "Cache W:", "Total:", "Duration:", "Note"];
-    table(headings, steps.chain([total]))
+    table(headings, rows)
 }
 
-fn row(
-    name: &str,
-    agent: String,
-    usage: Option<Usage>,
-    worked_ms: Option<i64>,
-    note: String,
-) -> [String; 9] {
+fn row(name: &str, agent: String, usage: Option<Usage>, took: String, note: String) -> [String; 9] {
     let counts = usage.map(|u| [u.input, u.output, u.cache_read, u.cache_write, u.total()]);
     let [input, output, read, written, total] = counts.map(|c| c.map(count)).unwrap_or_default();
     let cost = usage.and_then(|usage| usage.usd).map(|usd| format!("estimated {}", dollars(usd)));
     let note = list(cost.into_iter().chain(Some(note).filter(|note| !note.is_empty())));
-    let worked_ms = worked_ms.map(duration).unwrap_or_default();
-    [name.into(), agent, input, output, read, written, total, worked_ms, note]
+    [name.into(), agent, input, output, read, written, total, took, note]
 }

@@ -111,13 +111,13 @@ fn parse(
     match fields.get("enabled") {
         Some(Value::Bool(false)) => return Ok(FileContent::Off),
         None | Some(Value::Bool(true) | Value::Null) => {}
-        Some(_) => return Err(UserError::new("`enabled` must be true or false, without quotes")),
+        Some(_) => return refuse("`enabled` must be true or false, without quotes"),
     }
     let text = |key: &str| match fields.get(key) {
         None | Some(Value::Null) => Ok(String::new()),
         Some(Value::Number(number)) => Ok(number.to_string()),
         Some(Value::String(text)) => Ok(expand(text, variables)?.trim().to_owned()),
-        Some(_) => Err(UserError::new(format!("`{key}` must be a string"))),
+        Some(_) => refuse(&format!("`{key}` must be a string")),
     };
     let (name, url) = (text("provider")?.to_lowercase(), text("url")?);
     if url.is_empty() {
@@ -125,11 +125,7 @@ fn parse(
     }
     let required = |key: &str| {
         let value = text(key)?;
-        if value.is_empty() {
-            Err(UserError::new(format!("{name} needs `{key}`")))
-        } else {
-            Ok(value)
-        }
+        if value.is_empty() { refuse(&format!("{name} needs `{key}`")) } else { Ok(value) }
     };
     let provider = match name.as_str() {
         "slack" => Provider::Slack,
@@ -137,30 +133,30 @@ fn parse(
         "teams" => Provider::Teams,
         "whatsapp" => Provider::WhatsApp { token: required("token")?, to: required("to")? },
         "generic" => Provider::Generic,
-        _ => {
-            return Err(UserError::new(
-                "`provider` must be slack, telegram, teams, whatsapp or generic",
-            ));
-        }
+        _ => return refuse("`provider` must be slack, telegram, teams, whatsapp or generic"),
     };
-    let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| {
-        UserError::new("`url` must be a whole address that starts with https:// or http://")
-    })?;
+    let Some(url) = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    else {
+        return refuse("`url` must be a whole address that starts with https:// or http://");
+    };
     Ok(match events(fields.get("events"), warn)? {
         (false, false) => FileContent::Off,
         (on_step, on_run) => FileContent::On(Config { provider, url, on_step, on_run }),
     })
 }
 
+fn refuse<T>(problem: &str) -> Result<T, UserError> {
+    Err(UserError::new(problem))
+}
+
 fn object(text: &str) -> Result<Map<String, Value>, UserError> {
     let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
     match parsed.map(|parsed| parsed.value.map(Value::from)) {
         Ok(Some(Value::Object(fields))) => Ok(fields),
-        Ok(_) => Err(UserError::new("it must hold one object, in { }")),
+        Ok(_) => refuse("it must hold one object, in { }"),
         Err(error) => {
             let (line, column) = (error.line_display(), error.column_display());
-            Err(UserError::new(format!("it is not valid JSON at line {line}, column {column}")))
+            refuse(&format!("it is not valid JSON at line {line}, column {column}"))
         }
     }
 }
@@ -169,9 +165,7 @@ fn events(listed: Option<&Value>, warn: &mut dyn FnMut(String)) -> Result<(bool,
     let listed = match listed {
         None | Some(Value::Null) => return Ok((true, true)),
         Some(Value::Array(listed)) => listed,
-        Some(_) => {
-            return Err(UserError::new(r#"`events` must be a list, such as ["step", "run"]"#));
-        }
+        Some(_) => return refuse(r#"`events` must be a list, such as ["step", "run"]"#),
     };
     for unknown in listed.iter().filter(|event| *event != "step" && *event != "run") {
         let unknown = one_line(&unknown.to_string(), 24);

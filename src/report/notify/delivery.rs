@@ -9,17 +9,11 @@ use serde_json::Value;
 use ureq::Agent;
 
 use super::config::Provider;
-use super::notification::Topic;
-use super::{Config, Notification, payload};
+use super::{Config, Notification, Topic, payload};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// A longer `Retry-After` from the provider replaces a delay.
-const RETRY_DELAYS: [Duration; 4] = [
-    Duration::from_millis(250),
-    Duration::from_secs(1),
-    Duration::from_secs(4),
-    Duration::from_secs(15),
-];
+const RETRY_DELAYS_MS: [u64; 4] = [250, 1000, 4000, 15_000];
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(120);
 /// How long the end of a run waits for notifications. The exit is delayed by less than 3 s.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(2500);
@@ -32,44 +26,36 @@ fn take(pending: PendingNotification) -> Option<Notification> {
 }
 
 pub(crate) struct Notifier {
-    config: Config,
+    webhook: Arc<Webhook>,
     queue: Sender<PendingNotification>,
     /// The notification of the run's end, which must not be lost behind those of steps.
     ending: PendingNotification,
-    /// Is set when the run ends. No retry is made after this time.
-    deadline: Arc<OnceLock<Instant>>,
     /// Disconnects when the whole queue has been handled.
     done: Receiver<()>,
 }
 
 impl Notifier {
-    /// Starts the delivery thread. `warn` is called for the first notification that is not
-    /// delivered.
+    /// Starts the delivery thread. `warn` is called for the first delivery that fails.
     pub(crate) fn start(config: &Config, warn: impl FnOnce(String) + Send + 'static) -> Self {
         let ((queue, inbox), (working, done)) = (mpsc::channel(), mpsc::channel());
-        let deadline = Arc::new(OnceLock::new());
-        let (config, thread_config, thread_deadline) =
-            (config.clone(), config.clone(), deadline.clone());
+        // A redirect would turn the POST into a GET that looks delivered.
+        let agent = crate::util::http::client(REQUEST_TIMEOUT);
+        let webhook =
+            Arc::new(Webhook { config: config.clone(), agent, deadline: OnceLock::new() });
+        let shared = webhook.clone();
         thread::spawn(move || {
-            deliver_all(&thread_config, inbox.into_iter().filter_map(take), &thread_deadline, warn);
+            shared.deliver_all(inbox.into_iter().filter_map(take), warn);
             drop(working);
         });
-        Self { config, queue, ending: PendingNotification::default(), deadline, done }
+        Self { webhook, queue, ending: Arc::default(), done }
     }
 
     pub(crate) fn send(&self, notification: Notification) {
-        let wanted = match notification.topic {
-            Topic::Step => self.config.on_step,
-            Topic::Run => self.config.on_run,
-            Topic::Attention => true,
-        };
-        if !wanted {
-            return;
-        }
-        let pending = if notification.topic == Topic::Run {
-            self.ending.clone()
-        } else {
-            PendingNotification::default()
+        let pending = match notification.topic {
+            Topic::Step if self.webhook.config.on_step => Arc::default(),
+            Topic::Run if self.webhook.config.on_run => self.ending.clone(),
+            Topic::Attention => Arc::default(),
+            Topic::Step | Topic::Run => return,
         };
         if let Ok(mut content) = pending.lock() {
             *content = Some(notification);
@@ -79,77 +65,71 @@ impl Notifier {
 
     /// Waits briefly for the queued notifications. Returns a warning if the time was not enough.
     pub(crate) fn finish(self) -> Option<String> {
-        let Self { config, queue, ending, deadline, done } = self;
-        let end = *deadline.get_or_init(|| Instant::now() + EXIT_TIMEOUT);
+        let Self { webhook, queue, ending, done } = self;
+        let end = *webhook.deadline.get_or_init(|| Instant::now() + EXIT_TIMEOUT);
         drop(queue);
         if done.recv_timeout(EXIT_TIMEOUT / 2) != Err(RecvTimeoutError::Timeout) {
             return None;
         }
         // The queue is slow or stuck, so a second thread delivers the run's end.
         let (send_warning, warnings) = mpsc::channel();
-        let thread_config = config.clone();
+        let shared = webhook.clone();
         thread::spawn(move || {
-            deliver_all(&thread_config, take(ending), &deadline, |reason| {
-                drop(send_warning.send(reason))
-            });
+            shared.deliver_all(take(ending), |text| drop(send_warning.send(text)))
         });
         let left = || end.saturating_duration_since(Instant::now());
         match (warnings.recv_timeout(left()), done.recv_timeout(left())) {
             (Ok(warning), _) => Some(warning),
             (Err(RecvTimeoutError::Disconnected), Err(RecvTimeoutError::Disconnected)) => None,
-            _ => Some(undelivered(&config, "it did not answer before the run ended")),
+            _ => Some(webhook.undelivered("it did not answer before the run ended")),
         }
     }
 }
 
-fn undelivered(config: &Config, reason: &str) -> String {
-    format!(
-        "a {} notification was not delivered: {reason}; check notify.json",
-        config.provider.name()
-    )
+struct Webhook {
+    config: Config,
+    agent: Agent,
+    /// Is set when the run ends. No retry is made after this time.
+    deadline: OnceLock<Instant>,
 }
 
-fn deliver_all(
-    config: &Config,
-    inbox: impl IntoIterator<Item = Notification>,
-    deadline: &OnceLock<Instant>,
-    warn: impl FnOnce(String),
-) {
-    // A redirect would turn the POST into a GET that looks delivered.
-    let agent = crate::util::http::client(REQUEST_TIMEOUT);
-    let (mut warn, mut is_down) = (Some(warn), false);
-    for notification in inbox {
-        let body = payload::body(&config.provider, &notification).to_string();
-        // While the webhook is down, retries for steps must not delay more important notifications.
-        let retries =
-            if is_down && notification.topic == Topic::Step { 0 } else { RETRY_DELAYS.len() };
-        let result = deliver(&agent, config, &body, retries, deadline);
-        is_down = result.is_err();
-        if let Err(failure) = result
-            && let Some(warn) = warn.take()
-        {
-            warn(undelivered(config, &failure.reason));
-        }
+impl Webhook {
+    fn undelivered(&self, reason: &str) -> String {
+        let provider = self.config.provider.name();
+        format!("a {provider} notification was not delivered: {reason}; check notify.json")
     }
-}
 
-fn deliver(
-    agent: &Agent,
-    config: &Config,
-    body: &str,
-    retries: usize,
-    deadline: &OnceLock<Instant>,
-) -> Result<(), Failure> {
-    for &delay in &RETRY_DELAYS[..retries] {
-        let Err(failure) = post(agent, config, body) else { return Ok(()) };
-        let Some(retry_after) = failure.retry_after else { return Err(failure) };
-        let delay = delay.max(retry_after).min(MAX_RETRY_DELAY);
-        if deadline.get().is_some_and(|&end| Instant::now() + delay >= end) {
-            return Err(failure);
+    fn deliver_all(&self, all: impl IntoIterator<Item = Notification>, warn: impl FnOnce(String)) {
+        let (mut warn, mut is_down) = (Some(warn), false);
+        for notification in all {
+            let body = payload::body(&self.config.provider, &notification).to_string();
+            // While the webhook is down, retries for steps must not delay more important messages.
+            let result = if is_down && notification.topic == Topic::Step {
+                post(&self.agent, &self.config, &body)
+            } else {
+                self.post_with_retries(&body)
+            };
+            is_down = result.is_err();
+            if let Err(failure) = result
+                && let Some(warn) = warn.take()
+            {
+                warn(self.undelivered(&failure.reason));
+            }
         }
-        thread::sleep(delay);
     }
-    post(agent, config, body)
+
+    fn post_with_retries(&self, body: &str) -> Result<(), Failure> {
+        for delay in RETRY_DELAYS_MS.map(Duration::from_millis) {
+            let Err(failure) = post(&self.agent, &self.config, body) else { return Ok(()) };
+            let Some(retry_after) = failure.retry_after else { return Err(failure) };
+            let delay = delay.max(retry_after).min(MAX_RETRY_DELAY);
+            if self.deadline.get().is_some_and(|&end| Instant::now() + delay >= end) {
+                return Err(failure);
+            }
+            thread::sleep(delay);
+        }
+        post(&self.agent, &self.config, body)
+    }
 }
 
 struct Failure {
@@ -187,8 +167,7 @@ fn post(agent: &Agent, config: &Config, body: &str) -> Result<(), Failure> {
     let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
     let header = response.headers().get("retry-after").and_then(|v| v.to_str().ok()?.parse().ok());
     let seconds = header.or(reply["parameters"]["retry_after"].as_u64()).unwrap_or(0);
-    // WhatsApp's codes for too many messages (by an app, account or number, or to one person) come
-    // with a 400.
+    // WhatsApp's rate limits (of an app, account or number, or for one recipient) come with a 400.
     let is_throttled = matches!(config.provider, Provider::WhatsApp { .. })
         && matches!(reply["error"]["code"].as_u64(), Some(4 | 80_007 | 130_429 | 131_056));
     let is_temporary = matches!(status, 408 | 429 | 500..) || is_throttled;

@@ -41,10 +41,9 @@ pub(crate) fn body(provider: &Provider, notification: &Notification) -> Value {
 }
 
 /// Joins the lines that fit. A line is never cut, because half a command is a wrong command.
-fn text(notification: &Notification, escape: fn(&str) -> String, line_break: &str) -> String {
-    let prose = notification.lines.iter().map(|line| without_mentions(line));
-    let commands =
-        notification.commands.iter().map(|hint| format!("{}: {}", hint.label, hint.command));
+fn text(message: &Notification, escape: fn(&str) -> String, line_break: &str) -> String {
+    let prose = message.lines.iter().map(|line| without_mentions(line));
+    let commands = message.commands.iter().map(|hint| format!("{}: {}", hint.label, hint.command));
     let mut text = String::from("[orca-flow]");
     for (index, line) in prose.chain(commands).enumerate() {
         let line = [if index == 0 { " " } else { line_break }, &escape(&line)].concat();
@@ -59,10 +58,9 @@ fn text(notification: &Notification, escape: fn(&str) -> String, line_break: &st
 fn without_mentions(line: &str) -> String {
     let mut escaped = String::new();
     for c in line.chars() {
-        let starts_name =
-            c == '@' && !escaped.ends_with(|before: char| before.is_ascii_alphanumeric());
+        let is_in_word = escaped.ends_with(|before: char| before.is_ascii_alphanumeric());
         escaped.push(c);
-        if starts_name {
+        if c == '@' && !is_in_word {
             escaped.push('\u{2060}');
         }
     }

@@ -4,7 +4,6 @@
 //! does. So no crash or lost reply leaves a tab behind.
 
 mod card;
-mod control_terminal;
 mod screen_poller;
 mod session;
 mod tabs;

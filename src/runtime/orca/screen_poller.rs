@@ -46,12 +46,11 @@ pub(crate) struct ScreenPoller<'a> {
 
 impl<'a> ScreenPoller<'a> {
     pub(crate) fn new(session: &'a Session, terminal: TerminalHandle) -> Self {
-        let (began, pause) = (Instant::now(), FIRST_PAUSE);
         Self {
             session,
             terminal,
-            began,
-            pause,
+            began: Instant::now(),
+            pause: FIRST_PAUSE,
             screen: None,
             sight: None,
             was_unchanged: false,
@@ -74,9 +73,8 @@ impl<'a> ScreenPoller<'a> {
     pub(crate) async fn observe(&mut self, longest: Duration) -> Observation {
         loop {
             if self.expects_change {
-                let soon =
-                    (self.began.elapsed() / 8).clamp(FIRST_PAUSE * 2, LONGEST_PAUSE_BEFORE_CHANGE);
-                self.pause = self.pause.min(soon);
+                let soon = (self.began.elapsed() / 8).max(FIRST_PAUSE * 2);
+                self.pause = self.pause.min(soon).min(LONGEST_PAUSE_BEFORE_CHANGE);
             }
             sleep(self.pause.min(longest)).await;
             self.pause = (self.pause * 3).min(longest).max(FIRST_PAUSE);
@@ -117,12 +115,10 @@ impl<'a> ScreenPoller<'a> {
         if std::mem::replace(&mut self.was_unchanged, since.is_some()) && since.is_none() {
             self.poll_soon();
         }
-        let last = self.sight.take();
-        if last.as_ref().map(|(last, _)| discriminant(last)) != sight.as_ref().map(discriminant) {
+        let last_kind = self.sight.as_ref().map(|(last, _)| discriminant(last));
+        if last_kind != sight.as_ref().map(discriminant) {
             self.poll_soon();
             self.sight = sight.clone().map(|sight| (sight, now));
-        } else {
-            self.sight = last;
         }
         let sight_for = self.sight.as_ref().map_or(Duration::ZERO, |(_, at)| now - *at);
         let since = self.screen.insert((screen.clone(), since.unwrap_or(now))).1;

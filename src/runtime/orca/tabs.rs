@@ -127,11 +127,9 @@ impl Tabs {
         }
         let screen = self.session.read_screen(&opened.terminal).await.unwrap_or_default();
         self.discard(opened);
-        let reason = match screen.lines().rfind(|line| !line.trim().is_empty()) {
-            Some(line) => format!(
-                "the shell of its tab did not run our command; it shows: {}",
-                term::one_line(line, 200)
-            ),
+        let last_line = screen.lines().rfind(|line| !line.trim().is_empty());
+        let reason = match last_line.map(|line| term::one_line(line, 200)) {
+            Some(line) => format!("the shell of its tab did not run our command; it shows: {line}"),
             None => "its tab ended before the agent started".into(),
         };
         Ok(TabStart::NoLauncher { reason })
@@ -161,12 +159,8 @@ impl Tabs {
     pub(crate) async fn dispatch(&self, opened: &EmptyTab) -> orca::Result<(Tab, String)> {
         let task = opened.task.id(&self.session).await?;
         let dispatch = self.session.dispatch(task, &opened.terminal).await?;
-        let tab = Tab {
-            terminal: opened.terminal.to_string(),
-            task: task.to_string(),
-            dispatch: dispatch.id.to_string(),
-        };
-        Ok((tab, dispatch.preamble))
+        let (terminal, task) = (opened.terminal.to_string(), task.to_string());
+        Ok((Tab { terminal, task, dispatch: dispatch.id.to_string() }, dispatch.preamble))
     }
 
     /// Keeps a finished worker's tab open until [`Tabs::close_finished`].
@@ -178,9 +172,8 @@ impl Tabs {
     pub(crate) fn close_finished(&self, tab: Tab, status: Option<TaskStatus>) {
         let worker = lock(&self.kept_open).remove(&tab.terminal);
         let final_status = status.map(|status| (tab.task.as_str().into(), status));
-        self.close_in_background(async move {
-            Some((tab.terminal.as_str().into(), final_status, worker))
-        });
+        let terminal = tab.terminal.as_str().into();
+        self.close_in_background(async move { Some((terminal, final_status, worker)) });
     }
 
     /// Closes a tab that got no worker, in the background.
@@ -213,9 +206,7 @@ impl Tabs {
 
     /// Closes the spare tabs, waits until all tabs have closed, and releases the control terminal.
     pub(crate) async fn close(&self) {
-        std::mem::take(&mut *lock(&self.spares))
-            .into_iter()
-            .for_each(|spare| self.drop_spare(spare));
+        lock(&self.spares).drain(..).for_each(|spare| self.drop_spare(spare));
         self.updating_tasks.close();
         self.closing.close();
         tokio::join!(self.closing.wait(), async {
