@@ -10,8 +10,9 @@ pub use decision::*;
 pub use event::*;
 pub use evidence::*;
 pub use question::*;
-pub use store::{Error, replay};
+pub use store::replay;
 pub(crate) use store::{Journal, JournalWriter};
 
+pub use crate::util::error::UserError as Error;
 pub(crate) use crate::workspace::Checkpoint;
 pub use crate::workspace::WorkerWorktree;

@@ -13,7 +13,7 @@ use crate::util::error::UserError;
 use crate::util::files::sync_folder;
 
 /// The format that this version writes.
-pub(crate) const FORMAT: u32 = 1;
+const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -22,32 +22,9 @@ struct Header {
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot read {path}: {cause}")]
-    Read { path: PathBuf, cause: io::Error },
-    #[error("cannot write {path}: {cause}; free some space or make the folder writable")]
-    Write { path: PathBuf, cause: io::Error },
-    #[error(
-        "{path} has format {format}, and this orca-flow reads up to {FORMAT}; upgrade orca-flow"
-    )]
-    Newer { path: PathBuf, format: u32 },
-    #[error("{path} ends before its run began; start the run again")]
-    Empty { path: PathBuf },
-    #[error(
-        "line {line} of {path} is damaged ({cause}); the file was left as it is. Start a new run with --from"
-    )]
-    Damaged { path: PathBuf, line: usize, cause: AnyError },
-    #[error(
-        "an event did not fit the run ({cause}), which is a bug in orca-flow; the run can be resumed"
-    )]
-    DoesNotFit { cause: AnyError },
-}
-
-impl From<Error> for UserError {
-    fn from(error: Error) -> Self {
-        Self::new(error.to_string())
-    }
+fn unwritable(path: &Path, cause: io::Error) -> UserError {
+    let error = UserError::new(format!("cannot write {}", path.display())).caused_by(cause);
+    error.hint("free some space or make the folder writable")
 }
 
 /// Passes each record to `apply`, which fails if a record cannot follow the earlier records.
@@ -55,17 +32,23 @@ impl From<Error> for UserError {
 pub fn replay<E: Into<AnyError>>(
     path: &Path,
     mut apply: impl FnMut(Record) -> Result<(), E>,
-) -> Result<u64, Error> {
-    let unreadable = |cause| Error::Read { path: path.into(), cause };
+) -> Result<u64, UserError> {
+    let name = path.display();
+    let unreadable = |cause| UserError::new(format!("cannot read {name}")).caused_by(cause);
     let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
     let (mut text, mut length, mut line) = (Vec::new(), 0, 0);
     while reader.read_until(b'\n', &mut text).map_err(unreadable)? > 0 && text.ends_with(b"\n") {
         line += 1;
-        let damaged = |cause: AnyError| Error::Damaged { path: path.into(), line, cause };
+        let damaged = |cause: AnyError| {
+            UserError::new(format!("line {line} of {name} is damaged ({cause})"))
+                .hint("the file was left as it is. Start a new run with --from")
+        };
         if line == 1 {
             let Header { format } = serde_json::from_slice(&text).map_err(|e| damaged(e.into()))?;
             if format > FORMAT {
-                return Err(Error::Newer { path: path.into(), format });
+                let problem =
+                    format!("has format {format}, and this orca-flow reads up to {FORMAT}");
+                return Err(UserError::new(format!("{name} {problem}")).hint("upgrade orca-flow"));
             }
         } else {
             let record = serde_json::from_slice(&text).map_err(|error| damaged(error.into()))?;
@@ -75,7 +58,8 @@ pub fn replay<E: Into<AnyError>>(
         text.clear();
     }
     if line < 2 {
-        return Err(Error::Empty { path: path.into() });
+        let error = UserError::new(format!("{name} ends before its run began"));
+        return Err(error.hint("start the run again"));
     }
     Ok(length)
 }
@@ -89,7 +73,7 @@ pub struct Journal {
 
 impl Journal {
     /// Creates the journal of a new run.
-    pub fn create(path: &Path) -> Result<Self, Error> {
+    pub fn create(path: &Path) -> Result<Self, UserError> {
         let file = OpenOptions::new().append(true).create_new(true).open(path);
         let file = file.and_then(|file| sync_folder(path.parent().unwrap_or(path)).map(|()| file));
         let journal = Self::new(path, file, 0)?;
@@ -101,7 +85,7 @@ impl Journal {
     pub fn open<E: Into<AnyError>>(
         path: &Path,
         mut apply: impl FnMut(Record) -> Result<(), E>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, UserError> {
         let mut clock = 0;
         let length = replay(path, |record| {
             clock = record.clock;
@@ -114,13 +98,9 @@ impl Journal {
         Self::new(path, open(), clock)
     }
 
-    fn new(path: &Path, file: io::Result<File>, clock_at_open: u64) -> Result<Self, Error> {
-        let file = file.map_err(|cause| Error::Write { path: path.into(), cause })?;
-        let writer = JournalWriter {
-            path: path.into(),
-            queued: Mutex::default(),
-            file: Mutex::new(Ok(file)),
-        };
+    fn new(path: &Path, file: io::Result<File>, clock_at_open: u64) -> Result<Self, UserError> {
+        let file = Mutex::new(Ok(file.map_err(|cause| unwritable(path, cause))?));
+        let writer = JournalWriter { path: path.into(), queued: Mutex::default(), file };
         Ok(Self { writer: Arc::new(writer), opened: Instant::now(), clock_at_open })
     }
 
@@ -132,17 +112,21 @@ impl Journal {
         &mut self,
         event: Event,
         apply: impl FnOnce(&Record) -> Result<(), E>,
-    ) -> Result<Record, Error> {
+    ) -> Result<Record, UserError> {
         let at = chrono::Utc::now().timestamp_millis();
         let clock = self.clock_at_open + self.opened.elapsed().as_millis() as u64;
         let record = Record { at, clock, event };
-        apply(&record).map_err(|cause| Error::DoesNotFit { cause: cause.into() })?;
+        if let Err(cause) = apply(&record).map_err(Into::<AnyError>::into) {
+            let problem =
+                format!("an event did not fit the run ({cause}), which is a bug in orca-flow");
+            return Err(UserError::new(problem).hint("the run can be resumed"));
+        }
         self.writer.queue(&record)?;
         Ok(record)
     }
 
     /// Writes all queued records, and waits until they are on the disk.
-    pub fn sync(&mut self) -> Result<(), Error> {
+    pub fn sync(&mut self) -> Result<(), UserError> {
         self.writer.sync()
     }
 
@@ -161,30 +145,26 @@ pub(crate) struct JournalWriter {
 }
 
 impl JournalWriter {
-    fn queue(&self, line: &impl Serialize) -> Result<(), Error> {
-        let mut text = serde_json::to_vec(line).map_err(|error| self.unwritable(error.into()))?;
+    fn queue(&self, line: &impl Serialize) -> Result<(), UserError> {
+        let mut text = serde_json::to_vec(line).map_err(|e| unwritable(&self.path, e.into()))?;
         text.push(b'\n');
         self.queued.lock().unwrap_or_else(PoisonError::into_inner).extend(text);
         Ok(())
     }
 
     /// Does the work of [`Journal::sync`]. After one failure, every later call fails.
-    pub(crate) fn sync(&self) -> Result<(), Error> {
+    pub(crate) fn sync(&self) -> Result<(), UserError> {
         let mut slot = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let file = slot.as_mut().map_err(|kind| self.unwritable((*kind).into()))?;
+        let file = slot.as_mut().map_err(|kind| unwritable(&self.path, (*kind).into()))?;
         let lines =
             std::mem::take(&mut *self.queued.lock().unwrap_or_else(PoisonError::into_inner));
         if !lines.is_empty()
             && let Err(error) = file.write_all(&lines).and_then(|()| file.sync_data())
         {
             *slot = Err(error.kind());
-            return Err(self.unwritable(error));
+            return Err(unwritable(&self.path, error));
         }
         Ok(())
-    }
-
-    fn unwritable(&self, cause: io::Error) -> Error {
-        Error::Write { path: self.path.clone(), cause }
     }
 }
 
