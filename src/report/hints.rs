@@ -124,12 +124,11 @@ impl<'a> Hints<'a> {
         let unusable = step_state.inputs.as_ref().and_then(|inputs| inputs.unusable.first());
         let logs = self.with_run_flag("Logs", "logs", &[step.id.as_str()]);
         let max_rounds = step.max_retries.saturating_add(step_state.extra_retries);
+        let has_used_all_rounds = step.on_fail_goto.is_some() && step_state.jumps >= max_rounds;
         match (result.outcome, unusable) {
             (Outcome::NoInput, Some(input)) => vec![self.starting_at(&input.producer)],
             (Outcome::NoInput | Outcome::Declined, _) => vec![self.resume()],
-            (Outcome::Rejected, _)
-                if step.on_fail_goto.is_some() && step_state.jumps >= max_rounds =>
-            {
+            (Outcome::Rejected, _) if has_used_all_rounds => {
                 vec![self.with_run_argument("Resume", "resume", &["--retries", "1"]), logs]
             }
             _ => vec![self.resume(), logs],
