@@ -140,10 +140,8 @@ impl Context {
     }
 
     pub(super) fn save(&self, name: &str, record: &impl Serialize) -> Result<()> {
-        self.write(
-            &self.records.join(name),
-            &serde_json::to_vec_pretty(record).map_err(cannot_run)?,
-        )
+        let json = serde_json::to_vec_pretty(record).map_err(cannot_run)?;
+        self.write(&self.records.join(name), &json)
     }
 
     pub(super) fn write_artifact(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {

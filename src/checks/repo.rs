@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::markdown::inline;
 use super::{CheckError, Result, cannot_run};
-use crate::git::{CommitId, DiffStyle, Git, TreeChange, TreeId};
+use crate::git::{CommitId, Git, TreeChange, TreeId};
 use crate::platform;
 use crate::workspace::{Checkpoints, RunDir, Workspace};
 
@@ -42,12 +42,6 @@ impl Repo {
 
     pub(crate) fn changed_paths(&self, before: &TreeId, after: &TreeId) -> Result<Vec<String>> {
         Ok(self.git.changes(before, after)?.iter().map(TreeChange::path).collect())
-    }
-
-    pub(crate) fn patch(&self, before: &TreeId, after: &TreeId) -> Result<Vec<u8>> {
-        let mut patch = Vec::new();
-        Git::bookkeeping(&self.root).diff(before, after, DiffStyle::Readable, &mut patch)?;
-        Ok(patch)
     }
 
     /// Returns the text of a file in `tree`, which is empty if the tree has no such file.

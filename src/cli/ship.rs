@@ -85,12 +85,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
                 context,
                 DeliveryOptions { title, report, branch, into, draft, closes },
             ),
-            Stage::Checklists { draft } => ship::checklists(check, draft),
-            Stage::Ci { diagnosis } => ship::ci(check, diagnosis),
-            Stage::Secrets => ship::secrets(check),
-            Stage::Live => ship::live(check),
-            Stage::Smoke { results } => ship::smoke(check, results),
-            Stage::Regressions { triage } => ship::regressions(check, triage),
+            Stage::Checklists { draft } => check.run(ship::Stage::Checklists, draft),
+            Stage::Ci { diagnosis } => check.run(ship::Stage::Ci, diagnosis),
+            Stage::Secrets => check.run(ship::Stage::Secrets, None),
+            Stage::Live => check.run(ship::Stage::Live, None),
+            Stage::Smoke { results } => check.run(ship::Stage::Smoke, results),
+            Stage::Regressions { triage } => check.run(ship::Stage::Regressions, triage),
             Stage::Verdict => ship::verdict(check),
         }
     })

@@ -121,8 +121,8 @@ impl ContractRecord {
         let (diff, copy) = (fenced(&lines.join("\n")), copy.display());
         let bad_edit = |how: &str| {
             failed(format!(
-                "{diff}\n\nPut back the approved text, which is in {copy}. If the contract is wrong, \
-                 also give the reason in a new list item under `## Amendments`; it will be \
+                "{diff}\n\nPut back the approved text, which is in {copy}. If the contract is \
+                 wrong, also give the reason in a new list item under `## Amendments`; it will be \
                  reported.\n\nThe contract was edited {how}."
             ))
         };

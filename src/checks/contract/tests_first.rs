@@ -128,13 +128,12 @@ fn check_frozen_tests(
     tests.extend(edited.iter().filter_map(|change| Pattern::new(&change.path()).ok()));
     let mut results = Vec::new();
     for criterion in &contract.criteria {
-        results.push(
-            match before.results.iter().find(|known| known.command == criterion.command) {
-                // Tests share helpers, so an edit of any test file makes every earlier result doubtful.
-                Some(known) if edited.is_empty() => known.clone(),
-                _ => run_on_old_code(context, &before.code, present, &tests, &criterion.command)?,
-            },
-        );
+        let known = before.results.iter().find(|known| known.command == criterion.command);
+        results.push(match known {
+            // Tests share helpers, so an edit of any test file makes every earlier result doubtful.
+            Some(known) if edited.is_empty() => known.clone(),
+            _ => run_on_old_code(context, &before.code, present, &tests, &criterion.command)?,
+        });
     }
     check_results_before(contract, &results, &mut faults);
     faults.fail_if_any("The amended tests are no proof")?;

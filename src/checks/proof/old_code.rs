@@ -44,10 +44,10 @@ pub(crate) fn run_on_old_code(
         }
     }
     if on_present.outcome != TestOutcome::Passed {
-        let fault = "the test does not pass on a clean copy of the present code";
         let details = on_present.details();
         return Err(failed(format!(
-            "{fault}, so it cannot be tried on the earlier code: {details}"
+            "the test does not pass on a clean copy of the present code, so it cannot be tried on \
+             the earlier code: {details}"
         )));
     }
     let mut changed_tests = repo.changed_paths(old, present)?;

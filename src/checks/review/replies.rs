@@ -57,10 +57,9 @@ pub(crate) fn rulings(context: &Context, file: Option<PathBuf>) -> Result<String
 }
 
 fn apply_ruling(finding: &mut Finding, answer: &Block, changed_paths: &[String]) -> Result<()> {
-    let names =
-        "confirmed, overstated, not reproducible, preference, needs context or out of scope";
-    let ruling =
-        answer.pick("Ruling", RULINGS).ok_or(failed(format!("`Ruling:` must be {names}")))?;
+    let rule = "`Ruling:` must be confirmed, overstated, not reproducible, preference, needs \
+                context or out of scope";
+    let ruling = answer.pick("Ruling", RULINGS).ok_or(failed(rule))?;
     let reason = answer.field("Reason").ok_or(failed("it has no `Reason:` line"))?;
     if ruling == Ruling::OutOfScope && changed_paths.contains(&finding.citation.path) {
         return Err(failed("it is in a file that this change touched, so it is not out of scope"));

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde::Deserialize;
 
-use super::record::Stage;
+use super::record::ShipRecord;
 use super::smoke_checklist::{self, CommitLocation, CommitSource, SmokeChecklist};
 use super::web::{self, Page};
 use super::{Shipcheck, smoke};
@@ -24,33 +24,29 @@ struct Status {
     state: String,
 }
 
-pub(crate) fn live(check: &Shipcheck) -> Result<String> {
-    check.run_stage(Stage::Live, |record| {
-        record.live_since = None;
-        if let Some(url) = &record.unmerged_fix {
-            let hint = format!("Merge {url}, check out the result, and start a new shipcheck.");
-            return Err(failed("the CI fix is not deployed").hint(hint));
-        }
-        let checklist = check.smoke_checklist()?;
-        if checklist.url.is_none() && checklist.commit_source.is_none() {
-            record.live_since = Some(SystemTime::now());
-            let report = "There is no deployment (`URL: none`), so nothing is to be smoke-tested.";
-            return Ok(report.into());
-        }
-        let (commit, mut last_seen) = (record.commit.short(), String::new());
-        let served = check.poll(checklist.timeout, || {
-            match require_served(check, &checklist, &record.commit) {
-                Err(error) if error.is_failure() => last_seen = error.to_string(),
-                result => return result.map(Some),
-            }
-            Ok(None)
-        })?;
-        served
-            .ok_or(failed(format!("{commit} was not served in time; last seen: {last_seen}.")))?;
+pub(super) fn run(check: &Shipcheck, record: &mut ShipRecord) -> Result<String> {
+    record.live_since = None;
+    if let Some(url) = &record.unmerged_fix {
+        let hint = format!("Merge {url}, check out the result, and start a new shipcheck.");
+        return Err(failed("the CI fix is not deployed").hint(hint));
+    }
+    let checklist = check.smoke_checklist()?;
+    if checklist.url.is_none() && checklist.commit_source.is_none() {
         record.live_since = Some(SystemTime::now());
-        let instructions = smoke::instructions(check, &checklist);
-        Ok(format!("{instructions}The {} deployment serves {commit}.", checklist.environment))
-    })
+        return Ok("There is no deployment (`URL: none`), so nothing is to be smoke-tested.".into());
+    }
+    let (commit, mut last_seen) = (record.commit.short(), String::new());
+    let served = check.poll(checklist.timeout, || {
+        match require_served(check, &checklist, &record.commit) {
+            Err(error) if error.is_failure() => last_seen = error.to_string(),
+            result => return result.map(Some),
+        }
+        Ok(None)
+    })?;
+    served.ok_or(failed(format!("{commit} was not served in time; last seen: {last_seen}.")))?;
+    record.live_since = Some(SystemTime::now());
+    let instructions = smoke::instructions(check, &checklist);
+    Ok(format!("{instructions}The {} deployment serves {commit}.", checklist.environment))
 }
 
 /// Asks the deployment once. The message of a failure says what was seen instead of `commit`.

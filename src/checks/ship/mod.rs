@@ -12,18 +12,14 @@ mod smoke_checklist;
 mod web;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub(crate) use ci::ci;
 pub(crate) use deliver::{DeliveryOptions, deliver};
-pub(crate) use live::live;
-pub(crate) use record::verdict;
-pub(crate) use regressions::regressions;
-pub(crate) use secrets::secrets;
-pub(crate) use smoke::smoke;
+pub(crate) use record::{Stage, verdict};
 
 use self::live::served_commit;
+use self::record::ShipRecord;
 use super::context::read_document;
 use super::markdown::{self, inline_list};
 use super::{Context, Result, failed, needs_person};
@@ -41,6 +37,19 @@ pub(crate) struct Shipcheck<'a> {
 }
 
 impl Shipcheck<'_> {
+    /// Runs one stage. `file` replaces the artifact that the stage reads.
+    pub(crate) fn run(&self, stage: Stage, file: Option<PathBuf>) -> Result<String> {
+        let document = |default_name| self.context.document(file, default_name);
+        self.record_stage(stage, |record| match stage {
+            Stage::Checklists => checklists(self, record, &document("DRAFT.md")),
+            Stage::Ci => ci::run(self, record, &document("CI_FIX.md")),
+            Stage::Secrets => secrets::run(self),
+            Stage::Live => live::run(self, record),
+            Stage::Smoke => smoke::run(self, record, &document("SMOKE.md")),
+            Stage::Regressions => regressions::run(self, record, &document("TRIAGE.md")),
+        })
+    }
+
     /// Calls `ask` until it returns a value. Returns `None` if the time limit passes first.
     fn poll<T>(
         &self,
@@ -94,36 +103,34 @@ const CHECKLISTS: [(&str, &str, Validate); 2] = [
 
 /// Checks both checklists, and records which commit is served before the deployment. A missing
 /// checklist is taken from the draft, and an existing checklist is never overwritten.
-pub(crate) fn checklists(check: &Shipcheck, draft: Option<PathBuf>) -> Result<String> {
-    let (root, draft) = (&check.context.repo.root, check.context.document(draft, "DRAFT.md"));
-    check.run_stage(record::Stage::Checklists, |record| {
-        let (existing, missing): (Vec<_>, Vec<_>) = CHECKLISTS
-            .into_iter()
-            .partition(|(file, ..)| root.join(file).symlink_metadata().is_ok());
-        for (file, _, validate) in existing {
-            check.read_checklist(file, validate)?;
-        }
-        let names = inline_list(missing.iter().map(|(file, ..)| file));
-        if !missing.is_empty() && !draft.exists() {
-            return Err(failed(format!("to be drafted, as they are missing: {names}")));
-        }
-        for (file, heading, validate) in &missing {
-            let text = part_of(&read_document(&draft)?, heading).ok_or_else(|| {
-                failed(format!("the draft has no `# {heading}` part for the missing {file}"))
-            })?;
-            // If the repository does not contain the URL, only the user can supply it.
-            validate(&text.replace("URL: unknown", "URL: https://unknown.invalid"))?;
-            fs_err::create_dir_all(root.join(".claude"))?;
-            fs_err::File::create_new(root.join(file))?.write_all(text.as_bytes())?;
-        }
-        let checklist = check.smoke_checklist()?;
-        // The baseline only helps with triage. A later stage reports why it could not be read.
-        record.baseline = record.baseline.take().or_else(|| served_commit(check, &checklist).ok());
-        if missing.is_empty() {
-            return Ok("Both checklists are in order.".into());
-        }
-        Ok(format!("Drafted by an agent; read them, then commit them: {names}"))
-    })
+fn checklists(check: &Shipcheck, record: &mut ShipRecord, draft: &Path) -> Result<String> {
+    let root = &check.context.repo.root;
+    let exists = |file: &str| root.join(file).symlink_metadata().is_ok();
+    let (existing, missing): (Vec<_>, Vec<_>) =
+        CHECKLISTS.into_iter().partition(|(file, ..)| exists(file));
+    for (file, _, validate) in existing {
+        check.read_checklist(file, validate)?;
+    }
+    let names = inline_list(missing.iter().map(|(file, ..)| file));
+    if !missing.is_empty() && !draft.exists() {
+        return Err(failed(format!("to be drafted, as they are missing: {names}")));
+    }
+    for (file, heading, validate) in &missing {
+        let text = part_of(&read_document(draft)?, heading).ok_or_else(|| {
+            failed(format!("the draft has no `# {heading}` part for the missing {file}"))
+        })?;
+        // If the repository does not contain the URL, only the user can supply it.
+        validate(&text.replace("URL: unknown", "URL: https://unknown.invalid"))?;
+        fs_err::create_dir_all(root.join(".claude"))?;
+        fs_err::File::create_new(root.join(file))?.write_all(text.as_bytes())?;
+    }
+    let checklist = check.smoke_checklist()?;
+    // The baseline only helps with triage. A later stage reports why it could not be read.
+    record.baseline = record.baseline.take().or_else(|| served_commit(check, &checklist).ok());
+    if missing.is_empty() {
+        return Ok("Both checklists are in order.".into());
+    }
+    Ok(format!("Drafted by an agent; read them, then commit them: {names}"))
 }
 
 /// Returns the text from a top-level heading to the next top-level heading.

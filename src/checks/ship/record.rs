@@ -160,9 +160,9 @@ impl Shipcheck<'_> {
         })
     }
 
-    /// Runs one stage and records the last line of its report. A run can end at any stage, so each
+    /// Calls `check` and records the last line of its report. A run can end at any stage, so each
     /// stage writes the verdict so far to `SHIPCHECK.md`.
-    pub(super) fn run_stage(
+    pub(super) fn record_stage(
         &self,
         stage: Stage,
         check: impl FnOnce(&mut ShipRecord) -> Result<String>,

@@ -1,6 +1,6 @@
 //! Turns each regression into a proven fix on a branch, or into an issue. Nothing is merged.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 
@@ -29,40 +29,37 @@ struct EarlierIssue {
 }
 
 /// Does what `triage` says about each regression. Without a triage, fails with a list of them.
-pub(crate) fn regressions(check: &Shipcheck, triage: Option<PathBuf>) -> Result<String> {
-    let triage = check.context.document(triage, "TRIAGE.md");
-    check.run_stage(Stage::Regressions, |record| {
-        if !record.has_passed(Stage::Smoke) {
-            return Err(cannot_run("no smoke test is on record").hint("Run: orca-flow ship smoke"));
-        } else if record.regressions.is_empty() {
-            return Ok("None.".into());
-        }
-        let remedies = read_remedies(check.context, record, &triage)?;
-        let site = check.smoke_checklist()?.url.as_ref().map(web::without_secrets);
-        let found_on = format!("Found on {} at commit {}", site.unwrap_or_default(), record.commit);
-        let mut fixes = String::new();
-        for (regression, remedy) in record.regressions.iter_mut().zip(remedies) {
-            let sightings = format!("{found_on}:\n\n{}", bullets(&regression.sightings));
-            match remedy {
-                _ if regression.filed.is_some() => {}
-                Remedy::Fix(proof) => fixes += &format!("{sightings}\nProof: {proof}\n\n"),
-                Remedy::Issue(hypothesis) => {
-                    let body = format!("{sightings}\nHypothesis (not verified): {hypothesis}\n");
-                    regression.filed = Some(file_issue(check.context.gh(), regression, body)?);
-                }
+pub(super) fn run(check: &Shipcheck, record: &mut ShipRecord, triage: &Path) -> Result<String> {
+    if !record.has_passed(Stage::Smoke) {
+        return Err(cannot_run("no smoke test is on record").hint("Run: orca-flow ship smoke"));
+    } else if record.regressions.is_empty() {
+        return Ok("None.".into());
+    }
+    let remedies = read_remedies(check.context, record, triage)?;
+    let site = check.smoke_checklist()?.url.as_ref().map(web::without_secrets);
+    let found_on = format!("Found on {} at commit {}", site.unwrap_or_default(), record.commit);
+    let mut fixes = String::new();
+    for (regression, remedy) in record.regressions.iter_mut().zip(remedies) {
+        let sightings = format!("{found_on}:\n\n{}", bullets(&regression.sightings));
+        match remedy {
+            _ if regression.filed.is_some() => {}
+            Remedy::Fix(proof) => fixes += &format!("{sightings}\nProof: {proof}\n\n"),
+            Remedy::Issue(hypothesis) => {
+                let body = format!("{sightings}\nHypothesis (not verified): {hypothesis}\n");
+                regression.filed = Some(file_issue(check.context.gh(), regression, body)?);
             }
         }
-        if !fixes.is_empty() {
-            let url = push_fixes(check, record, fixes)?;
-            for regression in &mut record.regressions {
-                regression.filed.get_or_insert_with(|| url.clone());
-            }
+    }
+    if !fixes.is_empty() {
+        let url = push_fixes(check, record, fixes)?;
+        for regression in &mut record.regressions {
+            regression.filed.get_or_insert_with(|| url.clone());
         }
-        let filed = record.regressions.iter().flat_map(|regression| {
-            regression.filed.iter().map(|url| format!("{}: {url}", inline(&regression.flow)))
-        });
-        Ok(filed.collect::<Vec<_>>().join(" and "))
-    })
+    }
+    let filed = record.regressions.iter().flat_map(|regression| {
+        regression.filed.iter().map(|url| format!("{}: {url}", inline(&regression.flow)))
+    });
+    Ok(filed.collect::<Vec<_>>().join(" and "))
 }
 
 /// Returns one remedy for each regression. Every fix is proven here, before anything is filed.
@@ -71,12 +68,12 @@ fn read_remedies(context: &Context, record: &ShipRecord, triage: &Path) -> Resul
     let blocks = markdown::sections(&text);
     let present = context.repo.present_tree()?;
     let prove = |block: &Block| prove_regression_test(context, &record.smoke_tree, &present, block);
-    let read_remedy =
-        |block: &Block| match block.choice("Action").unwrap_or_default().split(' ').next() {
-            Some("fix") => prove(block).map(|proof| proof.map(Remedy::Fix)),
-            Some("issue") => Ok(block.field("Hypothesis").map(Remedy::Issue)),
-            _ => Ok(None),
-        };
+    let action = |block: &Block| block.choice("Action").unwrap_or_default();
+    let read_remedy = |block: &Block| match action(block).split(' ').next() {
+        Some("fix") => prove(block).map(|proof| proof.map(Remedy::Fix)),
+        Some("issue") => Ok(block.field("Hypothesis").map(Remedy::Issue)),
+        _ => Ok(None),
+    };
     let form = "`Action: fix` with `Tests:` and `Run:`, or `Action: issue` with `Hypothesis:`";
     let (mut faults, mut remedies) = (Faults::default(), Vec::new());
     for Regression { flow, .. } in &record.regressions {

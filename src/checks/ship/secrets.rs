@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Shipcheck;
-use super::record::Stage;
 use crate::checks::context::{read_document, unusable};
 use crate::checks::markdown::{self, Block, bullets, inline, inline_list, words};
 use crate::checks::tool::{Gh, Tool};
@@ -54,34 +53,32 @@ struct ListedSecret {
     name: String,
 }
 
-pub(crate) fn secrets(check: &Shipcheck) -> Result<String> {
-    check.run_stage(Stage::Secrets, |_| {
-        let (mut missing, mut names, mut unchecked, mut found) = (vec![], vec![], vec![], 0);
-        for list in check.read_checklist(FILE, parse)?.iter().filter(|it| !it.required.is_empty()) {
-            let Some(set) = list.target.names_that_are_set(&check.context.repo.root)? else {
-                unchecked.push(list.name.clone());
+pub(super) fn run(check: &Shipcheck) -> Result<String> {
+    let (mut missing, mut names, mut unchecked, mut found) = (vec![], vec![], vec![], 0);
+    for list in check.read_checklist(FILE, parse)?.iter().filter(|it| !it.required.is_empty()) {
+        let Some(set) = list.target.names_that_are_set(&check.context.repo.root)? else {
+            unchecked.push(list.name.clone());
+            continue;
+        };
+        for (name, purpose) in &list.required {
+            if list.target.contains(&set, name) {
+                found += 1;
                 continue;
-            };
-            for (name, purpose) in &list.required {
-                if list.target.contains(&set, name) {
-                    found += 1;
-                    continue;
-                }
-                let (place, fix) = (&list.name, list.target.command_to_set(name));
-                missing.push(format!("{} in {place}: {purpose}\nSet it: {fix}", inline(name)));
-                names.push(name.clone());
             }
+            let (place, fix) = (&list.name, list.target.command_to_set(name));
+            missing.push(format!("{} in {place}: {purpose}\nSet it: {fix}", inline(name)));
+            names.push(name.clone());
         }
-        if !missing.is_empty() {
-            let (list, names) = (bullets(missing), inline_list(names));
-            return Err(failed(format!("# Missing secrets\n\n{list}\nNot set: {names}.")));
-        }
-        let mut text = format!("Required names that are set: {found}.");
-        if !unchecked.is_empty() {
-            text += &format!(" UNCHECKED, as their target is unknown: {}.", unchecked.join(", "));
-        }
-        Ok(text)
-    })
+    }
+    if !missing.is_empty() {
+        let (list, names) = (bullets(missing), inline_list(names));
+        return Err(failed(format!("# Missing secrets\n\n{list}\nNot set: {names}.")));
+    }
+    let mut text = format!("Required names that are set: {found}.");
+    if !unchecked.is_empty() {
+        text += &format!(" UNCHECKED, as their target is unknown: {}.", unchecked.join(", "));
+    }
+    Ok(text)
 }
 
 pub(crate) fn parse(text: &str) -> Result<Vec<SecretList>> {

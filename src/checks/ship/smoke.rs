@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::record::Stage;
+use super::record::ShipRecord;
 use super::smoke_checklist::{Flow, SmokeChecklist};
 use super::{Shipcheck, served_commit};
 use crate::checks::context::{modified, read_document};
@@ -38,7 +38,7 @@ enum WalkResult {
     Blocked,
 }
 
-/// Returns the list of walks for the browser agent, with the headings that [`smoke`] requires.
+/// Returns the list of walks for the browser agent, with the headings that [`run`] requires.
 pub(crate) fn instructions(check: &Shipcheck, checklist: &SmokeChecklist) -> String {
     let Some(url) = &checklist.url else { return "Nothing is to be smoke-tested.\n".into() };
     let walks = bullets(checklist.flows.iter().filter(|flow| flow.safe).flat_map(|flow| {
@@ -53,66 +53,64 @@ fn heading(flow: &Flow, width: u32, theme: &str) -> String {
     format!("{}, {width}, {theme}", flow.name)
 }
 
-pub(crate) fn smoke(check: &Shipcheck, results: Option<PathBuf>) -> Result<String> {
-    let (context, results) = (check.context, check.context.document(results, "SMOKE.md"));
-    check.run_stage(Stage::Smoke, |record| {
-        let not_served = cannot_run("this commit is not shown to be served");
-        let live_since = record.live_since.ok_or(not_served.hint("Run: orca-flow ship live"))?;
-        let checklist = check.smoke_checklist()?;
-        if checklist.url.is_none() {
-            return Ok("Skipped: the checklist says `URL: none`.".into());
+pub(super) fn run(check: &Shipcheck, record: &mut ShipRecord, results: &Path) -> Result<String> {
+    let context = check.context;
+    let not_served = cannot_run("this commit is not shown to be served");
+    let live_since = record.live_since.ok_or(not_served.hint("Run: orca-flow ship live"))?;
+    let checklist = check.smoke_checklist()?;
+    if checklist.url.is_none() {
+        return Ok("Skipped: the checklist says `URL: none`.".into());
+    }
+    // The walks take time, and a login wall may have delayed them for hours.
+    if let Some(id) = served_commit(check, &checklist).ok().filter(|id| !record.is_about(id)) {
+        let id = CommitId::new(id);
+        let problem = format!("{} is served by now, so the walks may be of that", id.short());
+        return Err(needs_person(problem).hint("Start a new shipcheck."));
+    }
+    let text = read_document(results)?;
+    let blocks = markdown::sections(&text);
+    if let Some(block) = blocks.iter().find(|it| result_of(it) == Some(WalkResult::Blocked)) {
+        let written = modified(results);
+        if std::mem::replace(&mut record.blocked_results, written) == written {
+            return Err(failed("the wall may be open now").hint("walk the flows again"));
         }
-        // The walks take time, and a login wall may have delayed them for hours.
-        if let Some(id) = served_commit(check, &checklist).ok().filter(|id| !record.is_about(id)) {
-            let id = CommitId::new(id);
-            let problem = format!("{} is served by now, so the walks may be of that", id.short());
-            return Err(needs_person(problem).hint("Start a new shipcheck."));
-        }
-        let text = read_document(&results)?;
-        let blocks = markdown::sections(&text);
-        if let Some(block) = blocks.iter().find(|it| result_of(it) == Some(WalkResult::Blocked)) {
-            let written = modified(&results);
-            if std::mem::replace(&mut record.blocked_results, written) == written {
-                return Err(failed("the wall may be open now").hint("walk the flows again"));
-            }
-            let seen = term::one_line(&block.field("Seen").unwrap_or_default(), 400);
-            return Err(needs_person(format!("the browser was stopped: {seen}")));
-        }
+        let seen = term::one_line(&block.field("Seen").unwrap_or_default(), 400);
+        return Err(needs_person(format!("the browser was stopped: {seen}")));
+    }
 
-        let mut checker = WalkChecker { context, live_since, screenshots: BTreeSet::new() };
-        let (mut faults, mut flaky, mut regressions) = (Faults::default(), vec![], vec![]);
-        let (flows, skipped): (Vec<_>, Vec<_>) = checklist.flows.iter().partition(|flow| flow.safe);
-        for flow in &flows {
-            let mut sightings = Vec::new();
-            for (width, theme) in VIEWS {
-                let name = heading(flow, width, theme);
-                let block = blocks.iter().find(|block| words(block.title) == words(&name));
-                let block = block.ok_or(failed("it has no section"));
-                match block.and_then(|block| checker.check(block, flow, width)) {
-                    Ok((WalkResult::Fail, seen)) => sightings.push(format!("{name}\n{seen}")),
-                    Ok((WalkResult::Flaky, _)) => flaky.push(name),
-                    Ok(_) => {}
-                    Err(error) => faults.add(format!("{} is untested: {error}", inline(&name))),
-                }
-            }
-            if !sightings.is_empty() {
-                regressions.push(Regression { flow: flow.name.clone(), sightings, filed: None });
+    let mut checker = WalkChecker { context, live_since, screenshots: BTreeSet::new() };
+    let (mut faults, mut flaky, mut regressions) = (Faults::default(), vec![], vec![]);
+    let (flows, skipped): (Vec<_>, Vec<_>) = checklist.flows.iter().partition(|flow| flow.safe);
+    for flow in &flows {
+        let mut sightings = Vec::new();
+        for (width, theme) in VIEWS {
+            let name = heading(flow, width, theme);
+            let block = blocks.iter().find(|block| words(block.title) == words(&name));
+            let block = block.ok_or(failed("it has no section"));
+            match block.and_then(|block| checker.check(block, flow, width)) {
+                Ok((WalkResult::Fail, seen)) => sightings.push(format!("{name}\n{seen}")),
+                Ok((WalkResult::Flaky, _)) => flaky.push(name),
+                Ok(_) => {}
+                Err(error) => faults.add(format!("{} is untested: {error}", inline(&name))),
             }
         }
-        faults.fail_if_any("The smoke test is not complete")?;
-        let (walks, screenshots) = (flows.len() * VIEWS.len(), checker.screenshots.len());
-        let mut text = format!("{walks} walks with {screenshots} screenshots.");
-        let lists = [
-            ("Regressions", inline_list(regressions.iter().map(|regression| &regression.flow))),
-            ("Flaky", inline_list(flaky)),
-            ("Left out as unsafe here", inline_list(skipped.iter().map(|flow| &flow.name))),
-        ];
-        for (title, names) in lists.iter().filter(|(_, names)| !names.is_empty()) {
-            text += &format!(" {title}: {names}.");
+        if !sightings.is_empty() {
+            regressions.push(Regression { flow: flow.name.clone(), sightings, filed: None });
         }
-        (record.regressions, record.smoke_tree) = (regressions, context.repo.present_tree()?);
-        Ok(text)
-    })
+    }
+    faults.fail_if_any("The smoke test is not complete")?;
+    let (walks, screenshots) = (flows.len() * VIEWS.len(), checker.screenshots.len());
+    let mut text = format!("{walks} walks with {screenshots} screenshots.");
+    let lists = [
+        ("Regressions", inline_list(regressions.iter().map(|regression| &regression.flow))),
+        ("Flaky", inline_list(flaky)),
+        ("Left out as unsafe here", inline_list(skipped.iter().map(|flow| &flow.name))),
+    ];
+    for (title, names) in lists.iter().filter(|(_, names)| !names.is_empty()) {
+        text += &format!(" {title}: {names}.");
+    }
+    (record.regressions, record.smoke_tree) = (regressions, context.repo.present_tree()?);
+    Ok(text)
 }
 
 fn result_of(block: &Block) -> Option<WalkResult> {

@@ -1,7 +1,6 @@
 //! Names finished work, writes down how to continue it, and closes its tab when nothing runs.
 
 mod conversation;
-mod name;
 mod notes;
 mod watch;
 mod work;
@@ -24,6 +23,11 @@ use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 use crate::util::{files, term};
 use crate::workspace::{Workspace, run_name};
+
+/// How much of a name Orca's history shows, in UTF-16 units.
+const SHOWN_UNITS: usize = 96;
+/// How many characters of a name Claude Code keeps.
+const MAX_CHARACTERS: usize = 200;
 
 pub(crate) struct CloseoutOptions {
     pub name: Option<String>,
@@ -71,9 +75,9 @@ impl Closeout {
             found => Some(RunHistory::read(found?)?),
         };
         let objective = run.as_ref().map(|run| &*run.state.objective);
-        let name = name::choose(options.name.as_deref(), objective)?;
+        let name = choose_name(options.name.as_deref(), objective)?;
         if !options.allow_long {
-            name::require_fully_shown(&name)?;
+            require_fully_shown(&name)?;
         }
         let cli = unblock(orca::find).await?;
         let orca = cli.map(|path| Client::new(path).with_retry_time(Duration::from_secs(3)));
@@ -187,4 +191,57 @@ async fn own_tab(orca: Option<&Client>) -> Result<TerminalHandle> {
         return fail(format!("{problem}, so it is left alone"));
     }
     Ok(handle)
+}
+
+/// Returns the name that was typed, or else as much of the run's objective as Orca shows.
+fn choose_name(typed: Option<&str>, objective: Option<&str>) -> Result<String> {
+    let first_line = objective.unwrap_or_default().trim_start().lines().next().unwrap_or_default();
+    let mut shortened = (1..=SHOWN_UNITS).rev().map(|length| term::one_line(first_line, length));
+    let name = match typed {
+        Some(typed) => term::one_line(typed, usize::MAX),
+        None => shortened.find(|name| require_fully_shown(name).is_ok()).unwrap_or_default(),
+    };
+    if name.is_empty() {
+        let reason = "no run here has an objective to name it after";
+        return fail_with_hint("name the work with --name", reason);
+    } else if name.chars().count() > MAX_CHARACTERS {
+        let problem = format!("the name has more than {MAX_CHARACTERS} characters");
+        return fail_with_hint(problem, "shorten it");
+    }
+    Ok(name)
+}
+
+fn require_fully_shown(name: &str) -> Result<()> {
+    let units = name.encode_utf16().count();
+    if units > SHOWN_UNITS {
+        let problem = format!("the name is {units} UTF-16 units long and Orca shows {SHOWN_UNITS}");
+        return fail_with_hint(problem, "shorten it, or add --allow-long");
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn length_is_counted_as_orca_counts_it() {
+        let rockets = |count| "🚀".repeat(count);
+        assert!(require_fully_shown(&rockets(48)).is_ok());
+        assert!(require_fully_shown(&rockets(49)).is_err());
+        assert!(choose_name(Some(&rockets(200)), None).is_ok());
+        assert!(choose_name(Some(&rockets(201)), None).is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(128))]
+
+        #[test]
+        fn a_name_from_an_objective_always_fits(rest in "(?s).{0,300}") {
+            let name = choose_name(None, Some(&format!("x{rest}"))).unwrap();
+            prop_assert!(name.encode_utf16().count() <= SHOWN_UNITS && !name.contains(char::is_control));
+        }
+    }
 }

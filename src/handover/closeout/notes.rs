@@ -71,6 +71,7 @@ impl Notes {
             }
         }
         open.extend(state.open_questions().map(|asked| format!("Unanswered: {}", asked.text)));
+
         let (hints, root) = (Hints::named(state, run), &state.invocation.worktree);
         let next = if status == RunStatus::Running { Vec::new() } else { hints.next() };
         self.next.extend(next.iter().map(|hint| format!("{}: {}", hint.label, hint.command)));

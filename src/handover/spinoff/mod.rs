@@ -2,10 +2,8 @@
 
 mod brief;
 mod create;
-mod handoff_branch;
 mod remove;
 mod terminal;
-mod validate;
 
 pub(crate) use brief::Brief;
 pub(crate) use create::{Creation, CreationOptions};
