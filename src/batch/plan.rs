@@ -45,7 +45,8 @@ pub(crate) struct BatchPlan {
 
 /// A pipeline that one or more entries will start with.
 struct UsedPipeline {
-    first_entry: usize,
+    /// The indexes of those entries. Never empty.
+    entries: Vec<usize>,
     pipeline: JobPipeline,
     plan: Result<Plan>,
     machines: BTreeSet<Machine>,
@@ -142,43 +143,40 @@ impl BatchPlan {
     ) -> Result<Vec<UsedPipeline>> {
         let cwd = std::env::current_dir()?;
         let mut used = Vec::<UsedPipeline>::new();
-        let mut pipeline_of_entry = Vec::new();
         let mut warnings = BTreeSet::new();
-        for (index, slot) in board.slots.iter().enumerate().filter(|(_, slot)| slot.run().is_none())
-        {
+        for (index, slot) in board.slots.iter().enumerate() {
+            if slot.run().is_some() {
+                continue;
+            }
             let PlannedEntry { config, overrides, .. } = &self.entries[index];
-            let (config, overrides) = (config.clone(), overrides.clone());
-            let pipeline =
-                JobPipeline { config, overrides, packed_config: None, runtime: self.runtime };
-            let known = used.iter().position(|used| used.pipeline == pipeline);
-            let position = known.unwrap_or(used.len());
-            if known.is_none() {
+            let (config, overrides, runtime) = (config.clone(), overrides.clone(), self.runtime);
+            let pipeline = JobPipeline { config, overrides, packed_config: None, runtime };
+            let machines = BTreeSet::from_iter(board.machines_for(slot).iter().cloned());
+            if let Some(known) = used.iter_mut().find(|used| used.pipeline == pipeline) {
+                known.entries.push(index);
+                known.machines.extend(machines);
+            } else {
                 let loaded = config::load(pipeline.config.as_deref(), &cwd, &pipeline.overrides);
                 warnings.extend(loaded.iter().flat_map(|loaded| loaded.warnings.clone()));
                 let plan = loaded.map(|loaded| loaded.plan);
-                let machines = BTreeSet::new();
-                used.push(UsedPipeline { first_entry: index, pipeline, plan, machines });
+                used.push(UsedPipeline { entries: vec![index], pipeline, plan, machines });
             }
-            used[position].machines.extend(board.machines_for(slot).iter().cloned());
-            pipeline_of_entry.push((index, position));
         }
-        for warning in warnings {
-            errln!("{warning}");
-        }
-        for UsedPipeline { first_entry, pipeline, plan, machines } in &mut used {
+        warnings.iter().for_each(|warning| errln!("{warning}"));
+        for UsedPipeline { entries, pipeline, plan, machines } in &mut used {
             match plan {
-                Err(error) => problems.push(self.about(*first_entry, error)),
+                Err(error) => problems.push(self.about(entries[0], error)),
                 Ok(_) if machines.iter().all(Machine::is_here) => {}
                 Ok(plan) => match readiness::pack_config(&self.here, &cwd, plan) {
                     Ok(config) => pipeline.packed_config = Some(config),
-                    Err(error) => problems.push(self.about(*first_entry, error)),
+                    Err(error) => problems.push(self.about(entries[0], error)),
                 },
             }
-        }
-        for (index, position) in pipeline_of_entry {
-            let (commit, pipeline) = (commit.clone(), used[position].pipeline.clone());
-            let start = JobStart { objective: String::new(), after: Vec::new(), commit, pipeline };
-            board.slots[index].start = Some(start);
+            for &index in entries.iter() {
+                let (objective, after) = (String::new(), Vec::new());
+                let (commit, pipeline) = (commit.clone(), pipeline.clone());
+                board.slots[index].start = Some(JobStart { objective, after, commit, pipeline });
+            }
         }
         Ok(used)
     }
@@ -206,13 +204,11 @@ impl BatchPlan {
         let (mut problems, mut advice) = (Vec::new(), BTreeSet::new());
         for used in &local {
             let Ok(plan) = &used.plan else { continue };
-            let report = readiness::check_agents(&self.here, plan, self.runtime);
-            problems.extend(report.errors.iter().map(|error| self.about(used.first_entry, error)));
+            let report = readiness::check_agents(self.here.root(), plan, self.runtime);
+            problems.extend(report.errors.iter().map(|error| self.about(used.entries[0], error)));
             advice.extend(report.advice());
         }
-        for line in advice {
-            errln!("{line}");
-        }
+        advice.iter().for_each(|line| errln!("{line}"));
         if !local.is_empty() {
             problems.extend(readiness::runtime_problem(self.runtime));
         }

@@ -21,13 +21,9 @@ pub(crate) fn runtime_problem(runtime: Option<RuntimeKind>) -> Option<String> {
     checked.err().map(|error| error.to_string())
 }
 
-pub(crate) fn check_agents(
-    here: &Workspace,
-    plan: &Plan,
-    runtime: Option<RuntimeKind>,
-) -> AgentReport {
+pub(super) fn check_agents(root: &Path, plan: &Plan, runtime: Option<RuntimeKind>) -> AgentReport {
     let kind = RuntimeBackend::find(runtime).map_or(RuntimeKind::Orca, |backend| backend.kind());
-    let mut report = preflight::check_agents(plan, is_selected, here.root(), kind);
+    let mut report = preflight::check_agents(plan, is_selected, root, kind);
     // This process may have a terminal, but a job has none.
     if kind == RuntimeKind::Local
         && report.errors.is_empty()
@@ -52,7 +48,7 @@ pub(crate) fn problems_for_remote_batch(
         // The other machine has checked the config. Only its agents can be missing here.
         let orca_dir = config::orca_dir(&here.root().join(PathBuf::from_iter(&config.folder)));
         let plan = config::check(&config.text, &config.name, orca_dir.as_deref(), overrides).draft;
-        problems.extend(check_agents(here, &plan, *runtime).errors);
+        problems.extend(check_agents(here.root(), &plan, *runtime).errors);
     }
     problems.extend(pipelines.first().and_then(|pipeline| runtime_problem(pipeline.runtime)));
     problems.dedup();
@@ -89,10 +85,9 @@ pub(crate) fn pack_config(here: &Workspace, cwd: &Path, plan: &Plan) -> Result<P
                 && here.git().has_path("HEAD", &real.to_string_lossy()).unwrap_or(false)
         });
         if !is_committed {
-            return Err(UserError::new(format!(
-                "the skill {name} is not in the commit, so another machine would lack it"
-            ))
-            .hint(format!("commit {}, or write the skill into the config", path.display())));
+            let problem = "is not in the commit, so another machine would lack it";
+            let fix = format!("commit {}, or write the skill into the config", path.display());
+            return Err(UserError::new(format!("the skill {name} {problem}")).hint(fix));
         }
     }
     let cwd = dunce::canonicalize(cwd)?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Exit;
-use crate::runs::apply::{ApplyOutcome, ApplyRequest, apply};
+use crate::runs::apply::{ApplyOutcome, Request, apply};
 use crate::runs::{self, RunHistory};
 use crate::util::term;
 
@@ -22,7 +22,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<Exit> {
     let (here, run) = runs::find(args.run.as_deref())?;
     let history = RunHistory::read(run)?;
-    let request = ApplyRequest { unfinished: args.unfinished, with_edits: args.with_edits };
+    let request = Request { unfinished: args.unfinished, with_edits: args.with_edits };
     let report = apply(&here, &history, &request)?;
     let (id, root) = (&history.run.id, here.root().display());
     match report.outcome {

@@ -17,10 +17,8 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<Exit> {
     let folder = demo::create_project()?;
     errln!(
-        "[orca-flow] This is a demo, and no model is involved: shell scripts stand in for the agents."
-    );
-    errln!(
-        "[orca-flow] The engine, the failing test and the fix loop are real. It works in {}",
+        "[orca-flow] This is a demo, and no model is involved: shell scripts stand in for the agents.\n\
+         [orca-flow] The engine, the failing test and the fix loop are real. It works in {}",
         folder.display()
     );
     let request = StartRequest {

@@ -6,7 +6,7 @@ use crate::git::{DiffStat, TreeId};
 use crate::util::error::UserError;
 use crate::workspace::{Applied, Workspace};
 
-pub(crate) struct ApplyRequest {
+pub(crate) struct Request {
     /// Whether to accept a run that has not succeeded.
     pub unfinished: bool,
     /// Whether to include the edits made in the run's worktree after the run stopped.
@@ -21,17 +21,13 @@ pub(crate) enum ApplyOutcome {
     Applied(DiffStat),
 }
 
-pub(crate) struct ApplyReport {
+pub(crate) struct Report {
     pub outcome: ApplyOutcome,
     /// The run's worktree has later edits that were not taken.
     pub left_out_edits: bool,
 }
 
-pub(crate) fn apply(
-    here: &Workspace,
-    history: &RunHistory,
-    request: &ApplyRequest,
-) -> Result<ApplyReport> {
+pub(crate) fn apply(here: &Workspace, history: &RunHistory, request: &Request) -> Result<Report> {
     let id = &history.run.id;
     let (base, mut result) = history.span()?;
     let _lock = here.lock_for_new_run("apply")?;
@@ -57,7 +53,7 @@ pub(crate) fn apply(
         ),
     };
     let left_out_edits = present.as_ref().is_some_and(|present| present != result);
-    Ok(ApplyReport { outcome, left_out_edits })
+    Ok(Report { outcome, left_out_edits })
 }
 
 /// Returns the present tree of the run's worktree. Returns `None` if that worktree is this one,

@@ -78,10 +78,7 @@ impl RuntimeBackend {
         known: Option<Selector>,
     ) -> Result<Option<(Client, Selector)>> {
         let Some(orca) = &self.0 else { return Ok(None) };
-        let selector = match known {
-            Some(selector) => selector,
-            None => block_on(find_or_add_worktree(orca, workspace))?,
-        };
+        let selector = known.map_or_else(|| block_on(find_or_add_worktree(orca, workspace)), Ok)?;
         Ok(Some((orca.clone(), selector)))
     }
 }

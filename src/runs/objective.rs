@@ -1,6 +1,6 @@
 //! The rules for a run's objective.
 
-use super::Result;
+use super::{Questions, Result};
 use crate::util::error::UserError;
 
 pub(crate) const MAX_BYTES: u64 = 1 << 20;
@@ -20,4 +20,9 @@ pub(crate) fn checked(text: &str) -> Result<String> {
             .hint("save it as UTF-8"));
     }
     Ok(text.trim().replace("\r\n", "\n"))
+}
+
+/// Asks for an objective. Fails if nobody gives one.
+pub(crate) fn ask(person: &dyn Questions) -> Result<String> {
+    checked(&person.objective().unwrap_or_default())
 }

@@ -139,11 +139,9 @@ fn reload_plan(state: &State) -> Result<Plan> {
                 && new.fan_kind() == old.fan_kind()
         };
         if !plan.step(old.id.as_str()).is_some_and(is_same_kind) {
-            let id = &old.id;
-            return Err(UserError::new(format!(
-                "{id} is at work, and the new config removes it or changes its kind or artifact"
-            ))
-            .hint("resume without --reload"));
+            let change = "the new config removes it or changes its kind or artifact";
+            let refusal = UserError::new(format!("{} is at work, and {change}", old.id));
+            return Err(refusal.hint("resume without --reload"));
         }
     }
     errln!("[orca-flow] Taking {} as it is now.", plan.source.name);

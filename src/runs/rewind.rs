@@ -58,13 +58,11 @@ impl Rewind {
         let attempts = self.history.select_attempts(name, attempt)?;
         let step = attempts[0].unit.step.clone();
         if step.as_str() != name {
-            let refusal = UserError::new("a rewind takes a whole step");
-            return Err(refusal.hint(format!("name {step}")));
+            return Err(UserError::new("a rewind takes a whole step").hint(format!("name {step}")));
         }
         let starts = attempts.iter().filter_map(|attempt| Some((attempt.before?, attempt.number)));
-        let (target, attempt) = starts.min().ok_or_else(|| {
-            UserError::new(format!("{step} never began its work, so there is nothing to take back"))
-        })?;
+        let never_began = format!("{step} never began its work, so there is nothing to take back");
+        let (target, attempt) = starts.min().ok_or(UserError::new(never_began))?;
         let reopened = engine::undone_by(&self.history.state, target);
         let place = Some(target);
         let event = |from, to| Event::Rewound { step, reopened: reopened.clone(), place, from, to };

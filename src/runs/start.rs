@@ -81,10 +81,7 @@ pub(crate) fn start(
             None => {}
         }
     }
-    let objective = match request.objective.take() {
-        Some(objective) => objective,
-        None => objective::checked(&questions.objective().unwrap_or_default())?,
-    };
+    let objective = request.objective.take().map_or_else(|| objective::ask(questions), Ok)?;
 
     let is_new_worktree = existing.is_none();
     let workspace = match existing {

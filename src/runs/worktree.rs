@@ -48,10 +48,8 @@ pub(crate) enum WorktreeChoice {
 
 impl WorktreeChoice {
     pub(crate) fn of(request: &WorktreeRequest, plan: &Plan, here: &Workspace) -> Self {
-        for (selector, named_by) in [
-            (&request.selector, "--worktree or ORCA_FLOW_WORKTREE"),
-            (&plan.worktree, "defaults.worktree"),
-        ] {
+        let flag = (&request.selector, "--worktree or ORCA_FLOW_WORKTREE");
+        for (selector, named_by) in [flag, (&plan.worktree, "defaults.worktree")] {
             if let Some(selector) = selector.clone().filter(|selector| !selector.is_empty()) {
                 return Self::Named(selector, named_by);
             }

@@ -4,8 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::encryption::PublicKey;
 use super::frame::{FrameReader, TerminalFrame};
-use super::message::{PROTOCOL, ServerReport, ServerRequest};
-use super::{Error, RemoteRepo, Result};
+use super::{Error, PROTOCOL, RemoteRepo, Result, ServerReport, ServerRequest};
 use crate::orca::{Selector, TerminalHandle};
 use crate::platform;
 use crate::util::error::UserError;
@@ -23,7 +22,7 @@ const REPORT_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long the remote server may take to confirm a request that was typed completely.
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub(crate) struct Connection<'a> {
+pub(super) struct Connection<'a> {
     repo: &'a RemoteRepo,
     pub terminal: TerminalHandle,
     /// Since when no report has been visible.
@@ -35,14 +34,14 @@ pub(crate) struct Connection<'a> {
 }
 
 impl<'a> Connection<'a> {
-    pub(crate) async fn open(repo: &'a RemoteRepo, title: &str) -> Result<Self> {
+    pub(super) async fn open(repo: &'a RemoteRepo, title: &str) -> Result<Self> {
         let terminal =
             repo.orca.terminal_create(&Selector::path(&repo.path), title, Some(COMMAND)).await?;
         Ok(Self { repo, terminal, silent_since: None, key: None, sent_at: None })
     }
 
     /// Types the request into the terminal. The call is safe to repeat.
-    pub(crate) async fn send(&self, request: &ServerRequest) -> Result {
+    pub(super) async fn send(&self, request: &ServerRequest) -> Result {
         let encrypted = self.key.as_ref().ok_or(Error::Disconnected)?.encrypt(&request.packed())?;
         // Each call stays well below the limit for one argument.
         let lines_per_call = platform::MAX_ARGUMENT / 100;
@@ -54,7 +53,7 @@ impl<'a> Connection<'a> {
     }
 
     /// Sends the request unless it was sent. Fails if the server takes too long to confirm it.
-    pub(crate) async fn send_once(&mut self, request: &ServerRequest) -> Result {
+    pub(super) async fn send_once(&mut self, request: &ServerRequest) -> Result {
         if self.sent_at.is_none() {
             self.send(request).await?;
         }
@@ -65,7 +64,7 @@ impl<'a> Connection<'a> {
     }
 
     /// Returns the latest report, if a report is visible.
-    pub(crate) async fn read(&mut self) -> Result<Option<ServerReport>> {
+    pub(super) async fn read(&mut self) -> Result<Option<ServerReport>> {
         let silent_since = self.silent_since.take().unwrap_or_else(Instant::now);
         let text = self.repo.orca.read_tail(&self.terminal, LINES_READ).await?;
         let text = text.ok_or(Error::Disconnected)?;
@@ -100,9 +99,4 @@ impl<'a> Connection<'a> {
             }
         }
     }
-}
-
-/// Ends a remote server. The server's run continues.
-pub(crate) async fn close_terminal(repo: &RemoteRepo, terminal: &TerminalHandle) -> Result {
-    Ok(repo.orca.close_tab(terminal).await?)
 }

@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::connection::{Connection, close_terminal};
-use super::message::{ServerReport, ServerRequest};
-use super::{Error, Machine, RemoteRepo, Result};
+use super::connection::Connection;
+use super::{Error, Machine, RemoteRepo, Result, ServerReport, ServerRequest};
 use crate::batch::job::{JobPipeline, JobProblem, JobProgress, JobRequest, ResumePolicy};
 use crate::git::CommitId;
 use crate::orca::TerminalHandle;
@@ -63,7 +62,7 @@ pub(crate) async fn check(
         }
     });
     let problems = checked.await.unwrap_or(Ok(Vec::new()));
-    let close = async || close_terminal(&repo, &connection.terminal).await;
+    let close = async || Ok(repo.orca.close_tab(&connection.terminal).await?);
     follower.retry(close).await.ok_or_log();
     problems
 }
@@ -122,8 +121,9 @@ impl<'a> Follower<'a> {
     ) -> Result<JobProgress> {
         let (title, mut failures) = (job.id.to_string(), 0);
         loop {
+            // Closing a terminal ends its remote server, and the server's run continues.
             if let Some(terminal) = &open {
-                self.retry(async || close_terminal(repo, terminal).await).await?;
+                self.retry(async || Ok(repo.orca.close_tab(terminal).await?)).await?;
             }
             let mut connection = self.retry(async || Connection::open(repo, &title).await).await?;
             open = Some(connection.terminal.clone());
@@ -137,7 +137,7 @@ impl<'a> Follower<'a> {
             }
             if !matches!(ended, Err(Error::Disconnected)) || failures == MAX_SERVER_STARTS {
                 if self.down_since.is_none()
-                    && close_terminal(repo, &connection.terminal).await.ok_or_log().is_some()
+                    && repo.orca.close_tab(&connection.terminal).await.ok_or_log().is_some()
                 {
                     (self.send_news)(JobUpdate::Terminal(None));
                 }

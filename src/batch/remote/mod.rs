@@ -10,12 +10,15 @@ mod encryption;
 mod follow;
 mod frame;
 mod machine;
-mod message;
 pub(crate) mod server;
 
 pub(crate) use follow::{JobUpdate, check, follow};
 pub(crate) use machine::{Machine, RemoteRepo};
+use serde::{Deserialize, Serialize};
 
+use self::frame::TerminalFrame;
+use super::job::{JobPipeline, JobProgress, JobRequest};
+use crate::git::CommitId;
 use crate::util::error::UserError;
 
 #[derive(Debug, thiserror::Error)]
@@ -32,3 +35,41 @@ pub(crate) enum Error {
 }
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
+
+/// Must be raised for any change to the requests or reports that an older version would misread.
+const PROTOCOL: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+enum ServerRequest {
+    /// Asks whether runs of these pipelines could start from this commit.
+    Check {
+        commit: CommitId,
+        pipelines: Vec<JobPipeline>,
+    },
+    #[serde(rename = "Order")]
+    Job(Box<JobRequest>),
+    Stop,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+enum ServerReport {
+    /// The first report. Its shape never changes, so that any version can read it.
+    Ready {
+        protocol: u32,
+        version: String,
+        /// Requests are encrypted for this key.
+        key: encryption::PublicKey,
+    },
+    Working(JobProgress),
+    /// The problems that the check found.
+    Checked(Vec<String>),
+    Over(JobProgress),
+}
+
+impl TerminalFrame for ServerRequest {
+    const MARK: &str = "#?";
+}
+
+impl TerminalFrame for ServerReport {
+    const MARK: &str = "#=";
+}

@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::encryption::{self, PrivateKey};
 use super::frame::{FrameReader, TerminalFrame};
-use super::message::{PROTOCOL, ServerReport, ServerRequest};
+use super::{PROTOCOL, ServerReport, ServerRequest};
 use crate::batch::job::{self, JobProgress};
 use crate::batch::readiness::problems_for_remote_batch;
 use crate::engine::status::StepStatus;

@@ -1,5 +1,6 @@
-//! Gets a run's objective from the command line, a file, a GitHub issue or the person.
+//! Gets a run's objective from the command line, a file or a GitHub issue.
 
+use std::io::stdin;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -8,8 +9,6 @@ use clap::CommandFactory;
 use super::Args;
 use crate::checks::issue;
 use crate::cli::Cli;
-use crate::cli::questions::Person;
-use crate::runs::Questions;
 use crate::runs::objective::{MAX_BYTES, checked};
 use crate::util::files;
 
@@ -23,8 +22,7 @@ pub(crate) fn given(args: &Args) -> Result<Option<String>> {
             issue::objective(Path::new("."), which, agent)?
         }
         (None, Some(path)) if path == Path::new("-") => {
-            files::read_text(std::io::stdin(), MAX_BYTES)
-                .context("cannot read the objective from stdin")?
+            files::read_text(stdin(), MAX_BYTES).context("cannot read the objective from stdin")?
         }
         (None, Some(path)) => files::read_text_file_unnamed(path, MAX_BYTES)
             .with_context(|| format!("cannot read the objective from {}", path.display()))?,
@@ -32,11 +30,6 @@ pub(crate) fn given(args: &Args) -> Result<Option<String>> {
         (None, None) => args.objective.join(" "),
     };
     Ok(Some(checked(&text)?))
-}
-
-/// Asks for an objective. Fails if nobody gives one.
-pub(crate) fn ask() -> Result<String> {
-    Ok(checked(&Person.objective().unwrap_or_default())?)
 }
 
 /// Refuses an objective that looks like a mistyped command, so that it starts no paid work.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Args, objective};
+use super::{Args, Person, objective};
 use crate::batch::file::{Entry, Options, Subject};
 use crate::batch::remote::Machine;
 use crate::batch::{
@@ -15,9 +15,8 @@ use crate::util::error::UserError;
 
 pub(crate) fn run(args: Args, machine: Machine) -> Result<Exit> {
     if args.worktree.as_ref().is_some_and(|selector| !selector.is_empty()) {
-        bail!(
-            "a run on {machine} gets a new worktree there; leave out --worktree and ORCA_FLOW_WORKTREE"
-        );
+        let fix = "leave out --worktree and ORCA_FLOW_WORKTREE";
+        bail!("a run on {machine} gets a new worktree there; {fix}");
     }
     let json = args.output.json;
     let Some(mut batch) = plan(args, machine)?.open()? else { return Ok(Exit::Interrupted) };
@@ -44,7 +43,8 @@ pub(crate) fn run(args: Args, machine: Machine) -> Result<Exit> {
 
 fn plan(args: Args, machine: Machine) -> Result<BatchPlan> {
     let here = runs::current_workspace()?;
-    let subject = Subject::Objective(objective::given(&args)?.map_or_else(objective::ask, Ok)?);
+    let objective = objective::given(&args)?.map_or_else(|| runs::objective::ask(&Person), Ok)?;
+    let subject = Subject::Objective(objective);
     let overrides = args.overrides();
     // An issue is identified by its number, because its text may change during the run.
     let work = args.issue.clone().filter(|issue| issue != "next").unwrap_or(subject.digest());
