@@ -136,27 +136,24 @@ pub(super) fn event(event: &Value, state: &mut StreamState) -> Option<String> {
             if event["error"].is_null() {
                 state.answered();
             }
-            activity(&event["message"])
+            return activity(&event["message"]);
         }
         ("system", "api_retry") => {
             let status = count(event, "/error_status");
             let message = format!("{} (HTTP {status})", text(event, "/error").replace('_', " "));
             state.retrying(Failure::new(status, &message), count(event, "/retry_delay_ms"));
-            Some(format!("retrying: {message}"))
+            return Some(format!("retrying: {message}"));
         }
         ("rate_limit_event", _) => {
             let info = &event["rate_limit_info"];
             let is_rejected = info["status"] == "rejected";
             let resets = if is_rejected { info["resetsAt"].as_i64() } else { None };
             state.resets_at = resets.map(|seconds| seconds.saturating_mul(1000));
-            None
         }
-        ("result", subtype) => {
-            read_result(event, subtype, state);
-            None
-        }
-        _ => None,
+        ("result", subtype) => read_result(event, subtype, state),
+        _ => {}
     }
+    None
 }
 
 fn activity(message: &Value) -> Option<String> {
@@ -175,11 +172,12 @@ fn read_result(event: &Value, subtype: &str, state: &mut StreamState) {
         // This figure covers the whole conversation, so a resumed turn must use the log.
         state.usage = sum_over_models(&event["modelUsage"]).or(state.usage);
     }
-    state.failure = (event["is_error"] == true).then(|| {
+    state.failure = None;
+    if event["is_error"] == true {
         let words = [text(event, "/result"), text(event, "/errors/0"), subtype];
-        let message = words.into_iter().find(|words| !words.is_empty());
-        Failure::new(count(event, "/api_error_status"), message.unwrap_or("it reported an error"))
-    });
+        let message = words.into_iter().find(|w| !w.is_empty()).unwrap_or("it reported an error");
+        state.failure = Some(Failure::new(count(event, "/api_error_status"), message));
+    }
 }
 
 fn sum_over_models(models: &Value) -> Option<Usage> {

@@ -79,8 +79,7 @@ fn command(draft: &mut LaunchDraft) -> Result<()> {
 fn read_only(draft: &mut LaunchDraft) -> Result<()> {
     let request = draft.request;
     let relative = request.artifacts.strip_prefix(&request.cwd).ok();
-    let folders: Vec<String> =
-        [Some(&*request.artifacts), relative].into_iter().flatten().map(pattern).collect();
+    let folders: Vec<_> = [&*request.artifacts].into_iter().chain(relative).map(pattern).collect();
     // These patterns match the arguments as JSON, with a NUL before each top-level key.
     let artifact = format!(r#"\x00"file_path":"(?:{})[/\\]"#, folders.join("|"));
     let parent_folder = r#"\x00"file_path":"[^"]*[/\\]\.\.[/\\]"#;
@@ -95,9 +94,8 @@ fn read_only(draft: &mut LaunchDraft) -> Result<()> {
     let policy = draft.scratch_file("gemini-policy.toml", &policy)?;
     draft.push(["--approval-mode", "default", &format!("--policy={policy}")]);
     // The flag replaces the user's own policies unless they are named too.
-    let home =
-        ["GEMINI_CLI_HOME", "HOME", "USERPROFILE"].iter().find_map(|n| variable(draft.env, n));
-    let Some(home) = home else { return Ok(()) };
+    let homes = ["GEMINI_CLI_HOME", "HOME", "USERPROFILE"];
+    let Some(home) = homes.iter().find_map(|name| variable(draft.env, name)) else { return Ok(()) };
     let user_policies = Path::new(home).join(".gemini").join("policies");
     if user_policies.is_dir() && !draft.has(&["--policy"]) {
         draft.push([format!("--policy={}", path_text(&user_policies))]);
@@ -136,8 +134,8 @@ fn event(event: &Value, state: &mut StreamState) -> Option<String> {
             if let Some(stats) = event.get("stats") {
                 state.usage = Some(usage(stats, "/input_tokens", "/cached", "/total_tokens"));
             }
-            state.failure = (event["status"] == "error")
-                .then(|| Failure::new(0, text(event, "/error/message")));
+            let failure = Failure::new(0, text(event, "/error/message"));
+            state.failure = if event["status"] == "error" { Some(failure) } else { None };
         }
         _ => {}
     }

@@ -111,10 +111,9 @@ impl UsageMeter {
 
     /// Returns what the model last said or did, unless that was already returned.
     pub(crate) fn new_activity(&mut self, session: &str) -> Option<String> {
-        let latest =
-            self.log.latest(session).filter(|new| Some(new) != self.last_activity.as_ref())?;
-        self.last_activity = Some(latest.clone());
-        Some(latest)
+        let latest = Some(self.log.latest(session)?);
+        let previous = std::mem::replace(&mut self.last_activity, latest.clone());
+        if latest == previous { None } else { latest }
     }
 
     /// Returns `None` until the logs show a response. Logs may lag, and some versions log no usage.

@@ -52,8 +52,8 @@ fn unsupported_settings(step: &Step, choice: &AgentChoice, agent: &Agent) -> Vec
         warnings.push("has no flag for `effort`, which is left out");
     }
     if custom && step.permissions.is_some() {
-        warnings
-            .push("is not a known agent, so `permissions` does not limit it; use its own flags");
+        let warning = "is not a known agent, so `permissions` does not limit it; use its own flags";
+        warnings.push(warning);
     }
     if !custom && step.permissions == Some(Permissions::ReadOnly) && !agent.cli.read_only {
         warnings.push(

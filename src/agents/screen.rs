@@ -97,8 +97,8 @@ fn open_dialog<'a>(lines: &'a [String], words: &str) -> Option<&'a [String]> {
     let rest = &lines[lines.iter().rposition(|line| line.contains(words))?..];
     // Codex repeats the prompt below its input line.
     let under_input = lines.iter().rev().take(4).any(|line| line.starts_with('›'));
-    let waits =
-        last_marked(rest).map_or(rest.len() <= 4 && !under_input, |at| is_choice(&rest[at]));
+    let is_last = rest.len() <= 4 && !under_input;
+    let waits = last_marked(rest).map_or(is_last, |at| is_choice(&rest[at]));
     if waits { Some(rest) } else { None }
 }
 
@@ -160,8 +160,8 @@ fn error_after_mark(lines: &[String]) -> Option<Ending> {
         if known { Some((at, words, mark.unwrap_or(&MARKS[0]).1)) } else { None }
     })?;
     let later = &lines[at + 1..];
-    if is_busy(later) || later.iter().any(|line| line.starts_with(SPEECH_MARKS) && !is_choice(line))
-    {
+    let has_answered = later.iter().any(|line| line.starts_with(SPEECH_MARKS) && !is_choice(line));
+    if has_answered || is_busy(later) {
         return None;
     }
     let is_continuation = |line: &&String| line.starts_with(|c: char| c.is_ascii_alphanumeric());
@@ -175,14 +175,14 @@ fn error_of_opencode(screen: &[String], lines: &[String]) -> Option<Ending> {
     if is_busy(footer) {
         let status = footer.iter().find(|line| line.contains("[retrying in "))?;
         let wait = delay_ms(status)?.unsigned_abs();
-        let message =
-            status.trim_start_matches(|c: char| !c.is_ascii_graphic()).split('[').next()?;
-        let failure = Failure::new(0, message).lasting(wait);
-        return (wait > MAX_WAIT_MS && failure.cause == Cause::Limit).then(|| failure.ending(""));
+        let words = status.trim_start_matches(|c: char| !c.is_ascii_graphic());
+        let failure = Failure::new(0, words.split('[').next()?).lasting(wait);
+        let is_long_limit = wait > MAX_WAIT_MS && failure.cause == Cause::Limit;
+        return if is_long_limit { Some(failure.ending("")) } else { None };
     }
     let end = screen.iter().rposition(|line| line.trim_start().starts_with('▣'))?;
     let last = screen[..end].iter().rfind(|line| !without_frame(line).is_empty())?;
-    // A turn that was not cut short is followed by the time that it took.
+    // A turn that was not interrupted is followed by the time that it took.
     if screen[end].matches('·').count() != 1 {
         return None;
     }

@@ -152,8 +152,7 @@ impl Git {
         let mut command = self.command(&args).map_err(io::Error::other)?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut child = command.spawn()?;
-        let request: String =
-            pairs.into_iter().map(|(before, after)| format!("{before} {after}\n")).collect();
+        let request: String = pairs.into_iter().map(|(a, b)| format!("{a} {b}\n")).collect();
         let written = child.stdin.take().map_or(Ok(()), |mut to| to.write_all(request.as_bytes()));
         let result = child.stdout.take().map_or(Ok(()), |from| read(&mut BufReader::new(from)));
         child.wait().and(written).and(result)

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::command::{fields, text};
 use super::{Git, Result, TreeId};
 
-/// What the index says about a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tracking {
     Untracked,
@@ -14,7 +13,6 @@ pub(crate) enum Tracking {
     SkippedOrUnmerged,
 }
 
-/// What [`Git::add_all`] found.
 pub(crate) struct AddReport {
     pub changed_any_file: bool,
     pub changed_ignore_rules: bool,
@@ -48,9 +46,8 @@ impl Git {
     /// Lists the paths of the submodules and other nested repositories in the index.
     pub(crate) fn submodule_paths(&self) -> Result<Vec<String>> {
         let entries = self.paths(&["ls-files", "--stage", "-z"])?;
-        let paths =
-            entries.iter().filter_map(|line| line.strip_prefix("160000 ")?.split_once('\t'));
-        Ok(paths.map(|(_, path)| path.to_owned()).collect())
+        let submodules = entries.iter().filter(|entry| entry.starts_with("160000 "));
+        Ok(submodules.filter_map(|entry| Some(entry.split_once('\t')?.1.to_owned())).collect())
     }
 
     /// Tells git to ignore changes to a tracked file.
@@ -126,7 +123,6 @@ impl Git {
         self.run(&["reset", "-q"]).map(drop)
     }
 
-    /// Stores the index as a tree.
     pub(crate) fn write_tree(&self) -> Result<TreeId> {
         self.run(&["write-tree"]).map(TreeId::new)
     }
@@ -177,10 +173,8 @@ impl Git {
     pub(crate) fn has_changes_in_submodules(&self) -> Result<bool> {
         let args = ["status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none"];
         // In `1 .M S.MU`, S marks a submodule, M its modified files and U its untracked files.
-        let has_changes = |line: &[u8]| match line {
-            [b'1', _, _, _, _, b'S', _, modified, untracked, ..] => {
-                *modified != b'.' || *untracked != b'.'
-            }
+        let has_changes = |line: &[u8]| match *line {
+            [b'1', _, _, _, _, b'S', _, modified, untracked, ..] => [modified, untracked] != *b"..",
             _ => false,
         };
         Ok(fields(&self.bytes(&args)?).any(has_changes))

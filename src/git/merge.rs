@@ -15,7 +15,6 @@ pub(crate) struct TreeMerge {
     pub conflict_versions: Vec<ConflictVersion>,
 }
 
-/// One version of a path that has a conflict.
 pub(crate) struct ConflictVersion {
     pub raw_path: Vec<u8>,
     pub side: ConflictSide,

@@ -11,7 +11,6 @@ mod refs;
 mod remotes;
 mod repository;
 mod revisions;
-mod terminal;
 mod trees;
 
 use std::path::PathBuf;

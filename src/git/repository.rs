@@ -58,7 +58,6 @@ pub(crate) struct Worktree {
     pub branch: Option<String>,
 }
 
-/// What a new worktree holds.
 #[derive(Clone, Copy)]
 pub(crate) enum NewCheckout<'a> {
     /// The commit's files, on a new branch with this name.

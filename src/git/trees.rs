@@ -51,7 +51,6 @@ impl Git {
         self.bytes(&["cat-file", "--filters", &format!("--path={path}"), &entry.id])
     }
 
-    /// Returns `tree` with `edits` applied.
     pub(crate) fn edit_tree(
         &self,
         tree: &TreeId,

@@ -8,10 +8,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use tokio::process::Command;
 use tokio::sync::{OnceCell, Semaphore};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::call::{Call, Effect};
-use super::reply::Reply;
+use super::call::{Call, Effect, Reply};
 use super::{Code, Error, Result};
 use crate::platform;
 
@@ -57,7 +56,7 @@ enum Target {
 /// A client of one Orca. Clones are cheap, and may be used at the same time.
 #[derive(Clone)]
 pub struct Client {
-    program: Arc<Path>,
+    program: PathBuf,
     target: Target,
     retry_time: Duration,
     /// Whether this CLI shortens its answers unless it gets `--full`. Older CLIs refuse that flag.
@@ -69,7 +68,7 @@ impl Client {
     /// Returns a client of the Orca on this machine, whatever ORCA_ENVIRONMENT says.
     pub fn new(program: impl Into<PathBuf>) -> Self {
         Self {
-            program: program.into().into(),
+            program: program.into(),
             target: Target::Local,
             retry_time: Duration::from_secs(30),
             concise: Arc::default(),
@@ -141,7 +140,7 @@ impl Client {
                 return Err(error);
             }
             tracing::debug!("{error}; trying again");
-            tokio::time::sleep(pause.min(self.retry_time - waited)).await;
+            sleep(pause.min(self.retry_time - waited)).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
@@ -200,10 +199,11 @@ impl Client {
         }
         let _slot = if call.is_long() { None } else { self.call_slots.acquire().await.ok() };
         tracing::debug!("orca {}", call.command);
-        let output = tokio::time::timeout(call.limit, platform::output_in_own_group(&mut command))
-            .await
-            .map_err(|_| Error::TimedOut { command: call.command, limit: call.limit })?
-            .map_err(|cause| Error::Spawn { program: self.program.to_path_buf(), cause })?;
+        let output = timeout(call.limit, platform::output_in_own_group(&mut command)).await;
+        let output =
+            output.or(Err(Error::TimedOut { command: call.command, limit: call.limit }))?;
+        let output =
+            output.map_err(|cause| Error::Spawn { program: self.program.clone(), cause })?;
         Reply::parse(call.command, &output.stdout, &output.stderr, secret)
     }
 }

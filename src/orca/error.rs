@@ -86,12 +86,8 @@ impl From<Error> for UserError {
 }
 
 impl Error {
-    /// Returns Orca's reason, if Orca refused the call.
     pub fn code(&self) -> Option<Code> {
-        match self {
-            Self::Refused { code, .. } => Some(*code),
-            _ => None,
-        }
+        if let Self::Refused { code, .. } = self { Some(*code) } else { None }
     }
 
     /// Returns whether the same call may work later.

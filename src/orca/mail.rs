@@ -6,9 +6,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::call::{Call, Effect};
+use super::call::{Call, Effect, embedded_json, or_default};
 use super::ids::{DeliveryId, DispatchId, MessageId, RunId, TaskId, TerminalHandle};
-use super::reply::{embedded_json, or_default};
 use super::task::run_call;
 use super::{Client, Code, Outcome, Result};
 

@@ -8,7 +8,6 @@ mod error;
 mod find;
 mod ids;
 mod mail;
-mod reply;
 mod setup;
 mod task;
 mod terminal;

@@ -118,8 +118,7 @@ fn status_on(screen: &str) -> Option<SetupEnd> {
         "0" | "True" => SetupEnd::Succeeded,
         unexpanded if unexpanded.starts_with('$') => SetupEnd::Unknown,
         _ => {
-            let lines: Vec<_> =
-                screen.lines().filter(|line| !line.contains(STATUS_MARKER)).collect();
+            let lines: Vec<_> = screen.lines().filter(|l| !l.contains(STATUS_MARKER)).collect();
             SetupEnd::Failed(lines[lines.len().saturating_sub(12)..].join("\n"))
         }
     })

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::call::{Call, Effect};
-use super::reply::embedded_json;
+use super::call::{Call, Effect, embedded_json};
 use super::{Client, DispatchId, MessageId, Result, RunId, TaskId, TerminalHandle};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::call::{Call, Effect};
-use super::reply::or_default;
+use super::call::{Call, Effect, or_default};
 use super::{Client, Code, Error, Result, Selector, TerminalHandle};
 
 #[derive(Clone, Debug, Deserialize)]

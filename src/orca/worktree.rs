@@ -7,8 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::call::{Call, Effect};
-use super::reply::or_default;
+use super::call::{Call, Effect, or_default};
 use super::{Client, Code, Result, TerminalHandle};
 
 /// Checking out or deleting a large repository is slow.
@@ -45,6 +44,7 @@ pub struct Repo {
     git_remote_identity: Option<RemoteIdentity>,
 }
 
+/// The main remote of a clone.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct RemoteIdentity {
@@ -57,12 +57,10 @@ impl Repo {
         Selector(format!("id:{}", self.id))
     }
 
-    /// Returns the address of the clone's main remote, if Orca knows it.
     pub(crate) fn remote_url(&self) -> Option<&str> {
         self.git_remote_identity.as_ref()?.remote_url.as_deref()
     }
 
-    /// Returns the name of the clone's main remote.
     pub(crate) fn remote_name(&self) -> Option<&str> {
         self.git_remote_identity.as_ref()?.remote_name.as_deref()
     }
@@ -89,7 +87,6 @@ impl Worktree {
         Selector(format!("id:{}", self.id))
     }
 
-    /// Returns the branch without `refs/heads/`.
     pub fn branch_name(&self) -> &str {
         self.branch.strip_prefix("refs/heads/").unwrap_or(&self.branch)
     }

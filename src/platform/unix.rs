@@ -116,14 +116,9 @@ pub(crate) async fn output_in_own_group(
 ) -> io::Result<Output> {
     // This shell leads the group, and kills the group when its stdin closes. The system closes
     // that pipe even if this process is killed.
-    let leader = tokio::process::Command::new("/bin/sh")
-        .args(["-c", "read line; kill -s KILL 0"])
-        .env_clear()
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .process_group(0)
-        .spawn()?;
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    shell.args(["-c", "read line; kill -s KILL 0"]).env_clear().process_group(0);
+    let leader = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let group = leader.id().ok_or(io::ErrorKind::NotFound)?.cast_signed();
     command.process_group(group).stdin(Stdio::null()).kill_on_drop(true).output().await
 }

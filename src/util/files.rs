@@ -70,9 +70,8 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 
 /// Writes `content` to a new file beside `path`, with the permissions that `path` has.
 fn write_temporary(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    let mut file = tempfile::Builder::new()
-        .prefix(".tmp-")
-        .make_in(folder_of(path), |name| File::create_new(name))?;
+    let create = |name: &Path| File::create_new(name);
+    let mut file = tempfile::Builder::new().prefix(".tmp-").make_in(folder_of(path), create)?;
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }

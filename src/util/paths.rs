@@ -32,8 +32,7 @@ pub(crate) fn relative(path: &str) -> Result<String, &'static str> {
     if path.starts_with(['/', '\\']) || path.get(1..2) == Some(":") {
         return Err("it is absolute");
     }
-    let parts: Vec<&str> =
-        path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
+    let parts: Vec<_> = path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
     if parts.contains(&"..") {
         return Err("`..` leads out of its folder");
     }

@@ -20,10 +20,8 @@ macro_rules! errln {
 
 /// Returns `text` without escape sequences and control characters, except newlines and tabs.
 pub(crate) fn plain(text: &str) -> String {
-    console::strip_ansi_codes(text)
-        .chars()
-        .filter(|c| !c.is_control() || matches!(c, '\n' | '\t'))
-        .collect()
+    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    console::strip_ansi_codes(text).replace(is_unsafe, "")
 }
 
 /// Returns `text` as one plain line of at most `max` characters.
