@@ -149,8 +149,8 @@ fn usage(tokens: &Value, input_at: &str, cached_at: &str, total_at: &str) -> Usa
     Usage { input: input.saturating_sub(cache_read), output, cache_read, ..Usage::default() }
 }
 
-/// Looks for "Attempt N failed: <why>. Retrying after Nms...". Gemini prints this only on stderr and
-/// only for a quota, on one line or on two.
+/// Looks for "Attempt N failed: <why>. Retrying after Nms...". Gemini prints this only on stderr
+/// and only for a quota, on one line or on two.
 fn diagnostic(line: &str, state: &mut StreamState) {
     if let Some(at) = line.find("Retrying after ") {
         let delay = delay_ms(&line[at..].to_lowercase()).unwrap_or_default();

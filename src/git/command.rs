@@ -195,14 +195,14 @@ impl Git {
     ///
     /// A command in a group of its own is not killed halfway, so the run can stop in good order.
     /// But the system stops it for ever if it reads from the terminal. So a command that may ask
-    /// for something stays, and so does one that uses the network, which Ctrl-C must be able to end.
+    /// for something stays, as does every network command, which Ctrl-C must be able to end.
     fn may_use_terminal(&self, subcommand: &str) -> bool {
         match subcommand {
             "config" | "for-each-ref" | "symbolic-ref" => false,
             // Bookkeeping runs no hooks.
             "update-ref" | "commit-tree" => !self.is_bookkeeping,
-            // The user's git may sign, run hooks or use the network. The two exceptions show a hidden
-            // file to git again at the end of an attempt, which must also work after Ctrl-C.
+            // The user's git may sign, run hooks or use the network. The two exceptions show a
+            // hidden file to git again at the end of an attempt, even after Ctrl-C.
             _ if !self.is_bookkeeping && !matches!(subcommand, "ls-files" | "update-index") => true,
             _ => {
                 // Git LFS is often set up for all repositories. It asks only when it downloads.

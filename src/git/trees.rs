@@ -83,7 +83,7 @@ impl Git {
         git.run(&["checkout-index", "-a", &format!("--prefix={}/", folder.display())]).map(drop)
     }
 
-    /// Returns a git whose index holds the files of `revision`, and the folder that keeps the index.
+    /// Returns a git whose index holds the files of `revision`, and the folder of that index.
     fn with_temporary_index(&self, revision: &str) -> Result<(Git, TempDir)> {
         let folder = TempDir::new().map_err(|cause| self.io_error(cause))?;
         let git = self.with_index(&folder.path().join("index"));

@@ -33,7 +33,7 @@ pub(crate) fn read_text_file(path: &Path, limit: u64) -> io::Result<String> {
     read_text_file_unnamed(path, limit).map_err(|cause| with_path("read", path, &cause))
 }
 
-/// Like [`read_text_file`], for a caller whose own message names the file. An error is only the cause.
+/// Like [`read_text_file`], but an error is only the cause, for a caller that names the file.
 pub(crate) fn read_text_file_unnamed(path: &Path, limit: u64) -> io::Result<String> {
     read_text(File::open(path)?, limit)
 }

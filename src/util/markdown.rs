@@ -1,6 +1,6 @@
 //! Reads the list items, checkboxes and code fences of Markdown as people and agents write it.
 
-/// These bullets are not Markdown, but editors and agents write them. They need no space after them.
+/// These bullets are not Markdown, but editors and agents write them. No space has to follow.
 pub(crate) const TYPOGRAPHIC_BULLETS: [char; 13] =
     ['•', '◦', '▪', '▫', '‣', '⁃', '·', '●', '○', '■', '□', '–', '—'];
 
