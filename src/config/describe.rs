@@ -7,8 +7,8 @@ use crate::util::{term, words};
 
 /// Returns a line for each step of this run, then the parallel groups and the skipped steps.
 pub(crate) fn describe(plan: &Plan) -> String {
-    let (selected, skipped): (Vec<&Step>, Vec<&Step>) =
-        plan.steps.iter().partition(|step| step.selection == Selection::Selected);
+    let is_selected = |step: &&Step| step.selection == Selection::Selected;
+    let (selected, skipped): (Vec<_>, Vec<_>) = plan.steps.iter().partition(is_selected);
     let width = selected.iter().map(|step| step.id.as_str().chars().count()).max().unwrap_or(0);
     let is_graph = !in_list_order(plan);
     let list = |ids: &[StepId]| ids.iter().map(StepId::as_str).collect::<Vec<_>>().join(",");

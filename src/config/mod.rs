@@ -8,7 +8,6 @@ mod describe;
 mod diagnostic;
 mod format;
 mod locate;
-mod render;
 mod resolve;
 pub(crate) mod scaffold;
 pub(crate) mod shape;
@@ -20,13 +19,10 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 pub(crate) use describe::{describe, preview};
-pub(crate) use diagnostic::{Diagnostic, JsonPath, Key, Severity, quoted};
+pub use diagnostic::refusal;
+pub(crate) use diagnostic::{Diagnostic, JsonPath, Key, Severity, quoted, render};
 pub(crate) use format::schema;
-pub(crate) use locate::{
-    DEFAULT_FILE, ORCA_DIR, checkout, is_home, is_output, orca_dir, orca_dirs,
-};
-pub use render::refusal;
-pub(crate) use render::render;
+pub(crate) use locate::{DEFAULT_FILE, ORCA_DIR, is_output, orca_dir, orca_dirs};
 
 use crate::model::plan::{Overrides, Plan, Source};
 use crate::util::error::UserError;

@@ -70,10 +70,10 @@ impl RunDraft {
         } else if !preflight.errors.is_empty() {
             (2, format!("error: {}", preflight.errors.join("\nerror: ")))
         } else {
-            let warnings = checked.diagnostics.iter().map(|w| config::render(w, text, &self.path));
-            let warnings =
-                warnings.chain(preflight.warnings.iter().map(|w| format!("warning: {w}")));
-            let parts: Vec<String> = warnings.chain([config::describe(&checked.draft)]).collect();
+            let render = |warning| config::render(warning, text, &self.path);
+            let mut parts: Vec<String> = checked.diagnostics.iter().map(render).collect();
+            parts.extend(preflight.warnings.iter().map(|warning| format!("warning: {warning}")));
+            parts.push(config::describe(&checked.draft));
             (0, parts.join("\n\n"))
         };
         DryRun { code, output, command: self.command() }

@@ -1,5 +1,6 @@
 //! The requests that the page makes.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use axum::extract::{Query, State};
@@ -7,16 +8,15 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::Html;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::analysis::{self, Analysis, DryRun, RunDraft};
 use super::edit::{self, Edit};
 use super::error::{JsonBody, RequestError};
-use super::new_project::{self, CreatedProject, TargetFolder};
 use super::store::{ConfigStore, OpenedConfig, SaveRequest};
-use crate::config::{self, builtin};
-use crate::web;
+use crate::config::{self, ORCA_DIR, builtin, scaffold};
+use crate::{platform, web};
 
 /// The page's own files are served below this path. They hold no secret, so they need no token.
 pub(crate) const PUBLIC_PREFIX: &str = "/assets/";
@@ -28,8 +28,8 @@ pub(crate) fn routes() -> Router<Arc<ConfigStore>> {
     let mut routes = Router::new().route("/", get(Html(web::DESIGNER_PAGE)));
     for (path, text) in web::designer_files() {
         let kind = if path.ends_with(".css") { "text/css" } else { "text/javascript" };
-        routes =
-            routes.route(&format!("{PUBLIC_PREFIX}{path}"), get(([(CONTENT_TYPE, kind)], text)));
+        let file = get(([(CONTENT_TYPE, kind)], text));
+        routes = routes.route(&format!("{PUBLIC_PREFIX}{path}"), file);
     }
     routes
         .route("/api/state", get(state))
@@ -39,17 +39,16 @@ pub(crate) fn routes() -> Router<Arc<ConfigStore>> {
         .route("/api/prompt", post(prompt))
         .route("/api/dry-run", post(dry_run))
         .route("/api/scaffold/preview", get(inspect))
-        .route("/api/scaffold", post(scaffold))
+        .route("/api/scaffold", post(create_project))
 }
 
 async fn state(store: Shared) -> Json<Value> {
-    let built_ins =
-        builtin::names().map(|name| json!({ "name": name, "text": builtin::text(name) }));
+    let built_in = |name| json!({ "name": name, "text": builtin::text(name) });
     Json(json!({
         "project": store.project().to_string_lossy(),
         "configs": store.list(),
         "defaultConfig": config::DEFAULT_FILE,
-        "builtIns": built_ins.collect::<Value>(),
+        "builtIns": builtin::names().map(built_in).collect::<Value>(),
         "schema": config::schema(),
     }))
 }
@@ -107,11 +106,54 @@ struct NewProject {
     template: Option<String>,
 }
 
-async fn inspect(store: Shared, Query(request): Query<NewProject>) -> Reply<TargetFolder> {
-    new_project::inspect(store.project(), &request.dir).map(Json)
+impl NewProject {
+    /// Returns the folder that the user typed. A relative path starts from the parent of `project`.
+    fn folder(&self, project: &Path) -> Result<PathBuf, RequestError> {
+        let typed = Path::new(self.dir.trim());
+        if typed.as_os_str().is_empty() {
+            return Err(RequestError::invalid("name a folder"));
+        }
+        let dir = match (typed.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => project.parent().unwrap_or(project).join(typed),
+        };
+        Ok(dunce::canonicalize(&dir).unwrap_or(dir))
+    }
 }
 
-async fn scaffold(store: Shared, JsonBody(request): JsonBody<NewProject>) -> Reply<CreatedProject> {
-    let target = new_project::inspect(store.project(), &request.dir)?;
-    new_project::create(target, request.template.as_deref().unwrap_or(builtin::DEFAULT)).map(Json)
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TargetFolder {
+    dir: PathBuf,
+    exists: bool,
+    empty: bool,
+    has_orca: bool,
+}
+
+async fn inspect(store: Shared, Query(request): Query<NewProject>) -> Reply<TargetFolder> {
+    let dir = request.folder(store.project())?;
+    let (exists, has_orca) = (dir.exists(), dir.join(ORCA_DIR).exists());
+    let empty = dir.read_dir().map_or(!exists, |mut entries| entries.next().is_none());
+    Ok(Json(TargetFolder { dir, exists, empty, has_orca }))
+}
+
+#[derive(Serialize)]
+struct Created {
+    #[serde(flatten)]
+    done: scaffold::Done,
+    /// The `cd` command for the new folder.
+    enter: String,
+}
+
+/// Does the work of `orca-flow init` in another folder.
+async fn create_project(store: Shared, JsonBody(request): JsonBody<NewProject>) -> Reply<Created> {
+    let root = &request.folder(store.project())?;
+    if root.join(ORCA_DIR).exists() {
+        let why = "already has a .orca folder; run `orca-flow init` there";
+        return Err(RequestError::invalid(format!("{} {why}", root.display())));
+    }
+    let pipeline = request.template.as_deref().or(Some(builtin::DEFAULT));
+    let done = scaffold::run(&scaffold::Request { root, pipeline, force: false });
+    let enter = platform::command_line(["cd", &root.to_string_lossy()]);
+    Ok(Json(Created { done: done.map_err(RequestError::invalid)?, enter }))
 }

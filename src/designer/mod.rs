@@ -6,9 +6,8 @@
 mod access;
 mod analysis;
 mod api;
-pub(crate) mod edit;
+mod edit;
 mod error;
-mod new_project;
 mod store;
 
 use std::io;

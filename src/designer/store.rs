@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::error::RequestError;
 use crate::config::{self, MAX_BYTES, syntax};
@@ -38,8 +39,7 @@ impl ConfigStore {
 
     /// Lists the configs as paths from `.orca/`, with `/` separators.
     pub(crate) fn list(&self) -> Vec<String> {
-        let walk =
-            walkdir::WalkDir::new(&self.folder).min_depth(1).max_depth(4).sort_by_file_name();
+        let walk = WalkDir::new(&self.folder).min_depth(1).max_depth(4).sort_by_file_name();
         let entries = walk.into_iter().filter_entry(|entry| !config::is_output(entry.path()));
         let names = entries.flatten().filter_map(|entry| {
             Some(entry.path().strip_prefix(&self.folder).ok()?.to_str()?.replace('\\', "/"))
@@ -48,9 +48,12 @@ impl ConfigStore {
     }
 
     pub(crate) fn open(&self, name: &str) -> Result<OpenedConfig, RequestError> {
-        let missing =
-            || RequestError(StatusCode::NOT_FOUND, format!("there is no config named {name}"));
-        let bytes = read(&self.resolve(name)?)?.ok_or_else(missing)?;
+        let Some(bytes) = read(&self.resolve(name)?)? else {
+            return Err(RequestError(
+                StatusCode::NOT_FOUND,
+                format!("there is no config named {name}"),
+            ));
+        };
         let text = files::read_text(&bytes[..], MAX_BYTES);
         let text = text.map_err(|reason| RequestError::invalid(format!("{name}: {reason}")))?;
         Ok(OpenedConfig { text, version: version(&bytes) })
@@ -94,7 +97,7 @@ impl ConfigStore {
 fn is_config(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let has_steps =
-        |text: String| syntax::parse(&text).is_ok_and(|top| top.member("pipeline").is_some());
+        |text: String| syntax::parse(&text).is_ok_and(|it| it.member("pipeline").is_some());
     name.ends_with(".config.json")
         || name.ends_with(".json5")
         || (name.ends_with(".json") && files::read_text_file(path, MAX_BYTES).is_ok_and(has_steps))

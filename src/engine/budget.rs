@@ -33,8 +33,8 @@ pub(super) fn spent(state: &State) -> Option<String> {
         return Some(format!("the budget of ${limit} is spent (an estimated ${usd:.2} used)"));
     }
     let minutes = budget.minutes?;
-    if time_left(state)?.is_zero() {
-        return Some(format!("the budget of {minutes} minutes is spent"));
+    if !time_left(state)?.is_zero() {
+        return None;
     }
-    None
+    Some(format!("the budget of {minutes} minutes is spent"))
 }

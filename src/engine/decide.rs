@@ -1,14 +1,16 @@
-//! Chooses the next event that follows from a run's state alone.
+//! Chooses the next event that follows from a run's state alone, up to the run's conclusion.
 
+use super::actions::{Action, wanted};
 use super::agent_choice::pick_agent;
 use super::fan::{self, FanProgress};
 use super::judge::{judge, short_list};
-use super::{Phase, Question, Role, State, StepState, Unit, UnitPhase, budget, conclude, fix};
+use super::{Phase, Question, Role, State, StepState, Unit, UnitPhase, budget, fix};
 use crate::journal::{
-    Answer, Cause, Event, ExplainedOutcome, FixRequest, MissingInput, Outcome, StopReason, Subject,
+    Answer, Cause, Conclusion, Event, ExplainedOutcome, FixRequest, MissingInput, Outcome,
+    RunOutcome, StopReason, Subject,
 };
 use crate::model::UnitId;
-use crate::model::plan::{FanKind, Step};
+use crate::model::plan::{FanKind, Step, StepId};
 use crate::util::words;
 
 const DECIDE_ALONE: &str = "Nobody is here to answer. Decide for yourself, record the assumption in your report, and carry on.";
@@ -32,7 +34,7 @@ pub fn decide(run: &State) -> Option<Event> {
         .or_else(|| start_fix_round(run, &blockers))
         .or_else(|| blockers.free_steps(run).into_iter().find_map(start))
         .or_else(|| run.active_steps().find_map(|(step, state)| start_unit(run, step, state)))
-        .or_else(|| conclude::conclude(run, &blockers).map(Event::Ended))
+        .or_else(|| conclude(run, &blockers).map(Event::Ended))
 }
 
 /// The failures and fix rounds that keep new steps from starting.
@@ -255,4 +257,53 @@ fn decide_for_unit(run: &State, step: &Step, state: &StepState, unit: &Unit) -> 
         return give_up(Outcome::Unmerged, &format!("{files} did not merge; {fix}"));
     }
     Some(pick_agent(run, role, unit, cause))
+}
+
+/// Returns the run's conclusion, if no action that could change the conclusion is in progress.
+fn conclude(run: &State, blockers: &Blockers) -> Option<Conclusion> {
+    // The run does not wait for an interactive worker that has passed its time limit.
+    let is_passive = |action: &Action| match action {
+        Action::WatchBudget => true,
+        Action::Work { attempt, .. } => run.attempt(*attempt).capped && run.stopping.is_none(),
+        _ => false,
+    };
+    if !wanted(run, blockers).iter().all(is_passive) {
+        return None;
+    }
+    let end = |finish, step: Option<&StepId>, reason: String| {
+        Some(Conclusion { finish, step: step.cloned(), reason })
+    };
+    let unfinished = |phase| run.each_step().find(|(_, state)| state.phase == phase);
+    if run.steps.iter().all(|state| state.is_passed_or_skipped()) {
+        return end(RunOutcome::Succeeded, None, String::new());
+    }
+    let next = unfinished(Phase::Running).or(unfinished(Phase::Pending)).map(|(step, _)| &step.id);
+    if run.stopping == Some(StopReason::Interrupted) {
+        return end(RunOutcome::Interrupted, next, String::new());
+    }
+    if let Some(attempt) = run.open_attempts().next() {
+        let mut reason = "it passed its hard cap and is still running".to_owned();
+        reason.extend(attempt.dialog.iter().map(|dialog| format!(", parked on {dialog}")));
+        return end(RunOutcome::StillRunning, Some(&attempt.unit.step), reason);
+    }
+    let failures = run.each_step().filter_map(|(step, state)| match &state.phase {
+        Phase::Failed(why) if fix::due_jump(run, step, state).is_none() => Some((step, state, why)),
+        _ => None,
+    });
+    // A real failure takes priority over an outcome that only pauses the run.
+    if let Some((step, state, result)) = failures.min_by_key(|(.., it)| it.outcome.pauses()) {
+        let finish = match result.outcome {
+            outcome if outcome.pauses() => RunOutcome::Paused,
+            Outcome::NoVerdict | Outcome::Lost => RunOutcome::Unknown,
+            _ => RunOutcome::Failed,
+        };
+        return end(finish, Some(&step.id), fix::failure_reason(run, step, state, &result.note));
+    }
+    if let Some(StopReason::Budget(spent)) = &run.stopping {
+        return end(RunOutcome::OverBudget, next, spent.clone());
+    }
+    match run.open_questions().find(|question| question.blocks()) {
+        Some(question) => end(RunOutcome::Paused, question.step.as_ref(), question.text.clone()),
+        None => end(RunOutcome::Failed, next, "no step can start".into()),
+    }
 }

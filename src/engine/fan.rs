@@ -13,12 +13,11 @@ fn is_done(state: &StepState, part: UnitKind) -> bool {
 /// Returns the candidates that passed, and that also passed their check if there is one.
 pub(super) fn passing_candidates(state: &StepState) -> Vec<u32> {
     let passed = |n| state.unit(UnitKind::Check(n)).is_none() || is_done(state, UnitKind::Check(n));
-    (state.units.iter())
-        .filter_map(|unit| match unit.part {
-            UnitKind::Candidate(n) if unit.phase == UnitPhase::Done && passed(n) => Some(n),
-            _ => None,
-        })
-        .collect()
+    let candidates = state.units.iter().filter_map(|unit| match unit.part {
+        UnitKind::Candidate(n) if unit.phase == UnitPhase::Done && passed(n) => Some(n),
+        _ => None,
+    });
+    candidates.collect()
 }
 
 /// Returns whether the other units that this unit waits for have finished.
@@ -87,8 +86,7 @@ pub(super) fn progress(run: &State, step: &Step, state: &StepState) -> FanProgre
     if state.gathered.is_none() {
         return FanProgress::Gather;
     }
-    let counts =
-        |unit: &&Unit| state.winner.is_none_or(|winner| unit.part == UnitKind::Candidate(winner));
+    let counts = |unit: &&Unit| state.winner.is_none_or(|n| unit.part == UnitKind::Candidate(n));
     let failures = state.units.iter().filter(counts).filter_map(|unit| match &unit.phase {
         UnitPhase::Failed(result) => Some((unit.part, result)),
         _ => None,

@@ -63,8 +63,7 @@ impl State {
             Event::StepEnded { step, result } => self.end_step(step, result)?,
             Event::FixRound { jumps, reopened, .. } => self.fix_round(jumps, reopened)?,
             Event::Gathered { step, after } => {
-                let checkpoint = self.add_worker_checkpoint(after);
-                self.step_mut(step)?.gathered = Some(checkpoint);
+                self.step_mut(step)?.gathered = Some(self.add_worker_checkpoint(after));
             }
             Event::Tidied { path } => self.leftovers.retain(|worktree| worktree.path != *path),
             Event::Asked { subject, text, options } => self.ask(subject, text, options)?,
@@ -177,9 +176,8 @@ impl State {
     }
 
     fn fix_round(&mut self, jumps: &[FixRequest], reopened: &[StepId]) -> Folded {
-        let words =
-            |jump: &FixRequest| Some(self.revision_request(self.step(&jump.from)?.1)?.to_owned());
-        let words: Vec<_> = jumps.iter().map(words).collect();
+        let request = |id| self.revision_request(self.step(id)?.1).map(String::from);
+        let words: Vec<_> = jumps.iter().map(|jump| request(&jump.from)).collect();
         for id in reopened {
             self.reopen(id, Cause::Rerun)?.feedback = None;
         }

@@ -17,8 +17,8 @@ impl State {
                 let before = Some(self.add_checkpoint(before));
                 let attempt = self.attempt_mut(*attempt)?;
                 (attempt.before, attempt.interactive) = (before, *interactive);
-                (attempt.worker_worktree, attempt.earlier) =
-                    (worker_worktree.clone(), earlier.clone());
+                attempt.worker_worktree.clone_from(worker_worktree);
+                attempt.earlier.clone_from(earlier);
                 let unit = attempt.unit.clone();
                 if self.role(&unit).is_some_and(|role| role.on_branch()) {
                     self.unit_mut(&unit)?.worker_worktree.clone_from(worker_worktree);
@@ -46,9 +46,9 @@ impl State {
             }
             Event::Nudged { attempt, nudge_reason } => {
                 let attempt = self.attempt_mut(*attempt)?;
-                let (number, reported) = (attempt.turn.number + 1, attempt.turn.reported);
+                let (number, nudge) = (attempt.turn.number + 1, Some(*nudge_reason));
                 attempt.turn =
-                    Turn { number, nudge: Some(*nudge_reason), reported, ..Turn::default() };
+                    Turn { number, nudge, reported: attempt.turn.reported, ..Turn::default() };
                 if !attempt.live {
                     (attempt.launch, attempt.live, attempt.tab) = (number, true, None);
                 }
@@ -60,8 +60,8 @@ impl State {
             }
             Event::Released { attempt, session } => {
                 let released = self.attempt_mut(*attempt)?;
-                (released.live, released.session) =
-                    (false, session.clone().or(released.session.take()));
+                released.live = false;
+                released.session = session.clone().or(released.session.take());
                 self.close(*attempt);
             }
             Event::GaveUp { unit, result } => {
@@ -90,8 +90,8 @@ impl State {
             Event::Conflicted { unit, files, worker_worktree } => {
                 let unit = self.unit_mut(unit)?;
                 unit.phase = UnitPhase::Due(Cause::Conflict);
-                (unit.conflicts, unit.worker_worktree) =
-                    (files.clone(), Some(worker_worktree.clone()));
+                unit.conflicts.clone_from(files);
+                unit.worker_worktree = Some(worker_worktree.clone());
             }
             Event::Noticed { attempt: Some(attempt), notice } => {
                 let attempt = self.attempt_mut(*attempt)?;

@@ -11,7 +11,6 @@ mod attempt;
 mod budget;
 pub(crate) mod checklist;
 mod checkpoint_reuse;
-mod conclude;
 mod decide;
 mod fan;
 mod fix;

@@ -105,7 +105,7 @@ pub struct StepState {
     pub(super) delivered: Option<usize>,
     /// How many checkpoints there were when the step last passed.
     pub(super) passed_at: usize,
-    /// The ranges of checkpoints during which the step was passed or skipped, until it was reopened.
+    /// The ranges of checkpoints in which the step was passed or skipped, until it was reopened.
     pub(super) clear_periods: Vec<(Range<usize>, Phase)>,
     /// How many attempts the run had made when a rewind last undid work of this step.
     pub(super) rewound_at: usize,
@@ -227,7 +227,7 @@ impl StepState {
         matches!(self.phase, Phase::Passed | Phase::Skipped)
     }
 
-    /// Returns the phase at a checkpoint, if the step was passed or skipped then and reopened later.
+    /// Returns the step's phase at a checkpoint, if that is in one of the `clear_periods`.
     pub(super) fn phase_at(&self, checkpoint: usize) -> Option<Phase> {
         let period = self.clear_periods.iter().find(|(during, _)| during.contains(&checkpoint));
         period.map(|(_, phase)| phase.clone())

@@ -46,8 +46,7 @@ impl Reader {
         let is_in_list =
             is_indented || ["- ", "* ", "+ ", "|"].iter().any(|mark| line.starts_with(mark));
         let label = line.split_once(':').map(|(it, _)| it.trim_end_matches(['*', '_', '`', ' ']));
-        let has_verdict_label =
-            || label.is_some_and(|it| it.to_ascii_lowercase().ends_with("verdict"));
+        let is_verdict = |label: &str| label.to_ascii_lowercase().ends_with("verdict");
         if is_any(first, &["pick"]) {
             let number = rest.iter().find(|word| !is_any(word, &["candidate"]));
             self.pick = number.and_then(|word| word.parse().ok()).or(self.pick);
@@ -56,7 +55,7 @@ impl Reader {
             let starts_with_is = rest.first().is_some_and(|word| is_any(word, &["is"]));
             if let Some((word, tail)) = rest[usize::from(starts_with_is)..].split_first() {
                 // "Verdict: needs changes" withdraws a PASS, but "Verdict rationale" does not.
-                if meaning(word).is_none() && has_verdict_label() {
+                if meaning(word).is_none() && label.is_some_and(is_verdict) {
                     self.withdraw_pass();
                 }
                 self.record_verdict(word, tail, is_in_list);
@@ -76,7 +75,7 @@ impl Reader {
             };
             // "Security verdict: FAIL" may be about one part or about the whole work.
             let says_fail = |pair: &[&str]| is_any(pair[0], &["verdict"]) && fails(pair[1]);
-            if rest.windows(2).any(says_fail) && has_verdict_label() {
+            if rest.windows(2).any(says_fail) && label.is_some_and(is_verdict) {
                 self.withdraw_pass();
             }
         }

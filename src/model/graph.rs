@@ -20,8 +20,8 @@ enum Visit {
 }
 
 impl Graph {
-    /// Builds the graph in which node `n` waits for the nodes `waits[n]`. Removes one wait from each
-    /// cycle, and also returns the first cycles. Each node of a cycle waits for the next node.
+    /// Builds the graph in which node `n` waits for the nodes `waits[n]`. Removes one wait from
+    /// each cycle, and also returns the first cycles. Each node of a cycle waits for the next.
     pub(crate) fn new(mut waits: Vec<Vec<usize>>) -> (Self, Vec<Vec<usize>>) {
         let mut visits = vec![Visit::New; waits.len()];
         let (mut order, mut cycles) = (Vec::new(), Vec::new());

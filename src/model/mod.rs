@@ -1,11 +1,10 @@
 //! The types that several modules share. Nothing here reads or writes anything.
 
-mod ending;
 pub(crate) mod graph;
 mod ids;
 pub mod plan;
-mod usage;
+mod turn;
 
-pub(crate) use ending::Ending;
 pub(crate) use ids::{AttemptId, QuestionId, UnitId, UnitKind};
-pub use usage::Usage;
+pub(crate) use turn::Ending;
+pub use turn::Usage;

@@ -53,7 +53,7 @@ pub(crate) fn resolve(steps: &mut [Step], list: &StepList) {
         };
         step.writes = file_name(entry, "writes", &writes).unwrap_or_default();
         step.progress =
-            filled(&entry.file.progress).and_then(|typed| file_name(entry, "progress", typed));
+            filled(&entry.file.progress).and_then(|it| file_name(entry, "progress", it));
     }
     clashes(steps, list);
 }

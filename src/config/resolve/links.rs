@@ -67,12 +67,11 @@ fn may_write(step: &Step) -> bool {
 /// Returns the step that a field names, if that step always ends before the step at `index` starts.
 fn ancestor(list: &StepList, order: &Order, index: usize, reference: Reference) -> Option<usize> {
     let entry = &list.entries[index];
-    let Reference { field, id, .. } = reference;
     let other = list.find(entry, reference)?;
     if order.ancestors.precedes(other, index) {
         return Some(other);
     }
-    let name = quoted(id);
+    let name = quoted(reference.id);
     let (why, fix) = if other == index {
         ("is the step itself", "name an earlier step".into())
     } else if order.ancestors.precedes(index, other) {
@@ -83,9 +82,8 @@ fn ancestor(list: &StepList, order: &Order, index: usize, reference: Reference) 
         ("runs in parallel with it", "remove `parallelWith`, or name an earlier step".into())
     };
     // A disabled step writes nothing, so reading it is harmless at any position.
-    let harmless = field == "reads" && !list.entries[other].enabled;
+    let harmless = reference.field == "reads" && !list.entries[other].enabled;
     let severity = if harmless { Severity::Warning } else { entry.severity() };
-    let message = format!("`{field}` of {} names {name}, which {why}", entry.name());
-    list.problems.report(severity, reference.path(entry), message, &fix);
+    reference.report(entry, severity, &format!("{name}, which {why}"), &fix);
     None
 }

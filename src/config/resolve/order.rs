@@ -58,8 +58,7 @@ fn leader(list: &StepList, index: usize, leaders: &[Option<usize>]) -> Option<us
     let id = filled(&entry.file.parallel_with)?;
     let target = list.find(entry, Reference { field: "parallelWith", index: None, id })?;
     let name = quoted(id);
-    let is_between =
-        |other: &usize| list.entries[*other].enabled && leaders[*other] != Some(target);
+    let is_between = |&i: &usize| list.entries[i].enabled && leaders[i] != Some(target);
     let (what, fix) = if target >= index {
         ("which does not come before it".into(), "name the step just above it".into())
     } else if let Some(first) = leaders[target] {

@@ -91,7 +91,7 @@ pub(super) fn price(_name: &str, written: &PriceFile) -> Result<Price, Fault> {
     let fix = "give it in US dollars for a million tokens";
     let Some(input) = written.input else { return fault("input", "has no `input`", fix) };
     let Some(output) = written.output else { return fault("output", "has no `output`", fix) };
-    let (cache_read, cache_write) =
-        (written.cache_read.unwrap_or(input), written.cache_write.unwrap_or(input));
+    let cache_read = written.cache_read.unwrap_or(input);
+    let cache_write = written.cache_write.unwrap_or(input);
     Ok(Price { input, output, cache_read, cache_write })
 }

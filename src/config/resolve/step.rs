@@ -99,7 +99,7 @@ fn known<T>(
     defined: &BTreeMap<String, T>,
 ) -> Vec<String> {
     let (noun, section) =
-        if field == "mcp" { ("MCP server", "mcpServers") } else { ("skill", "skills") };
+        if field == "mcp" { ("MCP server", "mcpServers") } else { ("skill", field) };
     let mut seen = HashSet::new();
     let mut found = Vec::new();
     for (item, name) in names.iter().enumerate().filter(|(_, name)| seen.insert(*name)) {

@@ -49,9 +49,12 @@ pub(crate) struct Reference<'a> {
 }
 
 impl Reference<'_> {
-    pub(crate) fn path(self, entry: &ListedStep) -> JsonPath {
-        let field = entry.path.join(self.field);
-        self.index.map_or(field.clone(), |index| field.join(index))
+    /// Reports a fault in this reference of `entry`. `what` continues "FIELD of STEP names".
+    pub(crate) fn report(self, entry: &ListedStep, severity: Severity, what: &str, fix: &str) {
+        let mut path = entry.path.join(self.field);
+        path.0.extend(self.index.map(Into::into));
+        let message = format!("`{}` of {} names {what}", self.field, entry.name());
+        entry.problems.report(severity, path, message, fix);
     }
 }
 
@@ -76,9 +79,10 @@ impl<'a> StepList<'a> {
                 let message = format!("the id {} is not safe as a file name: {why}", quoted(id));
                 problems.error(path.join("id"), message, "use letters, digits and dashes");
             } else if let Some(first) = taken.insert(paths::folded(id), id) {
-                let like =
-                    if first == id { String::new() } else { format!(" (like {})", quoted(first)) };
-                let message = format!("duplicate step id {}{like}", quoted(id));
+                let mut message = format!("duplicate step id {}", quoted(id));
+                if first != id {
+                    message += &format!(" (like {})", quoted(first));
+                }
                 problems.error(path.join("id"), message, "give each step an id of its own");
             }
             list.by_id.entry(id).or_insert(list.entries.len());
@@ -94,13 +98,11 @@ impl<'a> StepList<'a> {
 
     /// Returns the position of the step that `entry` refers to, or reports an unknown step.
     pub(crate) fn find(&self, entry: &ListedStep, reference: Reference) -> Option<usize> {
-        let Reference { field, id, .. } = reference;
+        let (id, severity) = (reference.id, entry.severity());
         let found = self.position(id);
-        if found.is_none() && self.problems.has_room(entry.severity()) {
-            let message =
-                format!("`{field}` of {} names an unknown step {}", entry.name(), quoted(id));
+        if found.is_none() && self.problems.has_room(severity) {
             let fix = spelling::choose(id, self.ids().filter(|id| *id != entry.id), "remove it");
-            self.problems.report(entry.severity(), reference.path(entry), message, &fix);
+            reference.report(entry, severity, &format!("an unknown step {}", quoted(id)), &fix);
         }
         found
     }

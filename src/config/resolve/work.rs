@@ -29,11 +29,8 @@ pub(crate) fn work(entry: &ListedStep, context: &Context) -> Work {
             entry.fault("run", "has no `agent`, `spec` or `run`", fix);
         }
         (None, _) if !entry.problems.is_rejected(&["defaults".into(), "agent".into()]) => {
-            entry.fault(
-                "agent",
-                "has no `agent`",
-                r#"add "agent": "claude" here or in `defaults`"#,
-            );
+            let fix = r#"add "agent": "claude" here or in `defaults`"#;
+            entry.fault("agent", "has no `agent`", fix);
         }
         (_, true) => entry.fault("spec", "has no `spec`", "say what the agent is to do"),
         (_, false) => {}

@@ -4,7 +4,7 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
-use crate::config::{self, DEFAULT_FILE, ORCA_DIR, builtin, syntax};
+use crate::config::{self, DEFAULT_FILE, ORCA_DIR, builtin, locate, syntax};
 use crate::git::{Git, Tracking};
 use crate::platform;
 use crate::util::error::{OkOrLog, UserError};
@@ -35,7 +35,7 @@ pub(crate) struct Done {
 
 /// Returns the folder in which `.orca` belongs: the root of the checkout, or `cwd` outside git.
 pub(crate) fn project_root(cwd: &Path) -> &Path {
-    config::checkout(cwd).filter(|top| !config::is_home(top)).unwrap_or(cwd)
+    locate::checkout(cwd).filter(|top| !locate::is_home(top)).unwrap_or(cwd)
 }
 
 /// Returns the nearest `.orca` folder, or else the folder that `init` would create.
@@ -50,7 +50,7 @@ pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
         let message = format!("there is no built-in pipeline named `{name}`");
         return Err(UserError::new(message).hint(format!("use one of {names}")));
     };
-    if config::is_home(request.root) {
+    if locate::is_home(request.root) {
         let home = request.root.display();
         let message = format!("{home} is your home folder, whose .orca belongs to Orca");
         return Err(UserError::new(message).hint("go into a project"));
@@ -65,10 +65,11 @@ pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
         || !default.exists()
         || files::read_text_file(&default, config::MAX_BYTES)
             .is_ok_and(|there| there.starts_with(heading.trim_end()));
-    let file = if is_default { DEFAULT_FILE.into() } else { format!("{name}.config.json") };
+    let file = if is_default { DEFAULT_FILE } else { &format!("{name}.config.json") };
+    let file = format!("{ORCA_DIR}/{file}");
+    let schema_file = format!("{ORCA_DIR}/{SCHEMA_FILE}");
 
     let mut writer = Writer { root: request.root, changes: Vec::new() };
-    let file = format!("{ORCA_DIR}/{file}");
     let mut write_all = || {
         // This comes first, so that the file for secrets never exists without being ignored.
         writer.add_lines(".gitignore", &IGNORED)?;
@@ -77,8 +78,7 @@ pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
         } else {
             writer.offer(&file, &config)?;
         }
-        writer
-            .refresh(&format!("{ORCA_DIR}/{SCHEMA_FILE}"), &format!("{:#}\n", config::schema()))?;
+        writer.refresh(&schema_file, &format!("{:#}\n", config::schema()))?;
         writer.offer_private(NOTIFY, include_str!("notify.json"))?;
         writer.offer("orca.yaml", include_str!("orca.yaml"))
     };

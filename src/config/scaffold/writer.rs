@@ -52,8 +52,8 @@ impl Writer<'_> {
         let suffix = free_suffix(&path);
         fs::copy(&path, path.with_added_extension(&suffix))?;
         self.refresh(name, text)?;
-        self.changes
-            .push(FileChange { path: format!("{name}.{suffix}"), action: FileAction::Saved });
+        let path = format!("{name}.{suffix}");
+        self.changes.push(FileChange { path, action: FileAction::Saved });
         Ok(())
     }
 

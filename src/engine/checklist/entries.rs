@@ -172,22 +172,20 @@ impl Reader<'_> {
             self.end_task(&task, start);
         }
         let number = task_number(source);
-        // A bold numbered line does not end a bold "Tasks" section, although their level is the same.
+        // A bold numbered line does not end a bold "Tasks" section, although it has the same level.
         let is_bold_task = level == BOLD_LEVEL && number.is_some();
         self.section.take_if(|(_, section_level)| level <= *section_level && !is_bold_task);
         let may_be_task = self.section.is_some() || level > 1 && is_called_task(source);
-        match (Section::named(source), number) {
-            (Section::Tasks, _) if self.task.is_none() => {
-                self.section = Some((Section::Tasks, level))
-            }
-            (Section::AboutTasks, _) if self.section.is_none() => {
-                self.section = Some((Section::AboutTasks, level));
-            }
-            (_, Some(number)) if self.task.is_none() && may_be_task => {
-                let entries_before = self.entries.len();
-                self.task = Some(TaskHeading { start, level, number, entries_before });
-            }
-            _ => {}
+        let named = Section::named(source);
+        if named == Section::Tasks && self.task.is_none()
+            || named == Section::AboutTasks && self.section.is_none()
+        {
+            self.section = Some((named, level));
+        } else if let (Some(number), None) = (number, &self.task)
+            && may_be_task
+        {
+            let entries_before = self.entries.len();
+            self.task = Some(TaskHeading { start, level, number, entries_before });
         }
     }
 

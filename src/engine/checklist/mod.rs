@@ -7,7 +7,7 @@ use crate::journal::Item;
 use crate::model::graph::Graph;
 
 /// The most items that one step can have.
-pub(crate) const MAX_ITEMS: usize = 1000;
+const MAX_ITEMS: usize = 1000;
 
 /// Returns the items that are not ticked. The error says what to change in the checklist; it is a
 /// string because the journal stores it in [`Inputs`](crate::journal::Inputs).
@@ -27,7 +27,7 @@ pub(crate) fn parse(markdown: &str) -> Result<Vec<Item>, String> {
         let count = tasks.len();
         return Err(format!("it has {count} items, and the limit is {MAX_ITEMS}; group them"));
     }
-    // A list that says "1." throughout, or starts again under each subheading, is numbered by position.
+    // A list that says "1." throughout, or starts again under a heading, is numbered by position.
     let labels = match tasks.iter().map(|task| task.label).collect::<Option<Vec<u32>>>() {
         Some(labels) if labels.is_sorted_by(|a, b| a < b) => labels,
         _ => (1..=tasks.len() as u32).collect(),
@@ -65,9 +65,8 @@ fn needs_of(text: &str) -> Vec<u32> {
     let number = |word: &str| word.trim_start_matches('t').parse().ok();
     let mut needs = Vec::new();
     for (list, _) in text.split("(needs").skip(1).filter_map(|rest| rest.split_once(')')) {
-        let words = list.split([',', ' ', ':', '#', '&', '\n']);
-        let words =
-            words.filter(|word| !["", "and", "item", "items", "task", "tasks"].contains(word));
+        let fillers = ["", "and", "item", "items", "task", "tasks"];
+        let words = list.split([',', ' ', ':', '#', '&', '\n']).filter(|it| !fillers.contains(it));
         let ranges: Option<Vec<(u32, u32)>> = words
             .map(|word| word.split_once(['-', '–']).unwrap_or((word, word)))
             .map(|(first, last)| Some((number(first)?, number(last)?)))
