@@ -142,7 +142,7 @@ fn worktree(here: &Workspace, configured: Option<String>) -> Result<String> {
     let has_commit = here.git().head().is_ok();
     ensure!(has_commit, "{root} has no commit to make a worktree from; commit first");
     if let Some(run) = here.current_run() {
-        let (id, is_active) = (&run.id, here.coordinator_alive(&run) || here.workers_alive(&run));
+        let (id, is_active) = (&run.id, here.is_active(&run));
         let fix = "wait for it, or end it with `orca-flow stop`";
         ensure!(!is_active, "run {id} is at work in {root}; {fix}");
     }

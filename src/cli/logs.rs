@@ -41,7 +41,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<Exit> {
     let (here, run) = runs::find(args.run.as_deref())?;
-    let is_live = || args.follow && (here.coordinator_alive(&run) || here.workers_alive(&run));
+    let is_live = || args.follow && here.is_active(&run);
     let journal_size = || run.journal().metadata().map_or(0, |journal| journal.len());
     let (mut size, mut history) = (journal_size(), RunHistory::read(run.clone())?);
     let latest = history.all_attempts(&args.step)?.into_iter();

@@ -24,7 +24,6 @@ mod resume;
 mod rewind;
 mod run;
 mod runs;
-mod schema;
 mod ship;
 mod spinoff;
 mod status;
@@ -105,7 +104,7 @@ enum Command {
     /// Check git, Orca, the agents, the worktree, the config and notifications
     Doctor(doctor::Args),
     /// Print the JSON Schema of a config
-    Schema(schema::Args),
+    Schema,
     /// Print a shell's completion script
     Completions(completions::Args),
     #[command(hide = true)]
@@ -157,7 +156,10 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Closeout(args) => closeout::run(args),
         Command::Init(args) => init::run(args),
         Command::Design(args) => design::run(args),
-        Command::Schema(args) => schema::run(args),
+        Command::Schema => {
+            outln!("{:#}", crate::config::schema());
+            Ok(Exit::Done)
+        }
         Command::Demo(args) => demo::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => completions::run(args),

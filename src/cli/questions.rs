@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use crate::platform::input;
 use crate::runs::Questions;
 use crate::runs::list::RunRow;
-use crate::util::input;
 use crate::util::term::one_line;
 
 /// A piped answer is there at once. A line that comes later is meant for another question.

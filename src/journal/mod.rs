@@ -13,6 +13,5 @@ pub use question::*;
 pub use store::replay;
 pub(crate) use store::{Journal, JournalWriter};
 
-pub use crate::util::error::UserError as Error;
 pub(crate) use crate::workspace::Checkpoint;
 pub use crate::workspace::WorkerWorktree;

@@ -3,12 +3,13 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Record};
+use crate::util::blocking::lock;
 use crate::util::error::UserError;
 use crate::util::files::sync_folder;
 
@@ -148,16 +149,15 @@ impl JournalWriter {
     fn queue(&self, line: &impl Serialize) -> Result<(), UserError> {
         let mut text = serde_json::to_vec(line).map_err(|e| unwritable(&self.path, e.into()))?;
         text.push(b'\n');
-        self.queued.lock().unwrap_or_else(PoisonError::into_inner).extend(text);
+        lock(&self.queued).extend(text);
         Ok(())
     }
 
     /// Does the work of [`Journal::sync`]. After one failure, every later call fails.
     pub(crate) fn sync(&self) -> Result<(), UserError> {
-        let mut slot = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = lock(&self.file);
         let file = slot.as_mut().map_err(|kind| unwritable(&self.path, (*kind).into()))?;
-        let lines =
-            std::mem::take(&mut *self.queued.lock().unwrap_or_else(PoisonError::into_inner));
+        let lines = std::mem::take(&mut *lock(&self.queued));
         if !lines.is_empty()
             && let Err(error) = file.write_all(&lines).and_then(|()| file.sync_data())
         {

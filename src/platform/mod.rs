@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems, and all listing of processes.
 
+pub(crate) mod input;
 mod processes;
 #[cfg(unix)]
 mod unix;

@@ -8,8 +8,8 @@ use super::context::RunContext;
 use crate::engine::Question;
 use crate::journal::{Answer, Event, Subject};
 use crate::model::QuestionId;
+use crate::platform::input;
 use crate::util::blocking::unblock;
-use crate::util::input;
 
 pub(super) async fn ask(context: &Arc<RunContext>, id: QuestionId) -> Result {
     let (question, limit_ms) = {

@@ -97,8 +97,8 @@ impl<'a> TurnMonitor<'a> {
             let seen = self.observe(if left.is_zero() { idle_limit } else { left }).await;
             unchanged_for = seen.unchanged_for;
             self.report(&seen, activity).await?;
-            match seen.sight {
-                Some(Obstacle::Failure(ending)) if seen.sight_for >= settle_time => {
+            match seen.obstacle {
+                Some(Obstacle::Failure(ending)) if seen.obstacle_for >= settle_time => {
                     return Ok(ending);
                 }
                 _ if !seen.is_safe_to_type => continue,
@@ -209,7 +209,7 @@ impl<'a> TurnMonitor<'a> {
             activity.notify_one();
             save_screen(context, attempt, &seen.screen).await;
         }
-        let dialog = match &seen.sight {
+        let dialog = match &seen.obstacle {
             Some(Obstacle::Dialog(dialog)) => Some(dialog.clone()),
             _ => None,
         };
@@ -257,8 +257,8 @@ fn first_line(context: &RunContext, run: &State, attempt: &Attempt) -> Option<St
         return None;
     }
     if attempt.launch < attempt.turn.number {
-        let brief = PromptContext::of(run, attempt, &context.workspace.artifacts_path())?;
-        return Some(brief.nudge(attempt.turn.nudge?));
+        let prompts = PromptContext::of(run, attempt, &context.workspace.artifacts_path())?;
+        return Some(prompts.nudge(attempt.turn.nudge?));
     }
     if Agent::of(attempt.agent.as_ref()?).takes_prompt_at_launch() {
         return None;

@@ -31,7 +31,7 @@ pub(crate) use worker_spec::runs_interactively;
 use self::context::RunContext;
 use self::on_orca::OrcaMirror;
 use crate::engine::{self, Action};
-use crate::journal::{self, Conclusion, Event, RunOutcome, StopReason};
+use crate::journal::{Conclusion, Event, RunOutcome, StopReason};
 use crate::platform::Signals;
 use crate::util::blocking::unblock;
 use crate::util::error::{OkOrLog, UserError};
@@ -40,13 +40,11 @@ use crate::{orca, workspace};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Journal(#[from] journal::Error),
-    #[error(transparent)]
     Workspace(#[from] workspace::Error),
     #[error(transparent)]
     Orca(#[from] orca::Error),
     #[error(transparent)]
-    Io(UserError),
+    Other(#[from] UserError),
     #[error("an internal task failed, which is a bug in orca-flow: {0}")]
     Bug(#[from] tokio::task::JoinError),
     #[error("the plan no longer has the step of {0}; resume without --reload")]
@@ -57,7 +55,7 @@ pub enum Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::Io(error.into())
+        Self::Other(error.into())
     }
 }
 

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use tokio::sync::watch;
 
 use crate::engine::{self, Attempt, ReusableCheckpoint, State};
-use crate::journal::{Checkpoint, Error, Event, Journal, JournalWriter, Record};
+use crate::journal::{Checkpoint, Event, Journal, JournalWriter, Record};
 use crate::model::AttemptId;
 use crate::report::{Options, Reporter};
-use crate::runtime::lock;
-use crate::util::error::OkOrLog;
+use crate::util::blocking::lock;
+use crate::util::error::{OkOrLog, UserError};
 
 pub struct RunStore {
     state: watch::Sender<State>,
@@ -67,7 +67,7 @@ impl RunStore {
     }
 
     /// Applies an event and queues it. Do not act on the event before [`RunStore::sync`].
-    pub(crate) fn record(&self, event: Event) -> Result<(), Error> {
+    pub(crate) fn record(&self, event: Event) -> Result<(), UserError> {
         let mut log = lock(&self.log);
         let record = log.journal.append(event, |record| {
             let mut applied = Ok(());
@@ -82,13 +82,13 @@ impl RunStore {
     }
 
     /// Records everything that the engine can decide now.
-    pub(super) fn record_decisions(&self) -> Result<(), Error> {
+    pub(super) fn record_decisions(&self) -> Result<(), UserError> {
         let next = || engine::decide(&self.state());
         std::iter::from_fn(next).try_for_each(|event| self.record(event))
     }
 
     /// Blocks until all recorded events are on the disk, and then passes them to the views.
-    pub fn sync(&self) -> Result<(), Error> {
+    pub fn sync(&self) -> Result<(), UserError> {
         let writer = lock(&self.writer);
         let records = std::mem::take(&mut lock(&self.log).unsynced);
         writer.sync()?;

@@ -12,7 +12,7 @@ use crate::agents::screen::Obstacle;
 use crate::engine::{Attempt, State};
 use crate::journal::{Event, Tab};
 use crate::model::{AttemptId, Ending, Usage};
-use crate::runtime::orca::{Session, sight_on};
+use crate::runtime::orca::{Session, obstacle_on};
 use crate::runtime::{TurnResult, Update, Worker};
 use crate::util::error::OkOrLog;
 use crate::util::term;
@@ -105,7 +105,7 @@ async fn final_ending(
         _ if has_reported(&context.store.state()) => Ending::Finished,
         (Ending::Finished | Ending::Idle, None) => Ending::Stopped,
         (Ending::Crashed(why), Some(screen)) => {
-            match (sight_on(&screen), screen.trim_end().lines().last()) {
+            match (obstacle_on(&screen), screen.trim_end().lines().last()) {
                 (Some(Obstacle::Failure(ending)), _) => ending,
                 (_, Some(line)) => Ending::Crashed(format!("{why}: {}", term::one_line(line, 200))),
                 (_, None) => Ending::Crashed(why),

@@ -11,9 +11,9 @@ use crate::engine::prompt::PromptContext;
 use crate::engine::{Attempt, State};
 use crate::journal::RuntimeKind;
 use crate::model::plan::{AgentChoice, Step, Work};
+use crate::platform::input;
 use crate::runtime::{Screen, Task, WorkerSpec};
 use crate::util::blocking::unblock;
-use crate::util::input;
 use crate::workspace::Workspace;
 
 /// Returns whether the agent runs with its own user interface. Otherwise it runs headless.
@@ -42,7 +42,7 @@ pub(super) async fn build(context: &RunContext, attempt: &Attempt) -> Result<Wor
     let artifacts = context.workspace.artifacts_path();
     let not_in_plan = || Error::NotInPlan(attempt.unit.clone());
     let role = role_of(&run, attempt)?;
-    let brief = PromptContext::of(&run, attempt, &artifacts).ok_or_else(not_in_plan)?;
+    let prompts = PromptContext::of(&run, attempt, &artifacts).ok_or_else(not_in_plan)?;
     let (step, folder) = (role.step, turn_dir(&context.run, attempt).0);
     let screen = match &context.tabs {
         Some(_) if attempt.agent.is_some() => Screen::Tab,
@@ -54,10 +54,10 @@ pub(super) async fn build(context: &RunContext, attempt: &Attempt) -> Result<Wor
         (_, Some(choice)) => {
             let resume =
                 if Agent::of(choice).can_resume() { attempt.session.clone() } else { None };
-            let prompt = match attempt.turn.nudge.map(|reason| brief.nudge(reason)) {
+            let prompt = match attempt.turn.nudge.map(|reason| prompts.nudge(reason)) {
                 Some(nudge) if resume.is_some() => nudge,
-                Some(nudge) => format!("{nudge}\n\nThis was the step:\n\n{}", brief.prompt()),
-                None => brief.prompt(),
+                Some(nudge) => format!("{nudge}\n\nThis was the step:\n\n{}", prompts.prompt()),
+                None => prompts.prompt(),
             };
             Task::Agent(Box::new(Request {
                 choice: choice.clone(),
@@ -75,7 +75,7 @@ pub(super) async fn build(context: &RunContext, attempt: &Attempt) -> Result<Wor
                 mcp: select(&run.plan.mcp_servers, &step.mcp),
             }))
         }
-        (Work::Argv(words), None) => Task::Argv(brief.arguments(words)),
+        (Work::Argv(words), None) => Task::Argv(prompts.arguments(words)),
         (Work::Shell(line), None) => Task::Shell(line.clone()),
         (Work::Agent { .. }, None) => return Err(not_in_plan()),
     };
@@ -83,7 +83,7 @@ pub(super) async fn build(context: &RunContext, attempt: &Attempt) -> Result<Wor
     env.push(("ORCA_FLOW_STEP".into(), step.id.as_str().into()));
     env.push(("ORCA_FLOW_ATTEMPT".into(), attempt.number.to_string().into()));
     env.push(("ORCA_FLOW_OUT".into(), context.artifact(&role.artifact()).into()));
-    if let Some(item) = brief.item() {
+    if let Some(item) = prompts.item() {
         env.push(("ORCA_FLOW_ITEM".into(), item.into()));
     }
     let time_left = time_left(&run, step, attempt).as_millis() as u64;

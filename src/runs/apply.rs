@@ -61,7 +61,7 @@ pub(crate) fn apply(here: &Workspace, history: &RunHistory, request: &Request) -
 fn present_tree_of_run(here: &Workspace, history: &RunHistory) -> Result<Option<TreeId>> {
     let run = &history.run;
     let Ok(there) = here.workspace_of(run) else { return Ok(None) };
-    let is_active = here.coordinator_alive(run) || here.workers_alive(run);
+    let is_active = here.is_active(run);
     if is_active || there.root() == here.root() || there.current_run().as_ref() != Some(run) {
         return Ok(None);
     }

@@ -63,7 +63,7 @@ impl RunHistory {
     /// Puts an event on the disk, for a run that has no coordinator.
     pub(super) fn record(&mut self, journal: &mut Journal, event: Event) -> Result<()> {
         journal.append(event, |record| self.apply(record))?;
-        Ok(journal.sync()?)
+        journal.sync()
     }
 
     /// Writes the status page again. A failure is only a warning, because the journal is complete.

@@ -10,8 +10,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::link::{Link, SocketListener, random_name};
-use super::lock;
 use super::protocol::Hello;
+use crate::util::blocking::lock;
 use crate::util::error::OkOrLog;
 
 /// For each ticket, the receiver of the link of the launcher that has the ticket.

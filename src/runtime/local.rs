@@ -6,10 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use tokio::task::JoinHandle;
 
-use super::{ControlServer, Link, Screen, Worker, WorkerSpec, lock};
+use super::{ControlServer, Link, Screen, Worker, WorkerSpec};
 use crate::platform;
-use crate::util::blocking::join;
-use crate::util::blocking::unblock;
+use crate::util::blocking::{join, lock, unblock};
 use crate::util::error::OkOrLog;
 
 pub(crate) struct LocalLaunchers {

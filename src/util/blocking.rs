@@ -1,4 +1,6 @@
-//! Moving between blocking code and async code.
+//! Moving between blocking code and async code, and sharing data between threads.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Runs `future` to its end on this thread.
 pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
@@ -18,4 +20,9 @@ pub(crate) async fn unblock<T: Send + 'static>(work: impl FnOnce() -> T + Send +
 /// Waits for a task that is never aborted, and passes on its panic.
 pub(crate) async fn join<T>(task: tokio::task::JoinHandle<T>) -> T {
     task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// Locks a mutex, even if a thread panicked while it held the lock.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

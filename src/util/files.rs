@@ -54,6 +54,7 @@ pub(crate) fn write_durable(path: &Path, content: impl AsRef<[u8]>) -> io::Resul
         let file = write_temporary(path, content.as_ref())?;
         file.as_file().sync_all()?;
         file.persist(path)?;
+        tracing::debug!("synced {}", path.display());
         sync_folder(folder_of(path))
     };
     write().map_err(|cause| with_path("write", path, &cause))

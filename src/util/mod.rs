@@ -7,7 +7,6 @@ pub(crate) mod blocking;
 pub(crate) mod error;
 pub mod files;
 pub(crate) mod http;
-pub(crate) mod input;
 pub(crate) mod markdown;
 pub(crate) mod paths;
 pub(crate) mod redact;

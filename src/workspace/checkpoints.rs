@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::{panic, thread};
 
 use super::artifacts::{self, Artifacts, files_at};
-use super::disk::{self, guard};
+use super::disk;
 use super::refs::RunRefs;
 use super::snapshots::Snapshots;
 use super::{Checkpoint, Result, RunDir, WorkerWorktree, Workspace};
 use crate::git::{self, Git, TreeId};
+use crate::util::blocking::lock;
 
 /// Takes, compares and restores the checkpoints of one run. Threads may share it.
 pub struct Checkpoints {
@@ -63,12 +64,12 @@ impl Checkpoints {
     ) -> Result<Checkpoint> {
         // The artifacts are read while git reads the code. The scan counts only if both succeed.
         let (code, scan) = thread::scope(|scope| {
-            let scan = scope.spawn(|| guard(&self.artifacts).scan());
+            let scan = scope.spawn(|| lock(&self.artifacts).scan());
             (self.take_code(worktree, excluded), scan.join())
         });
         let code = code?;
         let scan = scan.unwrap_or_else(|panic| panic::resume_unwind(panic))?;
-        Ok(Checkpoint { artifacts: guard(&self.artifacts).record(scan)?, ..code })
+        Ok(Checkpoint { artifacts: lock(&self.artifacts).record(scan)?, ..code })
     }
 
     /// Returns a checkpoint without artifacts.
@@ -85,7 +86,7 @@ impl Checkpoints {
             Ok(Checkpoint { tree: Some(tree), head: snapshots.head(), artifacts: Vec::new() })
         };
         match worktree {
-            Some(worktree) => take(&mut guard(&*self.worker_snapshots(worktree)?)),
+            Some(worktree) => take(&mut lock(&*self.worker_snapshots(worktree)?)),
             None => self.lock_main()?.as_mut().map_or(Ok(Checkpoint::default()), take),
         }
     }
@@ -102,7 +103,7 @@ impl Checkpoints {
 
     /// Puts the artifacts back if they were wiped. [`Checkpoints::take`] does this too.
     pub(crate) fn restore_wiped_artifacts(&self) -> Result<()> {
-        guard(&self.artifacts).restore_wiped_artifacts()
+        lock(&self.artifacts).restore_wiped_artifacts()
     }
 
     /// Returns the file that holds the artifact content with this digest.
@@ -113,18 +114,18 @@ impl Checkpoints {
     /// Prepares for an attempt: moves `artifact` under `earlier/<label>/`, and creates the folder
     /// that the artifact belongs in. Returns the new path of the old file, also on a second call.
     pub fn set_aside(&self, artifact: &str, label: &str) -> Result<Option<PathBuf>> {
-        guard(&self.artifacts).set_aside(artifact, label)
+        lock(&self.artifacts).set_aside(artifact, label)
     }
 
     /// Protects a tree from git's garbage collection until the run is pruned.
     pub(crate) fn keep(&self, tree: TreeId) -> Result<TreeId> {
-        guard(&self.refs).keep(&tree)?;
+        lock(&self.refs).keep(&tree)?;
         Ok(tree)
     }
 
     /// Locks the run's worktree against other threads, and takes back a half-done merge.
     pub(super) fn lock_main(&self) -> Result<MutexGuard<'_, Option<Snapshots>>> {
-        let main = guard(&self.main);
+        let main = lock(&self.main);
         self.undo_unfinished_switch(&self.switch_file())?;
         Ok(main)
     }
@@ -133,7 +134,7 @@ impl Checkpoints {
         &self,
         worktree: &WorkerWorktree,
     ) -> Result<Arc<Mutex<Snapshots>>> {
-        let mut workers = guard(&self.workers);
+        let mut workers = lock(&self.workers);
         if let Some(snapshots) = workers.get(&worktree.path) {
             return Ok(Arc::clone(snapshots));
         }

@@ -3,7 +3,6 @@
 use std::fs::Metadata;
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fs_err::{self as fs, File};
 use serde::Serialize;
@@ -85,9 +84,7 @@ pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> 
 /// Writes a file that `resume` needs, and so must survive a power cut as the journal does.
 pub(crate) fn write_durable_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     make_parent(path)?;
-    files::write_durable(path, serde_json::to_vec(value)?)?;
-    tracing::debug!("synced {}", path.display());
-    Ok(())
+    files::write_durable(path, serde_json::to_vec(value)?)
 }
 
 pub(crate) fn names(folder: &Path) -> io::Result<Vec<String>> {
@@ -137,9 +134,4 @@ pub(crate) fn safe_name(name: &str) -> String {
         }
     }
     safe
-}
-
-/// Locks a mutex, even if a thread has panicked while holding it.
-pub(crate) fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

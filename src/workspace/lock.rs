@@ -105,6 +105,10 @@ impl Workspace {
         self.private_dir().join(WORKERS)
     }
 
+    pub(crate) fn is_active(&self, run: &RunDir) -> bool {
+        self.coordinator_alive(run) || self.workers_alive(run)
+    }
+
     /// Returns whether a process coordinates `run`, in any worktree.
     pub fn coordinator_alive(&self, run: &RunDir) -> bool {
         self.is_locked_by(run, COORDINATOR).ok_or_log().unwrap_or(false)

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::disk::{self, guard};
+use super::disk;
 use super::refs::NAMESPACE;
 use super::snapshots::Snapshots;
 use super::worker_worktrees::WorktreeRecord;
 use super::{Checkpoints, Error, Result, WorkerWorktree};
 use crate::git::{self, ConflictSide, TreeEdit, TreeId, TreeMerge};
+use crate::util::blocking::lock;
 
 /// Git fails if a worker in the run's worktree changes a file between the snapshot and the switch.
 const MAX_TRIES: usize = 3;
@@ -113,7 +114,7 @@ impl Checkpoints {
         }
         // Git merges only commits, and labels the conflict markers with the names that it is given.
         let base = self.commit(base, None)?;
-        let make_ref = |name, tree| guard(&self.refs).set(name, &self.commit(tree, Some(&base))?);
+        let make_ref = |name, tree| lock(&self.refs).set(name, &self.commit(tree, Some(&base))?);
         let refs = [make_ref("main", ours)?, make_ref("side", theirs)?];
         let merged = self.git.merge(&refs[0], &refs[1]);
         self.git.delete_refs(&refs)?;

@@ -13,7 +13,7 @@ impl Workspace {
     pub(crate) fn in_use(&self, run: &RunDir) -> Result<Option<&'static str>> {
         let Ok(worktree) = run.worktree() else { return Ok(None) };
         let current = self.current_run_in(&worktree);
-        Ok(if self.coordinator_alive(run) || self.workers_alive(run) {
+        Ok(if self.is_active(run) {
             Some("it is running")
         } else if current.as_ref() == Some(run) && worktree.is_dir() {
             Some("it is the current run of its worktree")

@@ -1,9 +1,9 @@
 //! Takes a worktree back to a checkpoint, or brings a run's result into another checkout.
 
-use super::disk::guard;
 use super::snapshots::Snapshots;
 use super::{Checkpoints, Files, Result, Workspace};
 use crate::git::{TreeChange, TreeId};
+use crate::util::blocking::lock;
 
 /// How [`Checkpoints::apply`] ended.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,7 +31,7 @@ impl Checkpoints {
             self.switch(&self.switch_file(), &mut snapshots, &present, tree)?;
             put_back_ignored(&mut snapshots, &present, tree)?;
         }
-        guard(&self.artifacts).restore(artifacts)
+        lock(&self.artifacts).restore(artifacts)
     }
 
     /// Merges the change from `base` to `result` into the files of `checkout`.

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, guard};
+use super::disk;
 use super::{Checkpoints, Result, RunDir, WorkerWorktree};
 use crate::git::{self, CommitId, Git, NewCheckout, TreeChange, TreeId};
+use crate::util::blocking::lock;
 use crate::util::error::{OkOrLog, UserError};
 
 /// The folder in a run's folder that holds a [`WorktreeRecord`] for each worker worktree.
@@ -96,10 +97,10 @@ impl Checkpoints {
         git.unstage_all()?;
 
         // The base is what git sees there, so that a file that git cannot see is not a deletion.
-        guard(&self.workers).remove(&path);
+        lock(&self.workers).remove(&path);
         let mut worktree = WorkerWorktree { path, base: tree };
         let snapshots = self.worker_snapshots(&worktree)?;
-        worktree.base = self.keep(guard(&snapshots).take()?)?;
+        worktree.base = self.keep(lock(&snapshots).take()?)?;
         self.write_record(&WorktreeRecord::new(worktree.clone()))?;
         Ok(worktree)
     }
@@ -130,7 +131,7 @@ impl Checkpoints {
             if has_unmerged_work {
                 let commit = self.commit(&tree, snapshots.head().as_ref())?;
                 let name = format!("unmerged/{}-{commit:.8}", self.worker_worktree_name(path));
-                record.saved = Some(guard(&self.refs).set(&name, &commit)?);
+                record.saved = Some(lock(&self.refs).set(&name, &commit)?);
             }
         }
         record.removed = true;
@@ -140,7 +141,7 @@ impl Checkpoints {
     }
 
     fn delete(&self, path: &Path) -> Result<()> {
-        guard(&self.workers).remove(path);
+        lock(&self.workers).remove(path);
         disk::remove(path)?;
         let _list = self.workspace.lock_worktree_list()?;
         // Git fails only if it has already forgotten the worktree.

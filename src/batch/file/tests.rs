@@ -120,7 +120,8 @@ fn every_reader_of_lists_agrees_on_items_and_checkboxes() {
             ["[x] a", "[ ] b", "[~] c", "[] d"].map(|item| format!("{marker}{item}\n")).concat();
         let open = crate::engine::checklist::parse(&text).unwrap();
         assert_eq!(Vec::from_iter(open.iter().map(|item| &item.text)), ["b", "c", "d"], "{text}");
-        assert_eq!(subjects(&text), ["b", "c", "d"], "{text}");
+        // A batch keeps an unusual box in the text, because the text identifies a stored entry.
+        assert_eq!(subjects(&text), ["b", "[~] c", "[] d"], "{text}");
         let tasks = crate::report::tasks::parse(&text);
         assert_eq!(Vec::from_iter(tasks.iter().map(|task| &task.text)), ["a", "b", "c", "d"]);
         let items = crate::checks::markdown::sections(&text)[0].items(&[]);

@@ -12,9 +12,9 @@ use super::Exit;
 use super::questions::Person;
 use crate::journal::RuntimeKind;
 use crate::model::plan::Overrides;
+use crate::platform::input;
 use crate::runs::worktree::WorktreeRequest;
 use crate::runs::{self, Output, StartRequest};
-use crate::util::input;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -31,7 +31,7 @@ impl WorkSources {
             let since = self.ancestry.agent.map_or(0, |agent| agent.started as i64);
             work.extend(conversation.running(since, chrono::Utc::now().timestamp())?);
         }
-        let is_alive = |run: &_| workspace.coordinator_alive(run) || workspace.workers_alive(run);
+        let is_alive = |run: &_| workspace.is_active(run);
         let runs = workspace.current_run().into_iter().chain(workspace.find_run(None));
         work.extend(runs.filter(is_alive).map(|run| format!("run {}", run.id)));
         work.extend(self.ancestry.running()?);

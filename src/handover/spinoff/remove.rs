@@ -69,7 +69,7 @@ impl Removal {
         }
         let workspace = Workspace::discover(&worktree.path, repo.workspace.artifacts_dir())?;
         if let Some(run) = workspace.current_run()
-            && (workspace.coordinator_alive(&run) || workspace.workers_alive(&run))
+            && workspace.is_active(&run)
         {
             risks.push(format!("run {} is working in it", run.id));
         }

@@ -8,7 +8,8 @@ use tokio::sync::Notify;
 
 use crate::agents::{Stream, Turn};
 use crate::model::Ending;
-use crate::runtime::{Screen, TurnDir, TurnProgress, lock};
+use crate::runtime::{Screen, TurnDir, TurnProgress};
+use crate::util::blocking::lock;
 use crate::util::error::OkOrLog;
 use crate::util::term;
 

@@ -9,6 +9,6 @@ mod session;
 mod tabs;
 
 pub(crate) use card::Card;
-pub(crate) use screen_poller::{Observation, ScreenPoller, sight_on};
+pub(crate) use screen_poller::{Observation, ScreenPoller, obstacle_on};
 pub(crate) use session::Session;
 pub(crate) use tabs::{EmptyTab, TabLabel, TabStart, Tabs};

@@ -19,9 +19,9 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(6);
 pub(crate) struct Observation {
     pub screen: String,
     pub unchanged_for: Duration,
-    pub sight: Option<Obstacle>,
+    pub obstacle: Option<Obstacle>,
     /// How long that kind of sight has been seen. The screen may change, for example in a countdown.
-    pub sight_for: Duration,
+    pub obstacle_for: Duration,
     /// Orca thinks that the agent is working.
     pub busy: bool,
     /// The screen is unchanged, and neither orca-flow nor Orca sees a dialog that a key could answer.
@@ -37,7 +37,7 @@ pub(crate) struct ScreenPoller<'a> {
     pause: Duration,
     /// The latest screen and sight, and when each was first seen.
     screen: Option<(String, Instant)>,
-    sight: Option<(Obstacle, Instant)>,
+    obstacle: Option<(Obstacle, Instant)>,
     was_unchanged: bool,
     expects_change: bool,
     /// Changes of the screen between two reads that showed no dialog.
@@ -52,7 +52,7 @@ impl<'a> ScreenPoller<'a> {
             began: Instant::now(),
             pause: FIRST_PAUSE,
             screen: None,
-            sight: None,
+            obstacle: None,
             was_unchanged: false,
             expects_change: false,
             changes: 0,
@@ -99,31 +99,39 @@ impl<'a> ScreenPoller<'a> {
         let now = Instant::now();
         self.expects_change = false;
         let since = self.screen.as_ref().filter(|(last, _)| *last == screen).map(|(_, at)| *at);
-        let (mut sight, mut is_safe_to_type) = (sight_on(&screen), false);
-        if sight.is_none()
+        let (mut obstacle, mut is_safe_to_type) = (obstacle_on(&screen), false);
+        if obstacle.is_none()
             && since.is_some()
             && let Ok(Some(shown)) = self.session.quick_client.terminal_show(&self.terminal).await
         {
-            sight = shown.agent_wait.map(|_| Obstacle::Dialog("a dialog".into()));
-            is_safe_to_type = shown.connected && sight.is_none();
+            obstacle = shown.agent_wait.map(|_| Obstacle::Dialog("a dialog".into()));
+            is_safe_to_type = shown.connected && obstacle.is_none();
         }
         // An agent's first drawing on an empty screen does not count as work.
         let was_drawn = self.screen.as_ref().is_some_and(|(last, _)| !last.trim().is_empty());
-        let was_clear = was_drawn && self.sight.is_none();
-        self.changes += u32::from(since.is_none() && was_clear && sight.is_none());
+        let was_clear = was_drawn && self.obstacle.is_none();
+        self.changes += u32::from(since.is_none() && was_clear && obstacle.is_none());
         // If an unchanged screen changes again, more changes are likely.
         if std::mem::replace(&mut self.was_unchanged, since.is_some()) && since.is_none() {
             self.poll_soon();
         }
-        let last_kind = self.sight.as_ref().map(|(last, _)| discriminant(last));
-        if last_kind != sight.as_ref().map(discriminant) {
+        let last_kind = self.obstacle.as_ref().map(|(last, _)| discriminant(last));
+        if last_kind != obstacle.as_ref().map(discriminant) {
             self.poll_soon();
-            self.sight = sight.clone().map(|sight| (sight, now));
+            self.obstacle = obstacle.clone().map(|obstacle| (obstacle, now));
         }
-        let sight_for = self.sight.as_ref().map_or(Duration::ZERO, |(_, at)| now - *at);
+        let obstacle_for = self.obstacle.as_ref().map_or(Duration::ZERO, |(_, at)| now - *at);
         let since = self.screen.insert((screen.clone(), since.unwrap_or(now))).1;
         let (unchanged_for, has_worked) = (now - since, self.changes > 1);
-        Observation { screen, unchanged_for, sight, sight_for, busy, is_safe_to_type, has_worked }
+        Observation {
+            screen,
+            unchanged_for,
+            obstacle,
+            obstacle_for,
+            busy,
+            is_safe_to_type,
+            has_worked,
+        }
     }
 
     /// Types a line into the agent, and forgets the last screen.
@@ -137,6 +145,6 @@ impl<'a> ScreenPoller<'a> {
 }
 
 /// Returns the dialog or the error on `screen` that keeps the agent from working.
-pub(crate) fn sight_on(screen: &str) -> Option<Obstacle> {
+pub(crate) fn obstacle_on(screen: &str) -> Option<Obstacle> {
     screen::read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())
 }

@@ -12,8 +12,8 @@ use tokio_util::task::TaskTracker;
 use super::Session;
 use crate::journal::Tab;
 use crate::orca::{self, TaskId, TaskStatus, TerminalHandle};
-use crate::runtime::{Link, Worker, lock};
-use crate::util::blocking::join;
+use crate::runtime::{Link, Worker};
+use crate::util::blocking::{join, lock};
 use crate::util::error::OkOrLog;
 use crate::util::term;
 

@@ -1,11 +1,12 @@
 //! Reads the user's answers from stdin, which may be a pipe. A silent pipe never blocks.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use super::error::OkOrLog;
-use crate::platform;
+use super::read_line_within;
+use crate::util::blocking::lock;
+use crate::util::error::OkOrLog;
 
 /// How long to wait for an answer from an open pipe.
 const PIPE_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -31,8 +32,8 @@ pub(crate) fn ask_while(prompt: &str, wanted: impl Fn() -> bool) -> Option<Strin
         return piped(PIPE_TIMEOUT, |_| true);
     }
     let _ = write!(io::stderr(), "{prompt} ");
-    let mut unread = unread();
-    while wanted() && !platform::read_line_within(&mut unread, POLL_INTERVAL).ok_or_log()? {}
+    let mut unread = lock(&UNREAD);
+    while wanted() && !read_line_within(&mut unread, POLL_INTERVAL).ok_or_log()? {}
     if !unread.ends_with(b"\n") {
         errln!();
         return None;
@@ -43,8 +44,8 @@ pub(crate) fn ask_while(prompt: &str, wanted: impl Fn() -> bool) -> Option<Strin
 /// Returns the next piped line if it arrives within `timeout` and `accepts` returns true for it. A
 /// line that is not accepted stays for the next question.
 pub(crate) fn piped(timeout: Duration, accepts: impl Fn(&str) -> bool) -> Option<String> {
-    let mut unread = unread();
-    let whole = platform::read_line_within(&mut unread, timeout).ok_or_log()?;
+    let mut unread = lock(&UNREAD);
+    let whole = read_line_within(&mut unread, timeout).ok_or_log()?;
     let line = text(&unread);
     if !whole || unread.is_empty() || !accepts(&line) {
         return None;
@@ -63,10 +64,6 @@ pub(crate) fn no_with(answer: &str) -> Option<&str> {
     let (word, rest) = answer.split_once(is_break).unwrap_or((answer, ""));
     let is_no = word.eq_ignore_ascii_case("n") || word.eq_ignore_ascii_case("no");
     if is_no { Some(rest.trim_start_matches(is_break)) } else { None }
-}
-
-fn unread() -> MutexGuard<'static, Vec<u8>> {
-    UNREAD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn text(line: &[u8]) -> String {
