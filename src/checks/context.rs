@@ -36,7 +36,6 @@ pub(crate) struct CheckSettings {
     pub base_commit: Option<CommitId>,
     pub objective_file: Option<PathBuf>,
     pub step: Option<String>,
-    /// How long one test command may take.
     pub test_timeout: Duration,
 }
 
@@ -116,7 +115,7 @@ impl Context {
     }
 
     /// Returns the file that the user named, or else the artifact `default_name`.
-    pub(super) fn document(&self, named: Option<PathBuf>, default_name: &str) -> PathBuf {
+    pub(crate) fn document(&self, named: Option<PathBuf>, default_name: &str) -> PathBuf {
         named.unwrap_or_else(|| self.artifacts.join(default_name))
     }
 

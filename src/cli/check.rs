@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Exit;
-use crate::checks::review::{self, Quotes};
-use crate::checks::{self, CheckErrorKind, CheckSettings, Context, contract, report};
+use crate::checks::{self, CheckErrorKind, CheckSettings, Context, contract, report, review};
 use crate::engine::PAUSE_STATUS;
 use crate::git::CommitId;
 use crate::util::term;
@@ -127,8 +126,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         Check::Green => contract::green(context),
         Check::Scope => contract::scope(context),
         Check::Findings { file, against_code } => {
-            let quotes = if against_code { Quotes::FaultyLineAndCode } else { Quotes::FaultyLine };
-            review::findings(context, file, quotes)
+            review::findings(context, &context.document(file, "REVIEW.md"), against_code)
         }
         Check::Rulings { file } => review::rulings(context, file),
         Check::Settled => review::settled(context),

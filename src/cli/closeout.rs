@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-
 use super::Exit;
 use super::json_result::{Response, print_json};
+use crate::handover::Result;
 use crate::handover::closeout::{self, Closeout, CloseoutOptions, Notes};
 
 #[derive(clap::Args)]
@@ -57,7 +56,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds from 0.1 to 86400")
 }
 
-pub(crate) fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     match args.watch {
         Some(file) => print_json(async { Ok(Response::Performed(closeout::watch(&file).await)) }),
         None => print_json(close_out(args)),

@@ -1,10 +1,10 @@
 //! `orca-flow issue`: GitHub issues as objectives.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Exit;
 use super::check::RunVariables;
-use crate::checks::issue::{self, FixedIssues};
+use crate::checks::issue;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -57,13 +57,10 @@ enum Action {
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     let agent = args.agent.as_deref();
     args.variables.run(|context| match args.action {
-        Action::Show { number } => issue::show(context, &number, agent),
-        Action::Next { close_fixed: false } => issue::next(context, agent, FixedIssues::LeaveOpen),
-        Action::Next { close_fixed: true } => issue::next(context, agent, FixedIssues::Close),
-        Action::New { idea, create: false } => issue::draft(context, &idea.join(" "), agent),
-        Action::New { idea, .. } => issue::draft_and_file(context, &idea.join(" "), agent),
-        Action::Create { draft, dry_run: true } => issue::check_draft(&draft),
-        Action::Create { draft, dry_run: false } => issue::create(context, &draft),
+        Action::Show { number } => issue::show(Path::new("."), &number, agent),
+        Action::Next { close_fixed } => issue::next(context, agent, close_fixed),
+        Action::New { idea, create } => issue::draft(context, &idea.join(" "), agent, create),
+        Action::Create { draft, dry_run } => issue::create(context, &draft, dry_run),
         Action::Comment { file, issue, close } => issue::comment(context, issue, &file, close),
     })
 }

@@ -25,11 +25,9 @@ impl Response {
 }
 
 /// Runs `command` and prints its result. The command may return `Err` only if it changed nothing.
-pub(crate) fn print_json(
-    command: impl Future<Output = anyhow::Result<Response>>,
-) -> anyhow::Result<Exit> {
-    let print_error = |error: anyhow::Error| {
-        let error = term::plain(&format!("{error:#}"));
+pub(crate) fn print_json(command: impl Future<Output = Result<Response>>) -> anyhow::Result<Exit> {
+    let print_error = |error: Error| {
+        let error = term::plain(&error.to_string());
         errln!("error: {error}");
         json!({ "error": error })
     };
@@ -37,10 +35,8 @@ pub(crate) fn print_json(
     let dry_run = matches!(response, Ok(Response::DryRun(_)));
     let (exit, details) = match response {
         Ok(Response::DryRun(details) | Response::Performed(Ok(details))) => (Exit::Done, details),
-        Ok(Response::Performed(Err(error @ Error::Interrupted))) => {
-            (Exit::Interrupted, print_error(error.into()))
-        }
-        Ok(Response::Performed(Err(error))) => (Exit::Failed, print_error(error.into())),
+        Ok(Response::Performed(Err(error @ Error::Other(_)))) => (Exit::Failed, print_error(error)),
+        Ok(Response::Performed(Err(interrupted))) => (Exit::Interrupted, print_error(interrupted)),
         Err(error) => (Exit::Refused, print_error(error)),
     };
     for warning in details["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str) {

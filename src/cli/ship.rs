@@ -81,10 +81,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     variables.run(|context| {
         let check = &Shipcheck { context, revision, interval, limit };
         match stage {
-            Stage::Deliver { title, report, branch, into, draft, closes } => ship::deliver(
-                context,
-                DeliveryOptions { title, report, branch, into, draft, closes },
-            ),
+            Stage::Deliver { title, report, branch, into, draft, closes } => {
+                let options = DeliveryOptions { title, report, branch, into, draft, closes };
+                ship::deliver(context, options)
+            }
             Stage::Checklists { draft } => check.run(ship::Stage::Checklists, draft),
             Stage::Ci { diagnosis } => check.run(ship::Stage::Ci, diagnosis),
             Stage::Secrets => check.run(ship::Stage::Secrets, None),

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
+use super::Exit;
 use super::json_result::{Response, print_json};
-use super::{Exit, batch};
+use crate::handover::Result;
 use crate::handover::spinoff::{
-    self, Brief, Creation, CreationOptions, Removal, RemovalOptions, Repository, TerminalPrompt,
+    self, Brief, Creation, CreationOptions, Removal, Repository, TerminalPrompt,
 };
 use crate::orca::{Client, Setup};
 
@@ -110,7 +109,7 @@ struct Common {
     dry_run: bool,
 }
 
-pub(crate) fn run(args: Args) -> Result<Exit> {
+pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     match args.action {
         Action::Create(args) => print_json(create(*args)),
         Action::Remove(args) => print_json(remove(args)),
@@ -120,7 +119,7 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
 async fn create(args: Create) -> Result<Response> {
     let Create { title, prompt, prompt_file, handoff, common, .. } = args;
     let brief = Brief::read(&title, prompt.as_deref(), prompt_file.as_deref(), handoff.as_deref())?;
-    let (orca, dry_run) = (common.orca().await?, common.dry_run);
+    let (orca, dry_run) = (spinoff::connect(common.environment.as_deref()).await?, common.dry_run);
     if let Some(terminal) = args.terminal {
         let prompt = TerminalPrompt::check(orca, terminal.into(), brief).await?;
         return Ok(Response::of(dry_run, prompt.describe(), prompt.perform()).await);
@@ -147,19 +146,13 @@ async fn create(args: Create) -> Result<Response> {
 }
 
 async fn remove(Remove { name, force, delete_remote_branch, common }: Remove) -> Result<Response> {
-    let repo = common.repository(common.orca().await?).await?;
-    let removal =
-        Removal::check(repo, RemovalOptions { name, force, delete_remote_branch }).await?;
+    let repo = common.repository(spinoff::connect(common.environment.as_deref()).await?).await?;
+    let removal = Removal::check(repo, &name, force, delete_remote_branch).await?;
     Ok(Response::of(common.dry_run, removal.describe(), removal.perform()).await)
 }
 
 impl Common {
-    async fn orca(&self) -> Result<Client> {
-        let named = self.environment.as_deref().filter(|name| !name.is_empty());
-        Ok(spinoff::connect(named.map(batch::machine).transpose()?).await?)
-    }
-
     async fn repository(&self, orca: Client) -> Result<Repository> {
-        Ok(Repository::find(orca, self.remote.as_deref(), self.repo_id.as_deref()).await?)
+        Repository::find(orca, self.remote.as_deref(), self.repo_id.as_deref()).await
     }
 }

@@ -18,7 +18,7 @@ pub(crate) enum Error {
     Other(UserError),
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl<E: Into<UserError>> From<E> for Error {
     fn from(error: E) -> Self {

@@ -40,7 +40,6 @@ pub(crate) struct Amendment {
     pub lines: Vec<String>,
 }
 
-/// The test results from before the change.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct TestsBefore {
     pub recorded_by: Option<String>,

@@ -1,42 +1,34 @@
 //! Drafts an issue with criteria that a run can be checked against, and files it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::ask_agent;
 use crate::checks::context::read_document;
 use crate::checks::{Context, Faults, Result, contract, markdown};
 use crate::platform;
 
-/// Has an agent draft an issue from `idea`, and returns the draft.
-pub(crate) fn draft(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
-    let file = write_draft(context, idea, agent)?;
-    let text = read_document(&file)?;
-    let draft = text.trim();
+/// Has an agent draft an issue from `idea`. The draft is filed only with `submit`.
+pub(crate) fn draft(
+    context: &Context,
+    idea: &str,
+    agent: Option<&str>,
+    submit: bool,
+) -> Result<String> {
+    if submit {
+        // This call finds a missing login before any money is spent on an agent.
+        context.gh().run(&["issue", "list", "--limit", "1", "--json", "number"])?;
+    }
+    let file = ask_agent(context, "issue-draft", idea, agent)?.join("ISSUE.md");
+    if submit {
+        return create(context, &file, false);
+    }
+    let draft = read_document(&file)?.trim().to_owned();
     let next = platform::command_line(["orca-flow", "issue", "create", &file.to_string_lossy()]);
     Ok(format!("{draft}\n\nNothing was filed. Edit the draft if need be, then run: {next}"))
 }
 
-pub(crate) fn draft_and_file(context: &Context, idea: &str, agent: Option<&str>) -> Result<String> {
-    // This call finds a missing login before any money is spent on an agent.
-    context.gh().run(&["issue", "list", "--limit", "1", "--json", "number"])?;
-    create(context, &write_draft(context, idea, agent)?)
-}
-
-pub(crate) fn check_draft(file: &Path) -> Result<String> {
-    read_draft(file).map(|_| "The draft is ready.".into())
-}
-
-pub(crate) fn create(context: &Context, file: &Path) -> Result<String> {
-    let (title, body) = read_draft(file)?;
-    Ok(format!("Filed {}", context.gh().create_issue(&title, body.trim())?))
-}
-
-fn write_draft(context: &Context, idea: &str, agent: Option<&str>) -> Result<PathBuf> {
-    Ok(ask_agent(context, "issue-draft", idea, agent)?.join("ISSUE.md"))
-}
-
-/// Checks the draft in `file`, and returns its title and its body.
-fn read_draft(file: &Path) -> Result<(String, String)> {
+/// Checks the draft in `file`, and files it unless this is a dry run.
+pub(crate) fn create(context: &Context, file: &Path, dry_run: bool) -> Result<String> {
     let text = read_document(file)?;
     let blocks = markdown::sections(&text);
     let mut faults = Faults::default();
@@ -54,6 +46,10 @@ fn read_draft(file: &Path) -> Result<(String, String)> {
         faults.add(format!("`## Acceptance criteria` lists {criteria}; an issue has 3 to 6"));
     }
     faults.fail_if_any("The draft is not ready")?;
+    if dry_run {
+        return Ok("The draft is ready.".into());
+    }
     let (title, line) = heading.map_or(("", 0), |heading| (heading.title, heading.line));
-    Ok((title.to_owned(), text.lines().skip(line).collect::<Vec<_>>().join("\n")))
+    let body = text.lines().skip(line).collect::<Vec<_>>().join("\n");
+    Ok(format!("Filed {}", context.gh().create_issue(title, body.trim())?))
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-pub(crate) use draft::{check_draft, create, draft, draft_and_file};
-pub(crate) use pick::{FixedIssues, next};
+pub(crate) use draft::{create, draft};
+pub(crate) use pick::next;
 
 use super::context::read_document;
 use super::tool::Gh;
@@ -53,28 +53,21 @@ struct Comment {
 
 /// Returns the objective for `--issue`. `which` is a number, or `next`, which may start `agent`.
 pub(crate) fn objective(cwd: &Path, which: &str, agent: Option<&str>) -> Result<String, UserError> {
-    let result = if which.eq_ignore_ascii_case("next") {
-        let agent = agent.map(str::to_owned).or_else(|| std::env::var(AGENT_VARIABLE).ok());
-        run_check(cwd, CheckSettings::default(), |context| show(context, which, agent.as_deref()))
-    } else {
-        parse_number(which).and_then(|number| objective_of(Gh(cwd), number))
-    };
-    result.map_err(|failure| failure.error)
+    show(cwd, which, agent).map_err(|failure| failure.error)
 }
 
-fn parse_number(which: &str) -> Result<u64> {
-    which.trim().trim_start_matches('#').parse().map_err(|_| {
-        let which = term::one_line(which, 80);
-        cannot_run(format!("{which:?} is no issue")).hint("give its number, or `next`")
-    })
-}
-
-/// Does the same as [`objective`] in a context that is open already.
-pub(crate) fn show(context: &Context, which: &str, agent: Option<&str>) -> Result<String> {
+/// Does the same as [`objective`], but keeps the kind of an error.
+pub(crate) fn show(cwd: &Path, which: &str, agent: Option<&str>) -> Result<String> {
     if which.eq_ignore_ascii_case("next") {
-        return next(context, agent, FixedIssues::LeaveOpen);
+        let agent = agent.map(str::to_owned).or_else(|| std::env::var(AGENT_VARIABLE).ok());
+        let pick = |context: &mut Context| next(context, agent.as_deref(), false);
+        return run_check(cwd, CheckSettings::default(), pick);
     }
-    objective_of(Gh(Path::new(".")), parse_number(which)?)
+    let Ok(number) = which.trim().trim_start_matches('#').parse() else {
+        let which = term::one_line(which, 80);
+        return Err(cannot_run(format!("{which:?} is no issue")).hint("give its number, or `next`"));
+    };
+    objective_of(Gh(cwd), number)
 }
 
 fn objective_of(gh: Gh, number: u64) -> Result<String> {
@@ -133,20 +126,16 @@ pub(crate) fn comment(
             None => Err(cannot_run("say which issue, with --issue NUMBER")),
         };
     };
-    let text = read_document(file)?;
-    if close {
-        return comment_and_close(context, number, &text);
-    }
-    let url = context.gh().post(&["issue", "comment", &number.to_string()], &text)?;
-    Ok(format!("Commented on #{number}: {url}"))
+    post_comment(context, number, &read_document(file)?, close)
 }
 
-fn comment_and_close(context: &Context, number: u64, text: &str) -> Result<String> {
-    let (gh, number) = (context.gh(), number.to_string());
-    let url = gh.post(&["issue", "comment", &number], text)?;
-    context.note_change();
-    gh.run(&["issue", "close", &number, "--reason", "completed"])?;
-    Ok(format!("Commented on and closed #{number}: {url}"))
+fn post_comment(context: &Context, number: u64, text: &str, close: bool) -> Result<String> {
+    let url = context.gh().post(&["issue", "comment", &number.to_string()], text)?;
+    if close {
+        context.note_change();
+        context.gh().run(&["issue", "close", &number.to_string(), "--reason", "completed"])?;
+    }
+    Ok(format!("Commented on{} #{number}: {url}", if close { " and closed" } else { "" }))
 }
 
 /// Asks an agent by running the small built-in pipeline `name` here. Returns its artifacts folder,

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{ask_agent, comment_and_close, mark_as_data, objective_of};
+use super::{ask_agent, mark_as_data, objective_of, post_comment};
 use crate::checks::context::read_document;
 use crate::checks::markdown::{self, Block, bullets, inline, words};
 use crate::checks::repo::Repo;
@@ -20,13 +20,6 @@ const NOT_READY_LABELS: &[&str] =
 /// Groups of words in labels. The most urgent group is first.
 const URGENT_LABELS: &[&[&str]] =
     &[&["p0", "critical", "urgent", "security"], &["p1", "high"], &["bug", "regression"]];
-
-/// What to do with the open issues that are shown to be fixed.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum FixedIssues {
-    LeaveOpen,
-    Close,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,12 +41,11 @@ struct Label {
 /// The commits that may have fixed an issue, each as its id and subject.
 type Commits = BTreeSet<String>;
 
-/// Returns the objective of the best open issue.
-pub(crate) fn next(context: &Context, agent: Option<&str>, fixed: FixedIssues) -> Result<String> {
-    let gh = context.gh();
+/// Returns the objective of the best open issue. Fixed issues are closed only with `close_fixed`.
+pub(crate) fn next(context: &Context, agent: Option<&str>, close_fixed: bool) -> Result<String> {
     let fields = "number,title,body,labels,createdAt,assignees,milestone";
     let list = ["issue", "list", "--state", "open", "--limit", "200", "--json", fields];
-    let ranked = rank(gh.json(&list)?);
+    let ranked = rank(context.gh().json(&list)?);
     let mut remaining = ranked.iter().peekable();
     while remaining.peek().is_some() {
         let (mut maybe_fixed, mut untouched) = (Vec::new(), None);
@@ -64,9 +56,10 @@ pub(crate) fn next(context: &Context, agent: Option<&str>, fixed: FixedIssues) -
                 commits => maybe_fixed.push((issue, commits)),
             }
         }
-        if let Some(issue) = first_unfixed(context, &maybe_fixed, agent, fixed)?.or(untouched) {
+        let unfixed = first_unfixed(context, &maybe_fixed, agent, close_fixed)?;
+        if let Some(issue) = unfixed.or(untouched) {
             errln!("Picked #{}: {}", issue.number, term::one_line(&issue.title, 100));
-            return objective_of(gh, issue.number);
+            return objective_of(context.gh(), issue.number);
         }
     }
     Err(failed("there is no open issue that is ready and not yet fixed"))
@@ -130,7 +123,7 @@ fn first_unfixed<'a>(
     context: &Context,
     issues: &[(&'a OpenIssue, Commits)],
     agent: Option<&str>,
-    fixed: FixedIssues,
+    close_fixed: bool,
 ) -> Result<Option<&'a OpenIssue>> {
     if issues.is_empty() {
         return Ok(None);
@@ -152,13 +145,11 @@ fn first_unfixed<'a>(
         let answer = answer.ok_or(failed("there is no answer"));
         match answer.and_then(|answer| read_evidence(&context.repo, commits, answer)) {
             Ok(None) => return Ok(Some(issue)),
-            Ok(Some(evidence)) if fixed == FixedIssues::Close => {
-                errln!("{}", comment_and_close(context, number, &evidence)?);
+            Ok(Some(evidence)) if close_fixed => {
+                errln!("{}", post_comment(context, number, &evidence, true)?);
             }
             Ok(Some(evidence)) => errln!("Passed over #{number}, and left it open. {evidence}"),
-            Err(why) => {
-                errln!("Passed over #{number}: it is not clear whether it is fixed ({why}).")
-            }
+            Err(e) => errln!("Passed over #{number}: it is not clear whether it is fixed ({e})."),
         }
     }
     Ok(None)

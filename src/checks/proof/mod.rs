@@ -34,7 +34,6 @@ pub(crate) enum TestOutcome {
     NoTests,
 }
 
-/// What happened when a test command ran.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct TestResult {
     pub command: String,

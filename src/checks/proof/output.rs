@@ -12,7 +12,6 @@ use crate::util::term;
 const TAIL_LINES: usize = 25;
 const MAX_LINE: u64 = 16 * 1024;
 
-/// What a line of output can show.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Sign {
     RanSome,
@@ -213,8 +212,7 @@ mod tests {
 
     #[test]
     fn a_file_that_node_counts_as_a_test_is_no_match_for_a_filter() {
-        let run =
-            |command, output: &str| read(output.as_bytes()).unwrap().outcome(command, Some(0));
+        let run = |command, text: &str| read(text.as_bytes()).unwrap().outcome(command, Some(0));
         let (filtered, file) = ("node --test --test-name-pattern=x", "✔ a.test.js (14.1ms)\n");
         assert_eq!(run(filtered, &format!("{file}ℹ pass 1")), TestOutcome::NoTests);
         assert_eq!(run(filtered, "1..0\nok 1 - a.test.js\n# pass 1"), TestOutcome::NoTests);

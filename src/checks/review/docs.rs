@@ -97,14 +97,10 @@ mod tests {
     #[test]
     fn comments_and_doc_strings_are_not_code() {
         let code = |text, extension| code_lines(text, extension).collect::<Vec<_>>();
-        assert_eq!(
-            code("/** a\n * b */\n// c\n*p = 1;\n/* d */ e()", "c"),
-            ["*p = 1;", "/* d */ e()"]
-        );
-        assert_eq!(
-            code("def f():\n  \"\"\"a\n  b\"\"\"\n  # c\n  g()", "py"),
-            ["def f():", "  g()"]
-        );
+        let c = "/** a\n * b */\n// c\n*p = 1;\n/* d */ e()";
+        assert_eq!(code(c, "c"), ["*p = 1;", "/* d */ e()"]);
+        let python = "def f():\n  \"\"\"a\n  b\"\"\"\n  # c\n  g()";
+        assert_eq!(code(python, "py"), ["def f():", "  g()"]);
         let query = ["q = \"\"\"", "# a", "\"\"\"", "run(q)"];
         assert_eq!(code("q = \"\"\"\n# a\n\"\"\"\nrun(q)\n# b", "py"), query);
         assert_eq!(code("#[test]\n/// a", "rs"), ["#[test]"]);

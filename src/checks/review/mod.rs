@@ -6,7 +6,7 @@ mod replies;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -171,41 +171,27 @@ fn split_heading<'a>(block: &Block<'a>) -> Option<(String, &'a str)> {
     Some((format!("{}{number}", id[..1].to_uppercase()), rest))
 }
 
-/// What each finding must quote.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Quotes {
-    FaultyLine,
-    /// The faulty line of a document, and the code that contradicts that line.
-    FaultyLineAndCode,
-}
-
-/// Checks that the findings in `file` are about code that exists, and records them.
-pub(crate) fn findings(context: &Context, file: Option<PathBuf>, quotes: Quotes) -> Result<String> {
+/// Checks that the findings in `file` are about code that exists, and records them. With
+/// `against_code`, a finding about a document must also quote the code that contradicts it.
+pub(crate) fn findings(context: &Context, file: &Path, against_code: bool) -> Result<String> {
     const HEADING: &str = "The review does not hold";
     Review::forget(context)?;
-    let text = read_document(&context.document(file, "REVIEW.md"))?;
+    let text = read_document(file)?;
     let base = ContractRecord::find(context)?.map_or_else(|| context.base(), |it| Ok(it.base))?;
     let read_finding = |id: &str, title: &str, block: &Block| -> Result<Finding> {
         let citation = Citation::read(block, "File", "Quote")?;
         citation.check(&context.repo, Some(&base))?;
         let mut fix = block.field("Fix").ok_or(failed("it has no `Fix:` line"))?;
-        if quotes == Quotes::FaultyLineAndCode {
+        if against_code {
             let code = Citation::read(block, "Code", "Code quote")?;
             code.check(&context.repo, None)?;
             fix = format!("{fix} (see {code})");
         }
         let no_severity = failed("`Severity:` must be blocker, warning or nit");
         let severity = Severity::read(block).ok_or(no_severity)?;
-        Ok(Finding {
-            id: id.into(),
-            title: title.into(),
-            severity,
-            citation,
-            fix,
-            reproduction: None,
-            ruling: None,
-            resolution: None,
-        })
+        let (reproduction, ruling, resolution) = (None, None, None);
+        let (id, title) = (id.into(), title.into());
+        Ok(Finding { id, title, severity, citation, fix, reproduction, ruling, resolution })
     };
     let (mut faults, mut ids, mut parsed) = (Faults::default(), BTreeSet::new(), Vec::new());
     for block in markdown::sections(&text) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Shipcheck;
 use super::record::ShipRecord;
-use super::remote::{NewPullRequest, Remote, Uncommitted};
+use super::remote::{NewPullRequest, Remote, uncommitted};
 use crate::checks::context::read_document;
 use crate::checks::markdown::{self, Block, fenced, inline_list, list_section};
 use crate::checks::proof::{TestOutcome, run_test};
@@ -139,7 +139,7 @@ fn push_fix(
 ) -> Result<()> {
     let repo = &check.context.repo;
     check.require_checked_out(&record.commit)?;
-    let paths = Uncommitted::since(repo, failed_tree)?.work;
+    let (paths, _) = uncommitted(repo, failed_tree)?;
     if repo.present_tree()? == *failed_tree {
         return Err(failed("the diagnosis says `fix`, but no file was changed"));
     }

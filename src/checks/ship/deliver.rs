@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::remote::{NewPullRequest, Remote, Uncommitted};
+use super::remote::{NewPullRequest, Remote, uncommitted};
 use crate::checks::context::read_document;
 use crate::checks::contract::{Contract, ContractRecord};
 use crate::checks::markdown::{bullets, inline_list};
@@ -33,7 +33,7 @@ pub(crate) fn deliver(context: &mut Context, options: DeliveryOptions) -> Result
         context.switch_to_last_run()?;
     }
     let (repo, remote) = (&context.repo, Remote::find(context)?);
-    let Uncommitted { work: mut paths, mut left_out } = Uncommitted::since(repo, &context.base()?)?;
+    let (mut paths, mut left_out) = uncommitted(repo, &context.base()?)?;
     if let Some(record) = ContractRecord::find(context)? {
         // Files that the tests created outside the scope are not part of the work.
         let contract = Contract::parse(&record.text)?;
@@ -45,7 +45,9 @@ pub(crate) fn deliver(context: &mut Context, options: DeliveryOptions) -> Result
         notes.push(format!("Left uncommitted: {}", inline_list(left_out.iter().take(20))));
     }
     let (head, base_commit) = (repo.commit_of("HEAD")?, context.settings.base_commit.as_ref());
-    if paths.is_empty() && (base_commit == Some(&head) || remote.has_merged(&head)?) {
+    let is_protected = |branch: &String| remote.protects(branch);
+    let is_merged = || remote.branches_containing(&head).map(|it| it.iter().any(is_protected));
+    if paths.is_empty() && (base_commit == Some(&head) || is_merged()?) {
         return Ok(format!("{}There is nothing to deliver: no file was changed.", bullets(notes)));
     }
 

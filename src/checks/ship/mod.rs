@@ -12,7 +12,7 @@ mod smoke_checklist;
 mod web;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub(crate) use deliver::{DeliveryOptions, deliver};
@@ -37,17 +37,17 @@ pub(crate) struct Shipcheck<'a> {
 }
 
 impl Shipcheck<'_> {
-    /// Runs one stage. `file` replaces the artifact that the stage reads.
-    pub(crate) fn run(&self, stage: Stage, file: Option<PathBuf>) -> Result<String> {
-        let document = |default_name| self.context.document(file, default_name);
-        self.record_stage(stage, |record| match stage {
+    /// Checks one stage. `file` replaces the artifact that the stage reads.
+    fn check(&self, stage: Stage, file: Option<&Path>, record: &mut ShipRecord) -> Result<String> {
+        let document = |default_name| self.context.document(file.map(Into::into), default_name);
+        match stage {
             Stage::Checklists => checklists(self, record, &document("DRAFT.md")),
             Stage::Ci => ci::run(self, record, &document("CI_FIX.md")),
             Stage::Secrets => secrets::run(self),
             Stage::Live => live::run(self, record),
             Stage::Smoke => smoke::run(self, record, &document("SMOKE.md")),
             Stage::Regressions => regressions::run(self, record, &document("TRIAGE.md")),
-        })
+        }
     }
 
     /// Calls `ask` until it returns a value. Returns `None` if the time limit passes first.

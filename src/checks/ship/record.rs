@@ -29,7 +29,6 @@ pub(crate) struct ShipRecord {
     pub branch: Option<String>,
     #[serde(rename = "red")]
     pub ci_failure: Option<CiFailure>,
-    /// A description of each CI fix or rerun.
     #[serde(rename = "attempts")]
     pub ci_repairs: Vec<String>,
     /// The URL of the pull request in which a CI fix waits.
@@ -65,25 +64,6 @@ enum StageStatus {
     Blocked,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum ShipVerdict {
-    Shipped,
-    WithRegressions,
-    NotShipped,
-    Blocked,
-}
-
-impl ShipVerdict {
-    fn words(self) -> &'static str {
-        match self {
-            Self::Shipped => "SHIPPED",
-            Self::WithRegressions => "SHIPPED WITH REGRESSIONS",
-            Self::NotShipped => "NOT SHIPPED",
-            Self::Blocked => "BLOCKED",
-        }
-    }
-}
-
 impl ShipRecord {
     pub(crate) fn has_passed(&self, stage: Stage) -> bool {
         self.rows.get(&stage).is_some_and(|(status, _)| *status == StageStatus::Passed)
@@ -100,22 +80,24 @@ impl ShipRecord {
         self.commit = commit;
     }
 
-    fn verdict(&self) -> ShipVerdict {
+    /// Returns the status of the whole shipcheck, and the words that show it.
+    fn verdict(&self) -> (StageStatus, &'static str) {
         let required = [Stage::Ci, Stage::Secrets, Stage::Live, Stage::Smoke];
         if self.rows.values().any(|(status, _)| *status == StageStatus::Blocked) {
-            ShipVerdict::Blocked
+            (StageStatus::Blocked, "BLOCKED")
         } else if !required.into_iter().all(|stage| self.has_passed(stage)) {
-            ShipVerdict::NotShipped
+            (StageStatus::Failed, "NOT SHIPPED")
         } else if self.regressions.is_empty() {
-            ShipVerdict::Shipped
+            (StageStatus::Passed, "SHIPPED")
         } else {
-            ShipVerdict::WithRegressions
+            (StageStatus::Failed, "SHIPPED WITH REGRESSIONS")
         }
     }
 
     fn summary(&self) -> String {
         use Stage::{Checklists, Ci, Live, Regressions, Secrets, Smoke};
-        let mut text = format!("# {}\n\nCommit {}\n\n", self.verdict().words(), self.commit);
+        let (_, verdict) = self.verdict();
+        let mut text = format!("# {verdict}\n\nCommit {}\n\n", self.commit);
         text += "| Stage | Result | Detail |\n|---|---|---|\n";
         let stages = [Checklists, Ci, Secrets, Live, Smoke, Regressions];
         let names = ["Checklists", "CI", "Secrets", "Live", "Smoke", "Regressions"];
@@ -160,17 +142,13 @@ impl Shipcheck<'_> {
         })
     }
 
-    /// Calls `check` and records the last line of its report. A run can end at any stage, so each
+    /// Runs one stage and records the last line of its report. A run can end at any stage, so each
     /// stage writes the verdict so far to `SHIPCHECK.md`.
-    pub(super) fn record_stage(
-        &self,
-        stage: Stage,
-        check: impl FnOnce(&mut ShipRecord) -> Result<String>,
-    ) -> Result<String> {
+    pub(crate) fn run(&self, stage: Stage, file: Option<PathBuf>) -> Result<String> {
         let mut record = self.load_record()?;
         // Every stage leaves a record, even a stage that could not be checked.
         self.context.note_change();
-        let result = check(&mut record);
+        let result = self.check(stage, file.as_deref(), &mut record);
         let (status, text) = match &result {
             Ok(text) => (StageStatus::Passed, text.clone()),
             Err(error) if error.is_failure() => (StageStatus::Failed, error.to_string()),
@@ -183,7 +161,8 @@ impl Shipcheck<'_> {
         }
         self.context.save(FILE, &record)?;
         self.context.write_artifact("SHIPCHECK.md", record.summary())?;
-        let with_verdict = format!("{details}\n{}: {last}", record.verdict().words());
+        let (_, verdict) = record.verdict();
+        let with_verdict = format!("{details}\n{verdict}: {last}");
         result.map_err(|error| CheckError::new(error.kind, with_verdict.trim_start()))
     }
 }
@@ -195,11 +174,11 @@ pub(crate) fn verdict(check: &Shipcheck) -> Result<String> {
         let error = cannot_run("no stage was checked by hand for this commit");
         return Err(error.hint("a run's verdict is in its SHIPCHECK.md"));
     }
-    let verdict = record.verdict();
-    let text = format!("{}\n{}: {}", record.summary(), verdict.words(), record.commit.short());
-    match verdict {
-        ShipVerdict::Shipped => Ok(text),
-        ShipVerdict::WithRegressions | ShipVerdict::NotShipped => Err(failed(text)),
-        ShipVerdict::Blocked => Err(needs_person(text)),
+    let (status, verdict) = record.verdict();
+    let text = format!("{}\n{verdict}: {}", record.summary(), record.commit.short());
+    match status {
+        StageStatus::Passed => Ok(text),
+        StageStatus::Failed => Err(failed(text)),
+        StageStatus::Blocked => Err(needs_person(text)),
     }
 }

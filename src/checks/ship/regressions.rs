@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::record::{ShipRecord, Stage};
-use super::remote::{NewPullRequest, Remote, Uncommitted};
+use super::remote::{NewPullRequest, Remote, uncommitted};
 use super::smoke::Regression;
 use super::{Shipcheck, web};
 use crate::checks::context::read_optional_document;
@@ -14,10 +14,9 @@ use crate::checks::proof::prove_regression_test;
 use crate::checks::tool::Gh;
 use crate::checks::{Context, Faults, Result, cannot_run, failed};
 
+/// A fix with its proof, or an issue with a hypothesis about the cause.
 enum Remedy {
-    /// A fix, with its proof.
     Fix(String),
-    /// An issue, with a hypothesis about the cause.
     Issue(String),
 }
 
@@ -114,7 +113,7 @@ fn push_fixes(check: &Shipcheck, record: &ShipRecord, body: String) -> Result<St
     let branch = format!("fix/smoke-{}", record.commit.short());
     let title = format!("Fix what the smoke test found in {}", record.commit.short());
     let open = remote.find_pull_request(&branch)?;
-    let paths = Uncommitted::since(&check.context.repo, &record.smoke_tree)?.work;
+    let (paths, _) = uncommitted(&check.context.repo, &record.smoke_tree)?;
     remote.push_work(&branch, &paths, &title)?;
     let request = NewPullRequest { branch, into: record.branch.clone(), title, body, draft: false };
     open.map_or_else(|| remote.open_pull_request(&request), Ok)

@@ -63,10 +63,6 @@ impl<'a> Remote<'a> {
         names.any(|name| name.eq_ignore_ascii_case(branch))
     }
 
-    pub(crate) fn has_merged(&self, commit: &CommitId) -> Result<bool> {
-        Ok(self.branches_containing(commit)?.iter().any(|branch| self.protects(branch)))
-    }
-
     pub(crate) fn branches_containing(&self, commit: &CommitId) -> Result<Vec<String>> {
         Ok(self.sorted(self.context.repo.git.remote_branches_containing(&self.name, commit)?))
     }
@@ -164,22 +160,14 @@ impl<'a> Remote<'a> {
     }
 }
 
-/// The uncommitted files of the checkout.
-pub(crate) struct Uncommitted {
-    pub work: Vec<String>,
-    /// The user's changes from before the work began, and the files of orca-flow.
-    pub left_out: Vec<String>,
-}
-
-impl Uncommitted {
-    pub(crate) fn since(repo: &Repo, base: &TreeId) -> Result<Self> {
-        let present = repo.present_tree()?;
-        let recent = BTreeSet::from_iter(repo.changed_paths(base, &present)?);
-        let artifacts = format!("{}/", repo.workspace.artifacts_dir());
-        let in_own_folder = |path: &str| path.starts_with(".orca/") || path.starts_with(&artifacts);
-        let is_private = |path: &str| in_own_folder(path) || PRIVATE_FILES.contains(&path);
-        let all = repo.changed_paths(&repo.tree_of("HEAD")?, &present)?.into_iter();
-        let (work, left_out) = all.partition(|path| recent.contains(path) && !is_private(path));
-        Ok(Self { work, left_out })
-    }
+/// Returns the uncommitted files that changed after `base`, and then the files to leave out: the
+/// user's earlier changes, and the files of orca-flow.
+pub(crate) fn uncommitted(repo: &Repo, base: &TreeId) -> Result<(Vec<String>, Vec<String>)> {
+    let present = repo.present_tree()?;
+    let recent = BTreeSet::from_iter(repo.changed_paths(base, &present)?);
+    let artifacts = format!("{}/", repo.workspace.artifacts_dir());
+    let in_own_folder = |path: &str| path.starts_with(".orca/") || path.starts_with(&artifacts);
+    let is_private = |path: &str| in_own_folder(path) || PRIVATE_FILES.contains(&path);
+    let all = repo.changed_paths(&repo.tree_of("HEAD")?, &present)?.into_iter();
+    Ok(all.partition(|path| recent.contains(path) && !is_private(path)))
 }

@@ -36,15 +36,11 @@ pub(crate) struct SecretList {
     required: Vec<(String, String)>,
 }
 
+/// A GitHub repository or one of its environments, a Vercel project, or a Cloudflare worker.
 enum Target {
-    /// The repository, or one of its environments.
     GitHub(Option<String>),
-    Vercel {
-        project: String,
-        environment: String,
-    },
-    /// A worker, by its name.
-    Cloudflare(String),
+    Vercel { project: String, environment: String },
+    Worker(String),
     Other(String),
 }
 
@@ -140,7 +136,7 @@ impl Target {
             ("vercel", &[project, environment]) if are_valid => {
                 Ok(Self::Vercel { project: project.into(), environment: environment.into() })
             }
-            ("cloudflare-worker", &[name]) if are_valid => Ok(Self::Cloudflare(name.into())),
+            ("cloudflare-worker", &[name]) if are_valid => Ok(Self::Worker(name.into())),
             // A typing mistake in a known target must not count as a platform that is unknown.
             (other, _) => {
                 let form = match words(other).split(' ').collect::<Vec<_>>()[..] {
@@ -175,7 +171,7 @@ impl Target {
                 let first = table.lines().filter_map(|row| row.split_whitespace().next());
                 first.skip(1).map(str::to_owned).collect()
             }
-            Self::Cloudflare(name) => {
+            Self::Worker(name) => {
                 let secrets = WRANGLER.json(root, &["secret", "list", "--name", name])?;
                 names(secrets).chain(worker_vars(root, name)?).collect()
             }
@@ -191,15 +187,11 @@ impl Target {
     fn command_to_set(&self, name: &str) -> String {
         crate::platform::command_line(match self {
             Self::GitHub(None) => vec!["gh", "secret", "set", name],
-            Self::GitHub(Some(env)) => {
-                vec!["gh", "secret", "set", name, "--env", env]
-            }
+            Self::GitHub(Some(env)) => vec!["gh", "secret", "set", name, "--env", env],
             Self::Vercel { project, environment } => {
                 vec!["vercel", "env", "add", name, environment, "--project", project]
             }
-            Self::Cloudflare(worker) => {
-                vec!["wrangler", "secret", "put", name, "--name", worker]
-            }
+            Self::Worker(worker) => vec!["wrangler", "secret", "put", name, "--name", worker],
             Self::Other(target) => vec![target.as_str()],
         })
     }

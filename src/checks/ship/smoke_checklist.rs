@@ -148,10 +148,8 @@ mod tests {
     fn a_checklist_is_read_whole() {
         let list = parse(SAMPLE).unwrap();
         let endpoint = "https://shop.test/api/version".parse().unwrap();
-        assert_eq!(
-            list.commit_source,
-            Some(CommitSource::Page(endpoint, CommitLocation::Field("build.sha".into())))
-        );
+        let field = CommitLocation::Field("build.sha".into());
+        assert_eq!(list.commit_source, Some(CommitSource::Page(endpoint, field)));
         assert_eq!(list.timeout.as_secs(), 90);
         let flows: Vec<_> = list.flows.iter().map(|f| (f.name.as_str(), f.steps, f.safe)).collect();
         assert_eq!(flows, [("Sign up", 2, true), ("Pay", 1, false)]);

@@ -39,8 +39,7 @@ impl Conversation {
     pub(crate) fn current() -> Result<Option<Self>> {
         let Some(id) = variable("CLAUDE_CODE_SESSION_ID") else { return Ok(None) };
         let home = || std::env::home_dir().unwrap_or_default().join(".claude");
-        let config = variable("CLAUDE_CONFIG_DIR").map_or_else(home, PathBuf::from);
-        let projects = config.join("projects");
+        let projects = variable("CLAUDE_CONFIG_DIR").map_or_else(home, Into::into).join("projects");
         let folders = fs::read_dir(&projects).into_iter().flatten().flatten();
         let files = folders.map(|folder| folder.path().join(format!("{id}.jsonl")));
         let found: Vec<_> = files.filter(|file| file.is_file()).collect();

@@ -13,7 +13,6 @@ use crate::handover::{Result, fail};
 use crate::platform::{self, Process, ProcessInfo};
 use crate::workspace::Workspace;
 
-/// The sources that know about running work.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct WorkSources {
     pub tab_id: String,

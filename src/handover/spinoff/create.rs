@@ -277,7 +277,6 @@ async fn check_name(repo: &Repository, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Returns the words of the agent's command line.
 fn agent_command(repo: &Repository, line: &str) -> Result<Vec<String>> {
     let Some(command) = platform::split_command(line).filter(|words| !words.is_empty()) else {
         let problem = format!("--agent {line:?} is not a command line");

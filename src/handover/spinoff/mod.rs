@@ -7,7 +7,7 @@ mod terminal;
 
 pub(crate) use brief::Brief;
 pub(crate) use create::{Creation, CreationOptions};
-pub(crate) use remove::{Removal, RemovalOptions};
+pub(crate) use remove::Removal;
 pub(crate) use terminal::TerminalPrompt;
 
 use super::{Result, fail, fail_with_hint};
@@ -31,14 +31,15 @@ pub(crate) struct Repository {
     remote: Option<String>,
 }
 
-/// Returns the running Orca of `machine`, or else of the paired machine, or else of this machine.
-pub(crate) async fn connect(machine: Option<Machine>) -> Result<Client> {
+/// Returns the running Orca of the machine `name`, or else of the paired machine or this machine.
+pub(crate) async fn connect(name: Option<&str>) -> Result<Client> {
     let Some(cli) = unblock(orca::find).await? else {
         let problem = "spinoff needs Orca, whose CLI was not found";
         return fail_with_hint(problem, "install it, or set ORCA_CLI_COMMAND");
     };
-    let machine = machine.or_else(Machine::paired).unwrap_or_else(Machine::here);
-    let orca = machine.reach(Client::new(cli));
+    let named = name.filter(|name| !name.is_empty()).map(Machine::named).transpose();
+    let named = named.or_else(|(problem, fix)| fail_with_hint(problem, fix))?;
+    let orca = named.or_else(Machine::paired).unwrap_or_else(Machine::here).reach(Client::new(cli));
     if !orca.status().await?.reachable {
         return fail_with_hint("Orca is not running", "start it with `orca open`");
     }
@@ -68,10 +69,9 @@ impl Repository {
         let mut repos = orca.repo_list().await?;
         repos.retain(|repo| match (id, repo.remote_url(), &url) {
             (Some(id), ..) => repo.id == id,
-            (None, Some(theirs), Some(ours)) if !orca.is_local() => {
-                is_same_repository(theirs, ours)
-            }
-            (None, ..) => is_this_clone(repo),
+            _ if orca.is_local() => is_this_clone(repo),
+            (None, Some(theirs), Some(ours)) => is_same_repository(theirs, ours),
+            _ => false,
         });
         if repos.len() > 1 {
             let clones = repos.iter().map(|repo| format!("{} ({})", repo.id, repo.path.display()));

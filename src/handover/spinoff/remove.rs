@@ -16,12 +16,6 @@ use crate::workspace::Workspace;
 /// Orca may still be deleting the folder when it answers.
 const DELETE_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(crate) struct RemovalOptions {
-    pub name: String,
-    pub force: bool,
-    pub delete_remote_branch: bool,
-}
-
 /// A removal that loses no work, or that is forced.
 pub(crate) struct Removal {
     repo: Repository,
@@ -36,9 +30,13 @@ pub(crate) struct Removal {
 }
 
 impl Removal {
-    pub(crate) async fn check(repo: Repository, options: RemovalOptions) -> Result<Self> {
-        let RemovalOptions { name, force, delete_remote_branch } = options;
-        let mut found = repo.worktrees_named(&name).await?;
+    pub(crate) async fn check(
+        repo: Repository,
+        name: &str,
+        force: bool,
+        delete_remote_branch: bool,
+    ) -> Result<Self> {
+        let mut found = repo.worktrees_named(name).await?;
         if found.len() > 1 {
             let ids = list(found.iter().map(|worktree| &worktree.id));
             return fail(format!("several are named {name}: {ids}; use `orca worktree rm`"));
