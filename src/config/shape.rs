@@ -65,12 +65,8 @@ impl Walk<'_> {
                 _ => self.value(item, schema),
             };
             self.path.0.pop();
-            match value {
-                Some(value) => kept.push(value),
-                // An empty step replaces a rejected step, so that the others keep their positions.
-                None if of_steps => kept.push(Map::new().into()),
-                None => {}
-            }
+            // An empty step replaces a rejected step, so that the others keep their positions.
+            kept.extend(if of_steps { value.or(Some(Map::new().into())) } else { value });
         }
         if kept.len() < items.len() {
             self.problems.reject(self.path.clone());
@@ -99,9 +95,7 @@ impl Walk<'_> {
         let others = &object["additionalProperties"];
         match (object["properties"].get(&member.key), &member.value.kind) {
             // As in the Node kit, null leaves a field unset.
-            (Some(schema), NodeKind::Null) => {
-                form_for(schema, &NodeKind::Null).map(|_| Value::Null)
-            }
+            (Some(schema), null @ NodeKind::Null) => form_for(schema, null).map(|_| Value::Null),
             (Some(schema), _) => self.value(&member.value, schema),
             (None, _) if others.is_object() => self.value(&member.value, others),
             (None, _) => self.unknown(member, object),

@@ -3,10 +3,7 @@
 use super::diagnostic::quoted;
 
 /// Returns the known word of which `typed` is a misspelling. Case, `-` and `_` are ignored.
-pub(crate) fn near_miss<'a>(
-    typed: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub(super) fn near_miss<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     const MAX_WORD_BYTES: usize = 100;
     let fold = |word: &str| word.replace(['-', '_', ' '], "").to_lowercase();
     if typed.len() > MAX_WORD_BYTES {
@@ -14,7 +11,7 @@ pub(crate) fn near_miss<'a>(
     }
     let typed = fold(typed);
     let mut near = Vec::new();
-    for word in known.into_iter().filter(|word| word.len() <= MAX_WORD_BYTES) {
+    for word in known.filter(|word| word.len() <= MAX_WORD_BYTES) {
         let folded = fold(word);
         let allowed = if folded.len() >= 8 { 2 } else { 1 };
         if typed.len().abs_diff(folded.len()) <= allowed

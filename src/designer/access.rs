@@ -28,16 +28,6 @@ impl AccessControl {
         let secret = || uuid::Uuid::new_v4().simple().to_string();
         Self { token: secret(), ticket: secret(), is_ticket_used: AtomicBool::new(false) }
     }
-
-    fn use_ticket(&self, request: &Request) -> bool {
-        matches_secret(parameter(request, "ticket="), &self.ticket)
-            && !self.is_ticket_used.swap(true, Ordering::Relaxed)
-    }
-
-    fn allows(&self, request: &Request) -> bool {
-        let token = header(request, TOKEN_HEADER).or_else(|| parameter(request, "t="));
-        matches_secret(token, &self.token) || request.uri().path().starts_with(PUBLIC_PREFIX)
-    }
 }
 
 fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
@@ -67,10 +57,13 @@ pub(crate) async fn check_access(
     next: Next,
 ) -> Response {
     let is_same_origin = is_same_origin(&request);
-    if is_same_origin && access.use_ticket(&request) {
+    let has_ticket = matches_secret(parameter(&request, "ticket="), &access.ticket);
+    if is_same_origin && has_ticket && !access.is_ticket_used.swap(true, Ordering::Relaxed) {
         return Redirect::to(&format!("/?t={}", access.token)).into_response();
     }
-    if !(is_same_origin && access.allows(&request)) {
+    let token = header(&request, TOKEN_HEADER).or_else(|| parameter(&request, "t="));
+    let is_public = request.uri().path().starts_with(PUBLIC_PREFIX);
+    if !(is_same_origin && (is_public || matches_secret(token, &access.token))) {
         let advice = "Open the address that `orca-flow design` printed. It is new at each start.";
         return (StatusCode::FORBIDDEN, advice).into_response();
     }

@@ -8,7 +8,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::Html;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::analysis::{self, Analysis, DryRun, RunDraft};
@@ -121,32 +121,16 @@ impl NewProject {
     }
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct TargetFolder {
-    dir: PathBuf,
-    exists: bool,
-    empty: bool,
-    has_orca: bool,
-}
-
-async fn inspect(store: Shared, Query(request): Query<NewProject>) -> Reply<TargetFolder> {
+async fn inspect(store: Shared, Query(request): Query<NewProject>) -> Reply<Value> {
     let dir = request.folder(store.project())?;
     let (exists, has_orca) = (dir.exists(), dir.join(ORCA_DIR).exists());
     let empty = dir.read_dir().map_or(!exists, |mut entries| entries.next().is_none());
-    Ok(Json(TargetFolder { dir, exists, empty, has_orca }))
-}
-
-#[derive(Serialize)]
-struct Created {
-    #[serde(flatten)]
-    done: scaffold::Done,
-    /// The `cd` command for the new folder.
-    enter: String,
+    let dir = dir.to_string_lossy();
+    Ok(Json(json!({ "dir": dir, "exists": exists, "empty": empty, "hasOrca": has_orca })))
 }
 
 /// Does the work of `orca-flow init` in another folder.
-async fn create_project(store: Shared, JsonBody(request): JsonBody<NewProject>) -> Reply<Created> {
+async fn create_project(store: Shared, JsonBody(request): JsonBody<NewProject>) -> Reply<Value> {
     let root = &request.folder(store.project())?;
     if root.join(ORCA_DIR).exists() {
         let why = "already has a .orca folder; run `orca-flow init` there";
@@ -154,6 +138,7 @@ async fn create_project(store: Shared, JsonBody(request): JsonBody<NewProject>) 
     }
     let pipeline = request.template.as_deref().or(Some(builtin::DEFAULT));
     let done = scaffold::run(&scaffold::Request { root, pipeline, force: false });
-    let enter = platform::command_line(["cd", &root.to_string_lossy()]);
-    Ok(Json(Created { done: done.map_err(RequestError::invalid)?, enter }))
+    let mut created = json!(done.map_err(RequestError::invalid)?);
+    created["enter"] = platform::command_line(["cd", &root.to_string_lossy()]).into();
+    Ok(Json(created))
 }

@@ -48,12 +48,9 @@ impl ConfigStore {
     }
 
     pub(crate) fn open(&self, name: &str) -> Result<OpenedConfig, RequestError> {
-        let Some(bytes) = read(&self.resolve(name)?)? else {
-            return Err(RequestError(
-                StatusCode::NOT_FOUND,
-                format!("there is no config named {name}"),
-            ));
-        };
+        let missing = format!("there is no config named {name}");
+        let path = self.resolve(name)?;
+        let bytes = read(&path)?.ok_or(RequestError(StatusCode::NOT_FOUND, missing))?;
         let text = files::read_text(&bytes[..], MAX_BYTES);
         let text = text.map_err(|reason| RequestError::invalid(format!("{name}: {reason}")))?;
         Ok(OpenedConfig { text, version: version(&bytes) })

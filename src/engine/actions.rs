@@ -45,7 +45,6 @@ impl Action {
     }
 }
 
-/// Returns all actions that should be in progress.
 pub fn actions(run: &State) -> Vec<Action> {
     if run.conclusion.is_some() { Vec::new() } else { wanted(run, &Blockers::of(run)) }
 }

@@ -8,7 +8,7 @@ use crate::journal::{Cause, Evidence, ExplainedOutcome, NudgeReason, Tab, Worker
 use crate::model::plan::AgentChoice;
 use crate::model::{AttemptId, Ending, UnitId, Usage};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Attempt {
     pub id: AttemptId,
     pub unit: UnitId,

@@ -32,9 +32,6 @@ pub(super) fn spent(state: &State) -> Option<String> {
     if let Some(limit) = budget.usd.filter(|&limit| usd >= limit) {
         return Some(format!("the budget of ${limit} is spent (an estimated ${usd:.2} used)"));
     }
-    let minutes = budget.minutes?;
-    if !time_left(state)?.is_zero() {
-        return None;
-    }
-    Some(format!("the budget of {minutes} minutes is spent"))
+    let (minutes, left) = (budget.minutes?, time_left(state)?);
+    if left.is_zero() { Some(format!("the budget of {minutes} minutes is spent")) } else { None }
 }

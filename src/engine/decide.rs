@@ -146,7 +146,6 @@ fn end_step(run: &State, step: &Step, state: &StepState, blockers: &Blockers) ->
     }
 }
 
-/// Returns whether the step's inputs must be inspected before it starts.
 pub(super) fn needs_inspection(step: &Step, state: &StepState) -> bool {
     state.inputs.is_none() && !step.reads.is_empty()
 }

@@ -24,7 +24,7 @@ pub(super) fn passing_candidates(state: &StepState) -> Vec<u32> {
 pub(super) fn is_free(state: &StepState, unit: &Unit) -> bool {
     match unit.part {
         UnitKind::Whole | UnitKind::Candidate(_) => true,
-        UnitKind::Item(n) => (state.items().get(n as usize - 1)).is_some_and(|item| {
+        UnitKind::Item(n) => state.items().get(n as usize - 1).is_some_and(|item| {
             item.needs.iter().all(|&need| is_done(state, UnitKind::Item(need)))
         }),
         UnitKind::Check(n) => is_done(state, UnitKind::Candidate(n)),

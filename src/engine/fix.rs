@@ -67,10 +67,9 @@ pub(super) fn round(run: &State, jumps: Vec<FixRequest>, words: Option<String>) 
     let id = |i: usize| &run.plan.steps[i].id;
     let before_judges = run.graph.upstream(|i| jumps.iter().any(|jump| jump.from == *id(i)));
     let after_targets = run.graph.downstream(|i| jumps.iter().any(|jump| jump.to == *id(i)));
+    let is_between = |i: usize| before_judges[i] && after_targets[i];
     let reopened = run.ids_where(|i, state| match state.phase {
-        Phase::Skipped => {
-            is_reachable(&run.plan.steps[i], state) && before_judges[i] && after_targets[i]
-        }
+        Phase::Skipped => is_reachable(&run.plan.steps[i], state) && is_between(i),
         Phase::Pending => affected[i] && state.inputs.is_some(),
         _ => affected[i],
     });

@@ -6,32 +6,17 @@ use crate::journal::{
     RunOutcome, Start, Subject, WorkerWorktree,
 };
 use crate::model::plan::{FanKind, StepId};
-use crate::model::{AttemptId, QuestionId, UnitId, UnitKind};
+use crate::model::{QuestionId, UnitKind};
+use crate::util::error::UserError;
 
-/// Why a record cannot follow the records before it.
-#[derive(Debug, thiserror::Error)]
-pub enum ApplyError {
-    #[error("a run starts once, with its first record")]
-    MisplacedStart,
-    #[error("the plan has no step {0}")]
-    UnknownStep(StepId),
-    #[error("{0} never started")]
-    UnknownUnit(UnitId),
-    #[error("attempt {} never started", .0.0)]
-    UnknownAttempt(AttemptId),
-    #[error("question {} was never asked", .0.0)]
-    UnknownQuestion(QuestionId),
-    #[error("there is no rewind to undo")]
-    NoRewind,
-}
-
-pub(super) type Folded<T = ()> = Result<T, ApplyError>;
+/// The error says why a record cannot follow the records before it.
+pub(super) type Folded<T = ()> = Result<T, UserError>;
 
 impl State {
     /// Adds the next record to the state. Fails if the record cannot follow the earlier records.
-    pub fn apply(&mut self, record: &Record) -> Result<(), ApplyError> {
+    pub fn apply(&mut self, record: &Record) -> Result<(), UserError> {
         if matches!(record.event, Event::Started(_)) != self.checkpoints.is_empty() {
-            return Err(ApplyError::MisplacedStart);
+            return Err(UserError::new("a run starts once, with its first record"));
         }
         if self.has_working_attempt() {
             self.worked_ms += record.clock.saturating_sub(self.clock);
@@ -135,15 +120,14 @@ impl State {
     }
 
     fn start_step(&mut self, id: &StepId) -> Folded {
-        let (step, state) = self.step(id).ok_or_else(|| ApplyError::UnknownStep(id.clone()))?;
+        let (step, state) = self.step(id).ok_or_else(|| unknown_step(id))?;
         let cause = state.cause.unwrap_or(Cause::First);
+        let item_count = state.items().len() as u32;
         let parts: Vec<UnitKind> = match step.fan_kind() {
             // One worker does a fix round, so that the user does not pay for all units twice.
             _ if state.feedback.is_some() => vec![UnitKind::Whole],
             None => vec![UnitKind::Whole],
-            Some(FanKind::ForEach(_)) => {
-                (1..=state.items().len() as u32).map(UnitKind::Item).collect()
-            }
+            Some(FanKind::ForEach(_)) => (1..=item_count).map(UnitKind::Item).collect(),
             Some(FanKind::Candidates { count, check, judge }) => {
                 let checks = if check.is_some() { *count } else { 0 };
                 let candidates = (1..=*count).map(UnitKind::Candidate);
@@ -252,14 +236,18 @@ impl State {
     }
 
     pub(super) fn step_mut(&mut self, id: &StepId) -> Folded<&mut StepState> {
-        let position = self.position(id).ok_or_else(|| ApplyError::UnknownStep(id.clone()))?;
+        let position = self.position(id).ok_or_else(|| unknown_step(id))?;
         Ok(&mut self.steps[position])
     }
 
     fn question_mut(&mut self, id: QuestionId) -> Folded<&mut Question> {
         let question = self.questions.get_mut((id.0 as usize).wrapping_sub(1));
-        question.ok_or(ApplyError::UnknownQuestion(id))
+        question.ok_or_else(|| UserError::new(format!("question {} was never asked", id.0)))
     }
+}
+
+pub(super) fn unknown_step(id: &StepId) -> UserError {
+    UserError::new(format!("the plan has no step {id}"))
 }
 
 pub(super) fn worktrees(steps: &[StepState]) -> impl Iterator<Item = &WorkerWorktree> {

@@ -1,11 +1,10 @@
 //! Applies the events of attempts and units to the state.
 
-use std::collections::BTreeMap;
-
-use super::fold::{ApplyError, Folded};
+use super::fold::{Folded, unknown_step};
 use super::{Attempt, State, Turn, Unit, UnitPhase, budget};
-use crate::journal::{AgentUnavailable, Cause, Event, ExplainedOutcome, FollowUp, Notice, Outcome};
+use crate::journal::{Cause, Event, ExplainedOutcome, FollowUp, Notice, Outcome};
 use crate::model::{AttemptId, Ending, UnitId, UnitKind, Usage};
+use crate::util::error::UserError;
 
 impl State {
     pub(super) fn apply_to_attempt(&mut self, event: &Event) -> Folded {
@@ -44,11 +43,10 @@ impl State {
                 (attempt.capped, attempt.dialog) = (false, None);
                 attempt.turn.end = Some((ending.clone(), evidence.clone()));
             }
-            Event::Nudged { attempt, nudge_reason } => {
+            Event::Nudged { attempt, nudge_reason: reason } => {
                 let attempt = self.attempt_mut(*attempt)?;
-                let (number, nudge) = (attempt.turn.number + 1, Some(*nudge_reason));
-                attempt.turn =
-                    Turn { number, nudge, reported: attempt.turn.reported, ..Turn::default() };
+                let (number, reported) = (attempt.turn.number + 1, attempt.turn.reported);
+                attempt.turn = Turn { number, nudge: Some(*reason), reported, ..Turn::default() };
                 if !attempt.live {
                     (attempt.launch, attempt.live, attempt.tab) = (number, true, None);
                 }
@@ -56,7 +54,12 @@ impl State {
             Event::Typed { attempt } => self.attempt_mut(*attempt)?.turn.typed = true,
             Event::Capped { attempt } => self.attempt_mut(*attempt)?.capped = true,
             Event::Settled { attempt, result, follow_up, unavailable } => {
-                self.settle(*attempt, result, *follow_up, unavailable.as_ref())?;
+                let agent = self.attempt_mut(*attempt)?.agent.clone();
+                if let (Some(agent), Some(unavailable)) = (agent, unavailable.clone()) {
+                    self.unavailable_agents.retain(|(other, _)| *other != agent);
+                    self.unavailable_agents.push((agent, unavailable));
+                }
+                self.settle(*attempt, result, *follow_up)?;
             }
             Event::Released { attempt, session } => {
                 let released = self.attempt_mut(*attempt)?;
@@ -115,7 +118,7 @@ impl State {
         session: Option<String>,
     ) -> Folded {
         let id = AttemptId(self.attempts.len() as u32 + 1);
-        let role = self.role(unit).ok_or_else(|| ApplyError::UnknownStep(unit.step.clone()))?;
+        let role = self.role(unit).ok_or_else(|| unknown_step(&unit.step))?;
         let attempt = Attempt {
             id,
             unit: unit.clone(),
@@ -126,23 +129,12 @@ impl State {
             continues: session.is_some(),
             session,
             started_at: self.now,
-            ended_at: None,
             started_worked_ms: self.worked_ms,
-            before: None,
-            after: None,
-            interactive: false,
-            worker_worktree: None,
-            earlier: None,
-            tab: None,
             turn: Turn { number: 1, ..Turn::default() },
             launch: 1,
             live: true,
-            capped: false,
-            dialog: None,
-            silent: false,
             feedback: self.step(&unit.step).and_then(|(_, step)| step.feedback.clone()),
-            spent: BTreeMap::new(),
-            result: None,
+            ..Attempt::default()
         };
         self.unit_mut(unit)?.phase = UnitPhase::Working(id);
         self.attempts.push(attempt);
@@ -166,23 +158,13 @@ impl State {
         Ok(())
     }
 
-    fn settle(
-        &mut self,
-        id: AttemptId,
-        result: &ExplainedOutcome,
-        follow_up: FollowUp,
-        unavailable: Option<&AgentUnavailable>,
-    ) -> Folded {
+    fn settle(&mut self, id: AttemptId, result: &ExplainedOutcome, follow_up: FollowUp) -> Folded {
         let now = self.now;
         let attempt = self.attempt_mut(id)?;
         (attempt.result, attempt.ended_at) = (Some(result.clone()), Some(now));
-        let (unit, agent) = (attempt.unit.clone(), attempt.agent.clone());
+        let unit = attempt.unit.clone();
         let digest = attempt.evidence().and_then(|e| e.artifact.as_ref()).map(|a| a.digest.clone());
         let delivered = if attempt.worker_worktree.is_none() { attempt.after } else { None };
-        if let (Some(agent), Some(unavailable)) = (agent, unavailable.cloned()) {
-            self.unavailable_agents.retain(|(other, _)| *other != agent);
-            self.unavailable_agents.push((agent, unavailable));
-        }
         if result.outcome == Outcome::Passed {
             let step = self.step_mut(&unit.step)?;
             (step.passed_digest, step.delivered) = (digest, delivered.or(step.delivered));
@@ -216,11 +198,11 @@ impl State {
 
     pub(super) fn attempt_mut(&mut self, id: AttemptId) -> Folded<&mut Attempt> {
         let attempt = self.attempts.get_mut((id.0 as usize).wrapping_sub(1));
-        attempt.ok_or(ApplyError::UnknownAttempt(id))
+        attempt.ok_or_else(|| UserError::new(format!("attempt {} never started", id.0)))
     }
 
     pub(super) fn unit_mut(&mut self, id: &UnitId) -> Folded<&mut Unit> {
         let unit = self.step_mut(&id.step)?.units.iter_mut().find(|unit| unit.part == id.part);
-        unit.ok_or_else(|| ApplyError::UnknownUnit(id.clone()))
+        unit.ok_or_else(|| UserError::new(format!("{id} never started")))
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::fold::{ApplyError, Folded, worktrees};
+use super::fold::{Folded, worktrees};
 use super::{State, StepState, UnitPhase};
 use crate::journal::{Cause, Checkpoint, ExplainedOutcome, Outcome};
 use crate::model::AttemptId;
 use crate::model::plan::StepId;
+use crate::util::error::UserError;
 
 impl State {
     pub(super) fn rewind(
@@ -33,7 +34,7 @@ impl State {
     }
 
     pub(super) fn undo_rewind(&mut self, from: &Checkpoint, to: &Checkpoint) -> Folded {
-        self.undo.take().ok_or(ApplyError::NoRewind)?;
+        self.undo.take().ok_or_else(|| UserError::new("there is no rewind to undo"))?;
         // `latest_checkpoint` is restored too. The files in `from` may come from anywhere, such as
         // another branch, so they are not the run's result.
         (self.steps, self.conclusion, self.latest_checkpoint) =

@@ -59,9 +59,8 @@ impl InputCheck {
 
     /// Returns the artifact that lists the step's items, if the step has `forEach`.
     pub(crate) fn checklist(&self) -> Option<&str> {
-        let FanKind::ForEach(source) = self.plan.step(self.step.as_str())?.fan_kind()? else {
-            return None;
-        };
+        let step = self.plan.step(self.step.as_str())?;
+        let FanKind::ForEach(source) = step.fan_kind()? else { return None };
         Some(&self.plan.step(source.as_str())?.writes)
     }
 }

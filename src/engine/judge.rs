@@ -177,25 +177,20 @@ impl EndedTurn<'_> {
         let failed_before: usize = failures.iter().map(|&failure| self.count(failure)).sum();
         let has_repairs_left = self.step_state.cause == Some(Cause::Repair)
             && failed_before + 1 < step.limits.repair_attempts as usize;
+        let (retry, proceed) = (FollowUp::Again(Cause::Retry), FollowUp::Again(Cause::Continue));
+        let is_verdict = outcome == Outcome::Rejected && (self.role.judges() || is_command);
+        let may_retry = failures.contains(&outcome) && failed_before < step.max_retries as usize;
         match outcome {
             Outcome::Passed if (is_item || is_winner) && self.role.on_branch() => FollowUp::Merge,
             Outcome::Passed => FollowUp::Done,
-            Outcome::Stopped | Outcome::LoggedOut => FollowUp::Again(Cause::Continue),
-            Outcome::Limited if self.count(outcome) < MAX_LIMITS => {
-                FollowUp::Again(Cause::Continue)
-            }
+            Outcome::Stopped | Outcome::LoggedOut => proceed,
+            Outcome::Limited if self.count(outcome) < MAX_LIMITS => proceed,
             Outcome::Lost if is_command => FollowUp::Ask,
-            Outcome::Lost | Outcome::Crashed if !is_command => FollowUp::Again(Cause::Retry),
-            Outcome::Tampered if self.count(outcome) == 0 => FollowUp::Again(Cause::Retry),
-            Outcome::NoArtifact if has_repairs_left => FollowUp::Again(Cause::Retry),
+            Outcome::Lost | Outcome::Crashed if !is_command => retry,
+            Outcome::Tampered if self.count(outcome) == 0 => retry,
+            Outcome::NoArtifact if has_repairs_left => retry,
             // A failed item is tried again alone, so that the work on the other items is not lost.
-            _ if is_item
-                && failures.contains(&outcome)
-                && !(outcome == Outcome::Rejected && (self.role.judges() || is_command))
-                && failed_before < step.max_retries as usize =>
-            {
-                FollowUp::Again(Cause::Retry)
-            }
+            _ if is_item && may_retry && !is_verdict => retry,
             _ => FollowUp::Fail,
         }
     }
@@ -216,8 +211,8 @@ fn is_lock_file(path: &str) -> bool {
 /// Lists the first few of `files`, and says how many more there are.
 pub(super) fn short_list(files: &[String]) -> String {
     const SHOWN: usize = 8;
-    match files.len().checked_sub(SHOWN) {
-        None | Some(0) => files.join(", "),
-        Some(more) => format!("{} and {more} more", files[..SHOWN].join(", ")),
+    if files.len() <= SHOWN {
+        return files.join(", ");
     }
+    format!("{} and {} more", files[..SHOWN].join(", "), files.len() - SHOWN)
 }

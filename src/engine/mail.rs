@@ -11,17 +11,13 @@ pub(crate) fn success_reported(sender: &Attempt, message: String) -> Option<Even
     let turn = &sender.turn;
     // A report that arrives twice does not answer a nudge that has not been typed yet.
     let is_repeat = turn.reported.is_some() && sender.launch < turn.number && !turn.typed;
-    if sender.result.is_some() || is_repeat {
-        return None;
-    }
-    Some(Event::Reported { attempt: sender.id, message, succeeded: true })
+    let event = Event::Reported { attempt: sender.id, message, succeeded: true };
+    if sender.result.is_none() && !is_repeat { Some(event) } else { None }
 }
 
 pub(crate) fn failure_reported(sender: &Attempt, message: String) -> Option<Event> {
-    if sender.result.is_some() {
-        return None;
-    }
-    Some(Event::Reported { attempt: sender.id, message, succeeded: false })
+    let event = Event::Reported { attempt: sender.id, message, succeeded: false };
+    if sender.result.is_none() { Some(event) } else { None }
 }
 
 /// A report that Orca did not accept.

@@ -37,7 +37,6 @@ pub(crate) use attempt::{Attempt, Turn};
 pub(crate) use budget::time_left;
 pub(crate) use checkpoint_reuse::ReusableCheckpoint;
 pub use decide::decide;
-pub(crate) use fold::ApplyError;
 pub(crate) use inputs::InputCheck;
 pub(crate) use judge::PAUSE_STATUS;
 pub(crate) use reopen::{last_good_tree, resume, undone_by};
@@ -45,3 +44,5 @@ pub(crate) use role::Role;
 pub(crate) use state::{Feedback, Phase, StepState, Unit, UnitPhase};
 pub use state::{Question, State};
 pub(crate) use timeline::Timeline;
+
+pub(crate) use crate::util::error::UserError as ApplyError;

@@ -76,7 +76,6 @@ impl<'a> PromptContext<'a> {
         producers.filter(is_there).map(|step| self.title_and_path(step)).collect()
     }
 
-    /// Returns this worker's checklist item.
     pub(crate) fn item(&self) -> Option<&'a str> {
         let UnitKind::Item(n) = self.role.part else { return None };
         let Some((_, state, _)) = self.run else { return Some("<one checklist item>") };
@@ -196,11 +195,9 @@ impl<'a> PromptContext<'a> {
             ));
         }
         let settled = || unit.into_iter().flat_map(|unit| run.settled(unit));
-        if let Some(last) = settled().next_back().and_then(|last| last.result.as_ref())
-            && matches!(attempt.cause, Cause::Retry | Cause::Continue)
-        {
-            let why =
-                if last.note.is_empty() { String::new() } else { format!(" ({})", last.note) };
+        let last_note = settled().next_back().and_then(|last| Some(&last.result.as_ref()?.note));
+        if let (Some(note), Cause::Retry | Cause::Continue) = (last_note, attempt.cause) {
+            let why = if note.is_empty() { String::new() } else { format!(" ({note})") };
             notes.push(format!(
                 "An earlier attempt at this step did not count{why}. Look at the tree as it is now, and go on from there."
             ));

@@ -254,7 +254,6 @@ impl State {
         positions.map(|i| self.plan.steps[i].id.clone()).collect()
     }
 
-    /// Computes the value of `active`.
     pub(super) fn find_active(&self) -> Vec<usize> {
         let unblocked = self.graph.unblocked(|i| self.steps[i].is_passed_or_skipped());
         let is_active = |&i: &usize| match self.steps[i].phase {

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::model::plan::StepId;
 
 /// Why an attempt starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    #[default]
     First,
     /// A judging step failed, or a person sent the step back from its gate.
     Fix,

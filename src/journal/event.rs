@@ -28,10 +28,13 @@ pub struct Record {
 pub enum Event {
     /// Always the first event.
     Started(Box<Start>),
+    /// A new coordinator continues the run.
     Resumed(Box<Resume>),
     /// The run holds this Orca run through this control terminal.
     Bound(OrcaBinding),
+    /// All workers are being ended, and no other starts.
     Stopping(StopReason),
+    /// The run is over, until a resume or a rewind.
     Ended(Conclusion),
     /// The worktree was restored from state `from` to state `to`, and `reopened` will run again.
     Rewound {
@@ -44,44 +47,25 @@ pub enum Event {
         to: Checkpoint,
     },
     /// The last rewind was undone.
-    RewindUndone {
-        from: Checkpoint,
-        to: Checkpoint,
-    },
+    RewindUndone { from: Checkpoint, to: Checkpoint },
 
     /// A step's inputs were checked.
-    Inspected {
-        step: StepId,
-        inputs: Inputs,
-    },
+    Inspected { step: StepId, inputs: Inputs },
     /// `producers` run again to give `step` its inputs.
-    Repairing {
-        step: StepId,
-        producers: Vec<StepId>,
-    },
-    StepStarted {
-        step: StepId,
-    },
+    Repairing { step: StepId, producers: Vec<StepId> },
+    /// The step's units are due.
+    StepStarted { step: StepId },
     StepEnded {
         step: StepId,
         #[serde(rename = "ruling")]
         result: ExplainedOutcome,
     },
     /// `words` are what a person wrote at a gate. Such a round does not use up a retry.
-    FixRound {
-        jumps: Vec<FixRequest>,
-        reopened: Vec<StepId>,
-        words: Option<String>,
-    },
+    FixRound { jumps: Vec<FixRequest>, reopened: Vec<StepId>, words: Option<String> },
 
     /// The next attempt of the run. `agent` counts from 0 in the unit's list. `session` is the
     /// conversation that the attempt continues.
-    AttemptStarted {
-        unit: UnitId,
-        cause: Cause,
-        agent: Option<usize>,
-        session: Option<String>,
-    },
+    AttemptStarted { unit: UnitId, cause: Cause, agent: Option<usize>, session: Option<String> },
     /// The attempt's worker can start. `earlier` is where the old artifact was moved.
     Prepared {
         attempt: AttemptId,
@@ -92,28 +76,13 @@ pub enum Event {
         earlier: Option<PathBuf>,
     },
     /// The attempt's worker has a tab in Orca.
-    Placed {
-        attempt: AttemptId,
-        tab: Tab,
-    },
+    Placed { attempt: AttemptId, tab: Tab },
     /// The attempt's worker reported to Orca.
-    Reported {
-        attempt: AttemptId,
-        message: String,
-        succeeded: bool,
-    },
+    Reported { attempt: AttemptId, message: String, succeeded: bool },
     /// What the worker launched for turn `launch` has spent so far.
-    Spent {
-        attempt: AttemptId,
-        launch: u32,
-        usage: Usage,
-    },
-    TurnEnded {
-        attempt: AttemptId,
-        ending: Ending,
-        evidence: Evidence,
-        session: Option<String>,
-    },
+    Spent { attempt: AttemptId, launch: u32, usage: Usage },
+    /// `session` is the worker's conversation, if that is known.
+    TurnEnded { attempt: AttemptId, ending: Ending, evidence: Evidence, session: Option<String> },
     /// The attempt gets another turn.
     Nudged {
         attempt: AttemptId,
@@ -121,13 +90,9 @@ pub enum Event {
         nudge_reason: NudgeReason,
     },
     /// The nudge, or a prompt that could not be given at launch, was typed into the worker's tab.
-    Typed {
-        attempt: AttemptId,
-    },
+    Typed { attempt: AttemptId },
     /// The attempt's worker passed the hard cap and is still alive.
-    Capped {
-        attempt: AttemptId,
-    },
+    Capped { attempt: AttemptId },
     Settled {
         attempt: AttemptId,
         #[serde(rename = "ruling")]
@@ -138,10 +103,7 @@ pub enum Event {
         unavailable: Option<AgentUnavailable>,
     },
     /// The attempt's worker, which was still alive after its turn, has ended.
-    Released {
-        attempt: AttemptId,
-        session: Option<String>,
-    },
+    Released { attempt: AttemptId, session: Option<String> },
     /// No further attempt of the unit can start.
     GaveUp {
         unit: UnitId,
@@ -149,10 +111,7 @@ pub enum Event {
         result: ExplainedOutcome,
     },
     /// Every agent of the unit is at a limit until this time, in epoch milliseconds.
-    Waiting {
-        unit: UnitId,
-        until: i64,
-    },
+    Waiting { unit: UnitId, until: i64 },
     /// A timer ran out. The record's times show which timer.
     Woke,
 
@@ -175,37 +134,20 @@ pub enum Event {
         worker_worktree: WorkerWorktree,
     },
     /// The reports of a step's units were joined into its artifact.
-    Gathered {
-        step: StepId,
-        after: Checkpoint,
-    },
+    Gathered { step: StepId, after: Checkpoint },
     /// A worker worktree was removed.
-    Tidied {
-        path: PathBuf,
-    },
+    Tidied { path: PathBuf },
 
     /// The next question of the run.
-    Asked {
-        subject: Subject,
-        text: String,
-        options: Vec<String>,
-    },
-    Answered {
-        question: QuestionId,
-        answer: Answer,
-    },
+    Asked { subject: Subject, text: String, options: Vec<String> },
+    /// A person answered, or orca-flow did for an absent person.
+    Answered { question: QuestionId, answer: Answer },
     /// Nobody was there, or nobody answered in time. The question stays open.
-    Unanswered {
-        question: QuestionId,
-    },
+    Unanswered { question: QuestionId },
     /// The answer was sent to the worker.
-    Replied {
-        question: QuestionId,
-    },
-    Noticed {
-        attempt: Option<AttemptId>,
-        notice: Notice,
-    },
+    Replied { question: QuestionId },
+    /// `attempt` is `None` for a notice about the whole run.
+    Noticed { attempt: Option<AttemptId>, notice: Notice },
 }
 
 /// Everything that a run was started with.

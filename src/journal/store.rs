@@ -1,5 +1,6 @@
 //! The journal on disk: one line that names the format, then one record on each line.
 
+use std::fmt::Display;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -21,8 +22,6 @@ struct Header {
     format: u32,
 }
 
-type AnyError = Box<dyn std::error::Error + Send + Sync>;
-
 fn unwritable(path: &Path, cause: io::Error) -> UserError {
     let error = UserError::new(format!("cannot write {}", path.display())).caused_by(cause);
     error.hint("free some space or make the folder writable")
@@ -30,7 +29,7 @@ fn unwritable(path: &Path, cause: io::Error) -> UserError {
 
 /// Passes each record to `apply`, which fails if a record cannot follow the earlier records.
 /// Returns the length of the complete lines. A last line that a crash cut short is left out.
-pub fn replay<E: Into<AnyError>>(
+pub fn replay<E: Display>(
     path: &Path,
     mut apply: impl FnMut(Record) -> Result<(), E>,
 ) -> Result<u64, UserError> {
@@ -40,20 +39,20 @@ pub fn replay<E: Into<AnyError>>(
     let (mut text, mut length, mut line) = (Vec::new(), 0, 0);
     while reader.read_until(b'\n', &mut text).map_err(unreadable)? > 0 && text.ends_with(b"\n") {
         line += 1;
-        let damaged = |cause: AnyError| {
+        let damaged = |cause: &dyn Display| {
             UserError::new(format!("line {line} of {name} is damaged ({cause})"))
                 .hint("the file was left as it is. Start a new run with --from")
         };
         if line == 1 {
-            let Header { format } = serde_json::from_slice(&text).map_err(|e| damaged(e.into()))?;
+            let Header { format } = serde_json::from_slice(&text).map_err(|e| damaged(&e))?;
             if format > FORMAT {
                 let problem =
                     format!("has format {format}, and this orca-flow reads up to {FORMAT}");
                 return Err(UserError::new(format!("{name} {problem}")).hint("upgrade orca-flow"));
             }
         } else {
-            let record = serde_json::from_slice(&text).map_err(|error| damaged(error.into()))?;
-            apply(record).map_err(|error| damaged(error.into()))?;
+            let record = serde_json::from_slice(&text).map_err(|error| damaged(&error))?;
+            apply(record).map_err(|error| damaged(&error))?;
         }
         length += text.len() as u64;
         text.clear();
@@ -83,7 +82,7 @@ impl Journal {
     }
 
     /// Opens the journal of an existing run, and passes its records to `apply` as [`replay`] does.
-    pub fn open<E: Into<AnyError>>(
+    pub fn open<E: Display>(
         path: &Path,
         mut apply: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<Self, UserError> {
@@ -109,7 +108,7 @@ impl Journal {
     /// that cannot be replayed would make the whole journal unreadable.
     ///
     /// Do not act on the event before [`Journal::sync`].
-    pub fn append<E: Into<AnyError>>(
+    pub fn append<E: Display>(
         &mut self,
         event: Event,
         apply: impl FnOnce(&Record) -> Result<(), E>,
@@ -117,10 +116,10 @@ impl Journal {
         let at = chrono::Utc::now().timestamp_millis();
         let clock = self.clock_at_open + self.opened.elapsed().as_millis() as u64;
         let record = Record { at, clock, event };
-        if let Err(cause) = apply(&record).map_err(Into::<AnyError>::into) {
-            let problem =
-                format!("an event did not fit the run ({cause}), which is a bug in orca-flow");
-            return Err(UserError::new(problem).hint("the run can be resumed"));
+        if let Err(cause) = apply(&record) {
+            let problem = format!("an event did not fit the run ({cause})");
+            let error = UserError::new(problem + ", which is a bug in orca-flow");
+            return Err(error.hint("the run can be resumed"));
         }
         self.writer.queue(&record)?;
         Ok(record)

@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::plan::StepId;
 
 /// Which unit of a step is meant. Numbers start at 1.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UnitKind {
     /// The only unit of a step without `forEach` or `candidates`.
@@ -29,7 +27,7 @@ impl UnitKind {
         *self == Self::Whole
     }
 
-    /// Returns the part in whose folder this part works.
+    /// Returns the unit in whose folder this unit works.
     pub(crate) fn folder(self) -> Self {
         match self {
             Self::Check(n) => Self::Candidate(n),
@@ -50,7 +48,7 @@ impl UnitKind {
 }
 
 /// Names a unit. A unit has at most one live worker.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct UnitId {
     pub step: StepId,
     #[serde(default, skip_serializing_if = "UnitKind::is_whole")]
@@ -82,7 +80,9 @@ impl fmt::Display for UnitId {
 }
 
 /// An attempt's number among all the attempts of a run, from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct AttemptId(pub u32);
 
 /// A question's number among all the questions of a run, from 1.

@@ -17,9 +17,8 @@ pub(crate) fn resolve(steps: &mut [Step], list: &StepList, order: &Order) {
         let earlier =
             |field, item, id| ancestor(list, order, index, Reference { field, index: item, id });
         let file = entry.file;
-        let mut inputs: Vec<usize> = (file.reads.iter().enumerate())
-            .filter_map(|(item, id)| earlier("reads", Some(item), id))
-            .collect();
+        let reads = file.reads.iter().enumerate();
+        let mut inputs = Vec::from_iter(reads.filter_map(|(i, id)| earlier("reads", Some(i), id)));
         let checklist = filled(&file.for_each).and_then(|id| earlier("forEach", None, id));
         let target = filled(&file.on_fail_goto).and_then(|id| earlier("onFailGoto", None, id));
         inputs.extend(checklist);
@@ -51,9 +50,8 @@ pub(crate) fn resolve(steps: &mut [Step], list: &StepList, order: &Order) {
         step.parallel_with = order.leaders[index].map(id);
         step.reads = inputs.into_iter().map(id).collect();
         step.on_fail_goto = target.map(id);
-        let overlaps = |&other: &usize| {
-            !order.ancestors.precedes(other, index) && !order.ancestors.precedes(index, other)
-        };
+        let precedes = |a, b| order.ancestors.precedes(a, b);
+        let overlaps = |&other: &usize| !precedes(other, index) && !precedes(index, other);
         step.snapshot = step.read_only && writers.iter().any(overlaps);
     }
 }

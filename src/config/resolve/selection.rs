@@ -62,11 +62,8 @@ pub(crate) fn narrow(steps: &mut [Step], list: &StepList, order: &Order, overrid
         entry.file.standby == Some(true) && !named().any(|id| id.trim() == entry.id)
     });
     if !steps.is_empty() && steps.iter().all(|step| step.selection != Selection::Selected) {
-        list.problems.flag(
-            Error,
-            "no steps are left to run",
-            "enable a step, or select other ones",
-        );
+        let fix = "enable a step, or select other ones";
+        list.problems.flag(Error, "no steps are left to run", fix);
     }
     for (step, leader) in steps.iter().zip(&order.leaders) {
         if let Some(leader) = leader.map(|leader| &steps[leader])

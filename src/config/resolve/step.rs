@@ -109,12 +109,8 @@ fn known<T>(
             let message = format!("{} names an unknown {noun} {}", entry.name(), quoted(name));
             let otherwise = format!("define it in the top-level `{section}`");
             let fix = spelling::choose(name, defined.keys().map(String::as_str), &otherwise);
-            entry.problems.report(
-                entry.severity(),
-                entry.path.join(field).join(item),
-                message,
-                &fix,
-            );
+            let path = entry.path.join(field).join(item);
+            entry.problems.report(entry.severity(), path, message, &fix);
         }
     }
     found

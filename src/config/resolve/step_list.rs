@@ -21,7 +21,6 @@ impl ListedStep<'_> {
         if self.enabled { Severity::Error } else { Severity::Warning }
     }
 
-    /// Returns the step's name for a message.
     pub(crate) fn name(&self) -> String {
         format!("step {}", quoted(self.id))
     }

@@ -46,9 +46,8 @@ pub(crate) fn orca_dir(cwd: &Path) -> PathBuf {
 pub(crate) fn run(request: &Request) -> Result<Done, UserError> {
     let name = request.pipeline.unwrap_or(builtin::DEFAULT);
     let Some(text) = builtin::text(name) else {
-        let names = words::list(builtin::names());
-        let message = format!("there is no built-in pipeline named `{name}`");
-        return Err(UserError::new(message).hint(format!("use one of {names}")));
+        let error = UserError::new(format!("there is no built-in pipeline named `{name}`"));
+        return Err(error.hint(format!("use one of {}", words::list(builtin::names()))));
     };
     if locate::is_home(request.root) {
         let home = request.root.display();

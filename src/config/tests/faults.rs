@@ -108,11 +108,9 @@ fn a_faulty_section_is_one_error() {
 fn a_flag_that_fits_no_step_is_an_error() {
     let text = pipeline("{id:'build',run:'x'}, {id:'off',spec:'x',enabled:false}");
     let none = Overrides::default;
+    let misspelled = vec!["build".into(), "biuld".into()];
     let cases = [
-        (
-            Overrides { only: vec!["build".into(), "biuld".into()], ..none() },
-            "did you mean `build`",
-        ),
+        (Overrides { only: misspelled, ..none() }, "did you mean `build`"),
         (Overrides { only: vec!["off".into()], ..none() }, "no steps are left"),
         (Overrides { from: Some("off".into()), ..none() }, "--enable off"),
         (Overrides { enable: vec!["x".into()], ..none() }, "--enable names an unknown step"),
@@ -134,11 +132,8 @@ fn the_limits_are_refused_by_name() {
     assert!(!checked(&steps(1000)).has_errors());
     only(&checked(&steps(1001)), Error, "limit of 1000");
     for depth in [65, 100_000] {
-        only(
-            &checked(&format!("{}{}", "[".repeat(depth), "]".repeat(depth))),
-            Error,
-            "limit of 64",
-        );
+        let nested = "[".repeat(depth) + &"]".repeat(depth);
+        only(&checked(&nested), Error, "limit of 64");
     }
 }
 

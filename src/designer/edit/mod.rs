@@ -38,7 +38,6 @@ pub(crate) enum Error {
     BadName,
 }
 
-/// Returns `text` with the edit applied.
 pub(crate) fn apply(text: &str, edit: &Edit) -> Result<String, Error> {
     let tree = syntax::parse(text).map_err(|_| Error::Syntax)?;
     let document = Document::new(text, &tree)?;

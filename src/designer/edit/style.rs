@@ -10,7 +10,8 @@ const LONG_LIST: usize = 80;
 
 pub(crate) struct Style {
     bare_keys: bool,
-    quotes: Quotes,
+    /// `'` or `"`.
+    quote: char,
 }
 
 impl Style {
@@ -27,14 +28,13 @@ impl Style {
             }
             _ => {}
         });
-        let quotes = if single_quotes > 0 { Quotes::Single } else { Quotes::Double };
-        Self { bare_keys: bare > 0, quotes }
+        Self { bare_keys: bare > 0, quote: if single_quotes > 0 { '\'' } else { '"' } }
     }
 
     /// Restyles a value that was just inserted.
     pub(crate) fn apply(&self, node: &CstNode) {
         if let Some(string) = node.as_string_lit() {
-            string.set_raw_value(self.quotes.around(&string.decoded_value().unwrap_or_default()));
+            string.set_raw_value(literal(&string.decoded_value().unwrap_or_default(), self.quote));
         } else if let Some(object) = node.as_object() {
             object.properties().iter().for_each(|property| self.apply_to_property(property));
         } else if let Some(list) = node.as_array() {
@@ -52,7 +52,7 @@ impl Style {
 
     fn inline(&self, value: &Value) -> String {
         match value {
-            Value::String(text) => self.quotes.around(text),
+            Value::String(text) => literal(text, self.quote),
             Value::Array(items) => {
                 let items: Vec<_> = items.iter().map(|item| self.inline(item)).collect();
                 format!("[{}]", items.join(", "))
@@ -66,11 +66,7 @@ impl Style {
     }
 
     fn key(&self, name: &str) -> String {
-        if self.bare_keys && is_bare_key(name) {
-            return name.into();
-        }
-        let quotes = if self.bare_keys { self.quotes } else { Quotes::Double };
-        quotes.around(name)
+        if self.bare_keys { bare_key(name, self.quote) } else { literal(name, '"') }
     }
 
     pub(crate) fn apply_to_property(&self, property: &CstObjectProp) {
@@ -85,8 +81,7 @@ impl Style {
 pub(crate) fn rename(property: &CstObjectProp, name: &str) {
     let Some(key) = property.name() else { return };
     if let Some(word) = key.as_word_lit() {
-        let key = if is_bare_key(name) { name.into() } else { Quotes::Double.around(name) };
-        word.set_raw_value(key);
+        word.set_raw_value(bare_key(name, '"'));
     } else if let Some(string) = key.as_string_lit() {
         set_text(&string, name);
     }
@@ -94,35 +89,27 @@ pub(crate) fn rename(property: &CstObjectProp, name: &str) {
 
 /// Changes the text of a string, and keeps its kind of quotes.
 pub(crate) fn set_text(string: &CstStringLit, text: &str) {
-    let quotes = if string.raw_value().starts_with('\'') { Quotes::Single } else { Quotes::Double };
-    string.set_raw_value(quotes.around(text));
+    let quote = if string.raw_value().starts_with('\'') { '\'' } else { '"' };
+    string.set_raw_value(literal(text, quote));
 }
 
-fn is_bare_key(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+/// Writes a key without quotes, unless the name needs them.
+fn bare_key(name: &str, quote: char) -> String {
+    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_word { name.into() } else { literal(name, quote) }
 }
 
-#[derive(Clone, Copy)]
-enum Quotes {
-    Single,
-    Double,
-}
-
-impl Quotes {
-    fn around(self, text: &str) -> String {
-        // JSON's escapes are also valid between single quotes.
-        let escaped = |piece: &str| {
-            let json = Value::from(piece).to_string();
-            json[1..json.len() - 1].replace('\'', "\\'")
-        };
-        match self {
-            Self::Single => {
-                format!("'{}'", text.split('"').map(escaped).collect::<Vec<_>>().join("\""))
-            }
-            Self::Double => Value::from(text).to_string(),
-        }
+fn literal(text: &str, quote: char) -> String {
+    if quote == '"' {
+        return Value::from(text).to_string();
     }
+    // JSON's escapes are also valid between single quotes.
+    let escaped = |piece: &str| {
+        let json = Value::from(piece).to_string();
+        json[1..json.len() - 1].replace('\'', "\\'")
+    };
+    format!("'{}'", text.split('"').map(escaped).collect::<Vec<_>>().join("\""))
 }
 
 pub(crate) fn input(value: &Value) -> CstInputValue {

@@ -64,10 +64,8 @@ fn a_new_field_follows_the_files_style_and_stands_above_the_spec() {
 fn a_step_on_one_line_stays_on_one_line() {
     let edit = json!({ "op": "set", "path": ["pipeline", 0, "pick", "run"], "value": ["a", "b"] });
     assert_changes(edit, &[("0x10 }", "0x10, pick: { run: ['a', 'b'] } }")]);
-    assert_changes(
-        json!({ "op": "remove", "path": ["pipeline", 0, "run"] }),
-        &[("run: 'p', ", "")],
-    );
+    let edit = json!({ "op": "remove", "path": ["pipeline", 0, "run"] });
+    assert_changes(edit, &[("run: 'p', ", "")]);
 }
 
 #[test]

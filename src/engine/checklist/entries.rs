@@ -20,15 +20,7 @@ pub(crate) struct Entry {
     pub section: Section,
     /// The byte offset of the nearest heading above the entry.
     pub heading_at: usize,
-    is_heading: bool,
-}
-
-impl Entry {
-    /// Ranks entries with a checkbox first, and then numbered headings. Under a numbered heading,
-    /// plain bullets are details, such as the task's files.
-    pub(crate) fn rank(&self) -> (bool, bool) {
-        (self.ticked.is_some(), self.is_heading)
-    }
+    pub is_heading: bool,
 }
 
 /// A kind of section. The variants are ordered by how likely the section is to be the task list.

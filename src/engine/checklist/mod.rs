@@ -12,14 +12,15 @@ const MAX_ITEMS: usize = 1000;
 /// Returns the items that are not ticked. The error says what to change in the checklist; it is a
 /// string because the journal stores it in [`Inputs`](crate::journal::Inputs).
 pub(crate) fn parse(markdown: &str) -> Result<Vec<Item>, String> {
-    // Keep the section that most likely holds the tasks, and its best ranked entries.
     let mut tasks = entries::read(markdown);
-    let best = tasks.iter().map(|task| (task.section, task.rank())).max();
-    tasks.retain(|task| Some((task.section, task.rank())) == best);
+    // Keep the section that most likely holds the tasks. In it, prefer checkboxes and then numbered
+    // headings, under which plain bullets are details, such as the task's files.
+    let rank = |task: &Entry| (task.section, task.ticked.is_some(), task.is_heading);
+    let best = tasks.iter().map(rank).max();
+    tasks.retain(|task| Some(rank(task)) == best);
     // Without this rule, every bullet of a design would get a worker, including its risks.
-    let is_plain = |task: &Entry| task.section == Section::Other && task.rank() == (false, false);
     let is_scattered = tasks.windows(2).any(|pair| pair[0].heading_at != pair[1].heading_at);
-    if is_scattered && tasks.iter().all(is_plain) {
+    if is_scattered && best == Some((Section::Other, false, false)) {
         let fix = "name the one with the work `## Tasks`";
         return Err(format!("it has lists under several headings; {fix}"));
     }
@@ -91,29 +92,25 @@ mod tests {
         parse(markdown).unwrap().into_iter().map(|item| item.needs).collect()
     }
 
+    fn texts(markdown: &str) -> Vec<String> {
+        parse(markdown).unwrap().into_iter().map(|item| item.text).collect()
+    }
+
     #[test]
     fn every_bullet_style_gives_the_same_items() {
-        for bullets in [["- [ ]"; 2], ["*"; 2], ["+ []"; 2], ["•"; 2], ["1.", "2."], ["1)", "1)"]]
-        {
-            let items =
-                parse(&format!("{} café\r\n\r\n{} tea (needs 1)\r\n", bullets[0], bullets[1]));
-            let expected = [("café", vec![]), ("tea (needs 1)", vec![1])];
-            assert_eq!(
-                items.unwrap(),
-                expected.map(|(text, needs)| Item { text: text.into(), needs })
-            );
+        let styles = [["- [ ]"; 2], ["*"; 2], ["+ []"; 2], ["•"; 2], ["1.", "2."], ["1)", "1)"]];
+        let item = |text: &str, needs| Item { text: text.into(), needs };
+        for [first, second] in styles {
+            let items = parse(&format!("{first} café\r\n\r\n{second} tea (needs 1)\r\n"));
+            assert_eq!(items.unwrap(), [item("café", vec![]), item("tea (needs 1)", vec![1])]);
         }
     }
 
     #[test]
     fn only_the_tasks_section_counts_and_details_stay_with_their_item() {
-        let items =
-            parse("- risk\n## Tasks\n- a\n  - detail\n### More\n- b\n## Notes\n- c\n```\n- d\n```")
-                .unwrap();
-        assert_eq!(
-            items.iter().map(|item| &item.text[..]).collect::<Vec<_>>(),
-            ["a\n  - detail", "b"]
-        );
+        let design =
+            "- risk\n## Tasks\n- a\n  - detail\n### More\n- b\n## Notes\n- c\n```\n- d\n```";
+        assert_eq!(texts(design), ["a\n  - detail", "b"]);
     }
 
     #[test]
@@ -140,7 +137,6 @@ mod tests {
 
     #[test]
     fn the_details_and_steps_of_a_task_get_no_workers_of_their_own() {
-        let texts = |text| parse(text).unwrap().into_iter().map(|it| it.text).collect::<Vec<_>>();
         assert_eq!(
             texts("1. Store\n  - a.rs\n  - [ ] test\n\n2. Page\n\n  Files:\n  - b.rs"),
             ["Store\n  - a.rs\n  - [ ] test", "Page\n\n  Files:\n  - b.rs"]
@@ -163,10 +159,8 @@ mod tests {
 
     #[test]
     fn a_ticked_item_is_left_out_and_keeps_its_number() {
-        assert_eq!(
-            needs("- [x] a\n- [ ] b (needs Node 22)\n- [ ] c (Needs: items 1-2)"),
-            [vec![], vec![1]]
-        );
+        let list = "- [x] a\n- [ ] b (needs Node 22)\n- [ ] c (Needs: items 1-2)";
+        assert_eq!(needs(list), [vec![], vec![1]]);
     }
 
     #[test]

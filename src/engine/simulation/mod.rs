@@ -20,30 +20,21 @@ const MAX_EVENTS: usize = 20_000;
 fn check(run: &State, world: &World, decision: &Event) {
     match decision {
         Event::AttemptStarted { unit, .. } => {
-            assert!(
-                !world.alive.values().any(|other| other == unit),
-                "two live workers for {unit}"
-            );
+            let is_alive = world.alive.values().any(|other| other == unit);
+            assert!(!is_alive, "two live workers for {unit}");
             assert!(run.stopping.is_none(), "{unit} started in a run that is stopping");
             // Only a repair can reopen a step after a step that waits for it has started.
-            for earlier in ancestors(run, run.step(&unit.step).unwrap().0) {
-                let state = run.step(&earlier.id).unwrap().1;
-                assert!(
-                    state.is_passed_or_skipped() || run.may_repair,
-                    "{unit} overtook {}",
-                    earlier.id
-                );
+            for Step { id, .. } in ancestors(run, run.step(&unit.step).unwrap().0) {
+                let is_over = run.step(id).unwrap().1.is_passed_or_skipped();
+                assert!(is_over || run.may_repair, "{unit} overtook {id}");
             }
         }
         Event::StepStarted { step } => {
             let (step, _) = run.step(step).unwrap();
             for Step { id, .. } in ancestors(run, step) {
                 let phase = &run.step(id).unwrap().1.phase;
-                assert!(
-                    matches!(phase, Phase::Passed | Phase::Skipped),
-                    "{} overtook {id}",
-                    step.id
-                );
+                let is_over = matches!(phase, Phase::Passed | Phase::Skipped);
+                assert!(is_over, "{} overtook {id}", step.id);
             }
             for (producer, _) in step.reads.iter().filter_map(|id| run.step(id)) {
                 let is_ready =
@@ -52,14 +43,10 @@ fn check(run: &State, world: &World, decision: &Event) {
             }
         }
         Event::FixRound { jumps, reopened, words } => {
-            assert!(
-                !world.alive.values().any(|unit| reopened.contains(&unit.step)),
-                "a jump overtook a live worker"
-            );
-            assert!(
-                words.is_some()
-                    || jumps.iter().all(|jump| run.step(&jump.from).unwrap().1.is_rejected())
-            );
+            let is_alive = world.alive.values().any(|unit| reopened.contains(&unit.step));
+            assert!(!is_alive, "a jump overtook a live worker");
+            let is_rejected = |id| run.step(id).unwrap().1.is_rejected();
+            assert!(words.is_some() || jumps.iter().all(|jump| is_rejected(&jump.from)));
         }
         Event::StepEnded { step, result } if result.outcome == Outcome::Passed => {
             has_evidence(run, run.step(step).unwrap().0)
@@ -70,10 +57,8 @@ fn check(run: &State, world: &World, decision: &Event) {
                 step.selection == Selection::Selected && state.phase != Phase::Passed
             };
             assert!(conclusion.finish != RunOutcome::Succeeded || !run.each_step().any(is_open));
-            assert!(
-                conclusion.finish == RunOutcome::StillRunning || world.alive.is_empty(),
-                "a worker was left alive"
-            );
+            let may_leave_workers = conclusion.finish == RunOutcome::StillRunning;
+            assert!(may_leave_workers || world.alive.is_empty(), "a worker was left alive");
         }
         _ => {}
     }
@@ -83,9 +68,8 @@ fn ancestors<'a>(run: &'a State, step: &'a Step) -> Vec<&'a Step> {
     let (mut found, mut seen) = (vec![step], HashSet::new());
     let mut next = 0;
     while let Some(&step) = found.get(next) {
-        found.extend(
-            step.after.iter().filter(|id| seen.insert(*id)).map(|id| run.step(id).unwrap().0),
-        );
+        let unseen = step.after.iter().filter(|id| seen.insert(*id));
+        found.extend(unseen.map(|id| run.step(id).unwrap().0));
         next += 1;
     }
     found.split_off(1)
@@ -105,28 +89,19 @@ fn has_evidence(run: &State, step: &Step) {
         let attempt = run.attempts.iter().rfind(|attempt| attempt.unit == id).unwrap();
         let (ending, evidence) = attempt.turn.end.as_ref().unwrap();
         let artifact = evidence.artifact.as_ref().expect("a pass without an artifact");
-        assert!(matches!(
-            ending,
-            Ending::Finished | Ending::Idle | Ending::Reported { succeeded: true }
-        ));
+        let is_success = *ending == Ending::Reported { succeeded: true };
+        assert!(is_success || matches!(ending, Ending::Finished | Ending::Idle));
         assert!(evidence.altered.is_empty() && attempt.turn.reported != Some(false));
         if !step.work.is_command() {
-            assert!(
-                !artifact.ends_in_fail
-                    && (artifact.verdict.is_some() || artifact.bytes >= step.limits.min_bytes)
-            );
-            assert!(
-                !step.judging
-                    || artifact.verdict == Some(Verdict::Pass)
-                    || attempt.turn.reported == Some(true)
-            );
+            assert!(!artifact.ends_in_fail);
+            assert!(artifact.verdict.is_some() || artifact.bytes >= step.limits.min_bytes);
+            let says_pass = artifact.verdict == Some(Verdict::Pass);
+            assert!(!step.judging || says_pass || attempt.turn.reported == Some(true));
         }
     }
     if step.gate && run.plan.manual {
-        assert!(
-            run.question(state.question.unwrap()).answer.as_ref().unwrap().yes,
-            "a gate passed without a yes"
-        );
+        let answer = run.question(state.question.unwrap()).answer.as_ref().unwrap();
+        assert!(answer.yes, "a gate passed without a yes");
     }
 }
 
@@ -142,9 +117,8 @@ fn simulate(seed: u64) -> (Vec<Record>, State) {
         assert_eq!(run.active, run.find_active(), "after {:?}", record.event);
         journal.push(record);
         assert!(journal.len() < MAX_EVENTS, "the run does not end");
-        next = decide(&run)
-            .inspect(|decision| check(&run, &world, decision))
-            .or_else(|| world.act(&run));
+        let decision = decide(&run).inspect(|decision| check(&run, &world, decision));
+        next = decision.or_else(|| world.act(&run));
     }
     assert!(run.conclusion.is_some(), "the run hangs with nothing under way");
     (journal, run)
@@ -166,17 +140,14 @@ fn a_replayed_journal_gives_the_same_run_and_the_world_reaches_every_ending() {
         let (journal, run) = simulate(seed);
         let mut replayed = State::default();
         for record in &journal {
-            replayed
-                .apply(&serde_json::from_str(&serde_json::to_string(record).unwrap()).unwrap())
-                .unwrap();
+            let line = serde_json::to_string(record).unwrap();
+            replayed.apply(&serde_json::from_str(&line).unwrap()).unwrap();
             if let Event::Ended(conclusion) = &record.event {
                 finishes.push(conclusion.finish);
             }
         }
-        assert_eq!(
-            format!("{:?}", (&replayed.steps, &replayed.attempts)),
-            format!("{:?}", (&run.steps, &run.attempts))
-        );
+        let progress = |run: &State| format!("{:?}", (&run.steps, &run.attempts));
+        assert_eq!(progress(&replayed), progress(&run));
     }
     use RunOutcome::*;
     for finish in [Succeeded, Failed, Unknown, StillRunning, Paused, OverBudget, Interrupted] {

@@ -58,24 +58,20 @@ impl World {
     pub(crate) fn act(&mut self, run: &State) -> Option<Event> {
         if run.conclusion.is_some() || self.resumes_left > 0 && self.rng.one_in(60) {
             self.resumes_left = self.resumes_left.checked_sub(1)?;
-            let resume = engine::resume(
-                run,
-                Some(&crate::git::TreeId::new(["0", "edited"][self.rng.below(2)])),
-            );
-            return Some(Event::Resumed(Box::new(Resume {
-                retries: self.rng.below(2) as u32,
-                ..resume
-            })));
+            let tree = TreeId::new(["0", "edited"][self.rng.below(2)]);
+            let retries = self.rng.below(2) as u32;
+            let resume = Resume { retries, ..engine::resume(run, Some(&tree)) };
+            return Some(Event::Resumed(Box::new(resume)));
         }
         let mut wanted = actions(run);
-        if !wanted.is_empty() && run.stopping.is_none() && self.rng.one_in(150) {
-            return Some(Event::Stopping(StopReason::Interrupted));
-        }
         if wanted.is_empty() {
             return None;
         }
+        if run.stopping.is_none() && self.rng.one_in(150) {
+            return Some(Event::Stopping(StopReason::Interrupted));
+        }
         let action = wanted.swap_remove(self.rng.below(wanted.len()));
-        let worker_worktree =
+        let worktree =
             || WorkerWorktree { path: format!("side-{}", self.now).into(), base: TreeId::new("") };
         Some(match action {
             Action::Inspect(step) => Event::Inspected { inputs: self.inputs(run, &step), step },
@@ -86,27 +82,19 @@ impl World {
                     self.files.remove(&unit.step);
                 }
                 self.alive.insert(attempt, unit.clone());
-                let worker_worktree =
-                    (role.on_branch() || role.on_snapshot()).then(worker_worktree);
+                let worker_worktree = (role.on_branch() || role.on_snapshot()).then(worktree);
                 let interactive = !role.work().is_command() && self.rng.one_in(3);
-                Event::Prepared {
-                    attempt,
-                    interactive,
-                    before: self.checkpoint(),
-                    worker_worktree,
-                    earlier: None,
-                }
+                let before = self.checkpoint();
+                Event::Prepared { attempt, interactive, before, worker_worktree, earlier: None }
             }
             Action::Work { attempt, .. } => self.work(run, run.attempt(attempt)),
             Action::Release(attempt) => {
                 self.alive.remove(&attempt);
                 Event::Released { attempt, session: None }
             }
-            Action::Merge(unit) if self.rng.one_in(4) => Event::Conflicted {
-                unit,
-                files: vec!["file".into()],
-                worker_worktree: worker_worktree(),
-            },
+            Action::Merge(unit) if self.rng.one_in(4) => {
+                Event::Conflicted { unit, files: vec!["file".into()], worker_worktree: worktree() }
+            }
             Action::Merge(unit) => Event::Merged { unit, after: Some(self.checkpoint()) },
             Action::Gather(step) => {
                 self.files.insert(step.clone());
@@ -117,10 +105,8 @@ impl World {
             Action::Ask(question) => {
                 let roll = self.rng.below(8);
                 let text = if roll == 1 { "again" } else { "" }.into();
-                Event::Answered {
-                    question,
-                    answer: Answer { yes: roll > 1, text, automatic: false },
-                }
+                let answer = Answer { yes: roll > 1, text, automatic: false };
+                Event::Answered { question, answer }
             }
             Action::Reply(question) => Event::Replied { question },
             Action::Sleep(until) => {
@@ -132,10 +118,8 @@ impl World {
     }
 
     fn checkpoint(&mut self) -> Checkpoint {
-        Checkpoint {
-            tree: Some(TreeId::new(self.rng.below(2).to_string())),
-            ..Checkpoint::default()
-        }
+        let tree = Some(TreeId::new(self.rng.below(2).to_string()));
+        Checkpoint { tree, ..Checkpoint::default() }
     }
 
     fn inputs(&mut self, run: &State, id: &StepId) -> Inputs {
@@ -143,21 +127,15 @@ impl World {
         let is_missing = |id: &&StepId| {
             !self.files.contains(*id) && run.step(id).unwrap().0.selection != Selection::Disabled
         };
-        let unusable = step
-            .reads
-            .iter()
-            .filter(is_missing)
-            .map(|id| MissingInput { producer: id.clone(), bytes: None })
-            .collect();
-        let items =
-            step.fan.as_ref().filter(|fan| matches!(fan.kind, FanKind::ForEach(_))).map(|_| {
-                let count = self.rng.below(5) as u32;
-                let item = |n| Item {
-                    text: String::new(),
-                    needs: (1..n).filter(|_| self.rng.one_in(3)).collect(),
-                };
-                if count == 0 { Err("empty".into()) } else { Ok((1..=count).map(item).collect()) }
-            });
+        let missing = step.reads.iter().filter(is_missing).cloned();
+        let unusable = missing.map(|producer| MissingInput { producer, bytes: None }).collect();
+        let mut items = None;
+        if let Some(FanKind::ForEach(_)) = step.fan_kind() {
+            let count = self.rng.below(5) as u32;
+            let mut needs = |n| (1..n).filter(|_| self.rng.one_in(3)).collect();
+            let all = (1..=count).map(|n| Item { text: String::new(), needs: needs(n) });
+            items = Some(if count == 0 { Err("empty".into()) } else { Ok(all.collect()) });
+        }
         Inputs { unusable, absent: Vec::new(), items }
     }
 
