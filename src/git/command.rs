@@ -103,7 +103,7 @@ impl Git {
     }
 
     /// Builds the command, with no stdin.
-    pub(super) fn command(&self, args: &[&str]) -> Result<Command> {
+    fn command(&self, args: &[&str]) -> Result<Command> {
         let program = PROGRAM.as_ref().ok_or(Error::NotInstalled)?;
         let mut command = Command::new(program);
         remove_inherited_variables(&mut command);
@@ -121,10 +121,10 @@ impl Git {
         Ok(command)
     }
 
-    /// Starts git with pipes for its stdin, stdout and stderr.
-    pub(super) fn spawn(&self, args: &[&str]) -> Result<Child> {
+    /// Starts git with pipes for its stdin and stdout.
+    pub(super) fn spawn(&self, args: &[&str], stderr: Stdio) -> Result<Child> {
         let mut command = self.command(args)?;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
         command.spawn().map_err(|cause| self.io_error(cause))
     }
 
@@ -155,7 +155,7 @@ impl Git {
 
     /// Works like [`Git::output`], with `input` on stdin.
     pub(super) fn output_with(&self, args: &[&str], input: &[u8]) -> Result<Output> {
-        let mut child = self.spawn(args)?;
+        let mut child = self.spawn(args, Stdio::piped())?;
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
             // If git stops reading, its exit status says why.

@@ -79,14 +79,9 @@ impl Git {
     }
 
     /// Lists the files in which a line that matches the regular expression was added or removed.
-    pub(crate) fn files_changing_line(
-        &self,
-        pattern: &str,
-        before: &TreeId,
-        after: &TreeId,
-    ) -> Result<Vec<String>> {
-        let options = ["-z", "--text", "--name-only", &format!("-G{pattern}")];
-        Ok(fields(&self.diff_tree(&options, before, after)?).map(text).collect())
+    pub(crate) fn grep_diff(&self, regex: &str, old: &TreeId, new: &TreeId) -> Result<Vec<String>> {
+        let options = ["-z", "--text", "--name-only", &format!("-G{regex}")];
+        Ok(fields(&self.diff_tree(&options, old, new)?).map(text).collect())
     }
 
     pub fn diffstat(&self, before: &TreeId, after: &TreeId) -> Result<DiffStat> {
@@ -129,7 +124,7 @@ impl Git {
             DiffStyle::Names => "--name-status",
         };
         let args = ["diff-tree", "-r", "-M", style, before.as_str(), after.as_str(), "--"];
-        let mut child = self.spawn(&args)?;
+        let mut child = self.spawn(&args, Stdio::piped())?;
         let copied = child.stdout.take().map_or(Ok(0), |mut patch| io::copy(&mut patch, out));
         let output = child.wait_with_output().map_err(|cause| self.io_error(cause))?;
         match copied {
@@ -149,9 +144,7 @@ impl Git {
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<()>,
     ) -> io::Result<()> {
         let args = ["-c", "core.quotePath=false", "diff-tree", "--stdin", "-r", "-M", "--patch"];
-        let mut command = self.command(&args).map_err(io::Error::other)?;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn()?;
+        let mut child = self.spawn(&args, Stdio::null()).map_err(io::Error::other)?;
         let request: String = pairs.into_iter().map(|(a, b)| format!("{a} {b}\n")).collect();
         let written = child.stdin.take().map_or(Ok(()), |mut to| to.write_all(request.as_bytes()));
         let result = child.stdout.take().map_or(Ok(()), |from| read(&mut BufReader::new(from)));

@@ -80,13 +80,9 @@ impl Git {
         self.run_on_paths(&["add", "-f", "--sparse"], paths)
     }
 
-    /// Brings the index up to date with the worktree, except for the paths in `excluded`.
-    pub(crate) fn add_all<'a>(
-        &self,
-        excluded: impl IntoIterator<Item = &'a String>,
-    ) -> Result<AddReport> {
-        let pathspecs = excluded.into_iter().map(|path| format!(":(exclude,literal){path}"));
-        let pathspecs: Vec<String> = pathspecs.collect();
+    /// Brings the index up to date with the worktree, except for the paths to `skip`.
+    pub(crate) fn add_all<'a>(&self, skip: impl Iterator<Item = &'a String>) -> Result<AddReport> {
+        let pathspecs: Vec<_> = skip.map(|path| format!(":(exclude,literal){path}")).collect();
         let mut args = vec!["add", "-Av", "--sparse", "--ignore-errors"];
         args.extend(pathspecs.iter().map(String::as_str));
         let output = self.output(&args)?;
@@ -148,13 +144,11 @@ impl Git {
     }
 
     pub(crate) fn uncommitted_changes(&self) -> Result<Vec<UncommittedChange>> {
-        let lines = self.paths(&STATUS)?;
-        let entries = lines.iter().filter_map(|line| line.split_at_checked(3));
-        let changes = entries.map(|(state, path)| UncommittedChange {
-            path: path.to_owned(),
-            is_untracked: state == "?? ",
-        });
-        Ok(changes.collect())
+        let mut changes = Vec::new();
+        for (state, path) in self.paths(&STATUS)?.iter().filter_map(|l| l.split_at_checked(3)) {
+            changes.push(UncommittedChange { path: path.into(), is_untracked: state == "?? " });
+        }
+        Ok(changes)
     }
 
     /// Returns whether `git status` shows a change that is not in the folder `excluded`.

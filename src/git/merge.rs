@@ -12,7 +12,8 @@ pub(crate) struct TreeMerge {
     /// After a conflict, the text files in this tree have conflict markers.
     pub tree: TreeId,
     pub is_clean: bool,
-    pub conflict_versions: Vec<ConflictVersion>,
+    /// Each version of each path that has a conflict.
+    pub versions: Vec<ConflictVersion>,
 }
 
 pub(crate) struct ConflictVersion {
@@ -31,7 +32,7 @@ pub(crate) enum ConflictSide {
 impl TreeMerge {
     /// Lists the paths that have a conflict, sorted.
     pub(crate) fn conflicts(&self) -> Vec<String> {
-        let paths = self.conflict_versions.iter().map(|version| text(&version.raw_path));
+        let paths = self.versions.iter().map(|version| text(&version.raw_path));
         paths.collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
@@ -46,7 +47,7 @@ impl Git {
             (Some(0 | 1), Some(tree)) => Ok(TreeMerge {
                 tree: TreeId::new(text(tree)),
                 is_clean: output.status.success(),
-                conflict_versions: fields.filter_map(parse_version).collect(),
+                versions: fields.filter_map(parse_version).collect(),
             }),
             (Some(USAGE_ERROR), _) => Err(Error::TooOldToMerge),
             _ => Err(self.failure(&args, &output)),

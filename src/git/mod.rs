@@ -23,7 +23,7 @@ pub(crate) use index::{AddReport, Tracking, UncommittedChange};
 pub(crate) use merge::{ConflictSide, TreeMerge};
 pub(crate) use refs::RefWriter;
 pub(crate) use remotes::choose_remote;
-pub(crate) use repository::{GitDirs, NewCheckout, git_dir_of, main_checkout_of};
+pub(crate) use repository::{GitDirs, git_dir_of, main_checkout_of};
 pub(crate) use trees::{TreeEdit, TreeEntry};
 
 use crate::util::error::UserError;

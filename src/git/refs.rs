@@ -1,7 +1,7 @@
 //! Lists, writes and deletes local branches and other refs.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::Child;
+use std::process::{Child, Stdio};
 
 use super::{CommitId, Git, Result};
 use crate::util::error::OkOrLog;
@@ -69,15 +69,16 @@ impl RefWriter {
     pub(crate) fn set(&mut self, name: &str, id: &str) -> Result<()> {
         let mut process = match self.process.take() {
             Some(process) => process,
-            None => self.git.spawn(&UPDATE_REF)?,
+            None => self.git.spawn(&UPDATE_REF, Stdio::null())?,
         };
-        if transact(&mut process, &format!("start\nupdate {name} {id}\ncommit\n")).is_ok() {
+        let request = format!("start\nupdate {name} {id}\ncommit\n");
+        if transact(&mut process, &request).is_ok() {
             self.process = Some(process);
             return Ok(());
         }
-        // Git exits when a transaction fails, and its stderr says why.
-        let output = process.wait_with_output().map_err(|cause| self.git.io_error(cause))?;
-        Err(self.git.failure(&UPDATE_REF, &output))
+        // The process may have been killed. A new one either succeeds or says what is wrong.
+        process.wait().ok_or_log();
+        self.git.feed(&UPDATE_REF, request.as_bytes()).map(drop)
     }
 }
 

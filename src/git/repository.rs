@@ -58,14 +58,6 @@ pub(crate) struct Worktree {
     pub branch: Option<String>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum NewCheckout<'a> {
-    /// The commit's files, on a new branch with this name.
-    OnBranch(&'a str),
-    /// No files and no branch.
-    EmptyAndDetached,
-}
-
 impl Git {
     /// Returns a line such as `git version 2.47.3`.
     pub(crate) fn version(&self) -> Result<String> {
@@ -102,14 +94,16 @@ impl Git {
         self.run(&["config", name, value]).map(drop)
     }
 
-    pub(crate) fn add_worktree(&self, path: &Path, at: &CommitId, kind: NewCheckout) -> Result<()> {
-        let options = match kind {
-            NewCheckout::OnBranch(branch) => vec!["-b", branch],
-            // With `-ff`, git takes over an entry that a crash left without its folder.
-            NewCheckout::EmptyAndDetached => vec!["-ff", "--detach", "--no-checkout"],
-        };
-        let target = [&path.to_string_lossy(), at.as_str()];
-        self.run(&[&["worktree", "add", "-q"], &options[..], &target].concat()).map(drop)
+    /// Adds a worktree with the files of `at`, on a new branch.
+    pub(crate) fn add_worktree(&self, path: &Path, at: &CommitId, branch: &str) -> Result<()> {
+        let path = path.to_string_lossy();
+        self.run(&["worktree", "add", "-q", "-b", branch, &path, at.as_str()]).map(drop)
+    }
+
+    /// Adds a worktree with no files and no branch. Takes over an entry that has lost its folder.
+    pub(crate) fn add_empty_worktree(&self, path: &Path, at: &CommitId) -> Result<()> {
+        let (path, at) = (path.to_string_lossy(), at.as_str());
+        self.run(&["worktree", "add", "-qff", "--detach", "--no-checkout", &path, at]).map(drop)
     }
 
     /// Lists the checkouts that are on disk. The main checkout comes first.

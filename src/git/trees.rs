@@ -1,5 +1,6 @@
 //! Reads trees, and makes new trees and commits.
 
+use std::env::temp_dir;
 use std::path::Path;
 
 use tempfile::TempDir;
@@ -51,11 +52,8 @@ impl Git {
         self.bytes(&["cat-file", "--filters", &format!("--path={path}"), &entry.id])
     }
 
-    pub(crate) fn edit_tree(
-        &self,
-        tree: &TreeId,
-        edits: impl IntoIterator<Item = TreeEdit>,
-    ) -> Result<TreeId> {
+    /// Returns `tree` with the edits made. A temporary index is kept in the folder `dir`.
+    pub(crate) fn edit(&self, tree: &TreeId, edits: Vec<TreeEdit>, dir: &Path) -> Result<TreeId> {
         let mut lines = Vec::new();
         for TreeEdit { raw_path, entry } in edits {
             let header = match entry {
@@ -65,7 +63,7 @@ impl Git {
             };
             lines.extend([header.as_bytes(), &raw_path, b"\0"].concat());
         }
-        let (git, _index_folder) = self.with_temporary_index(tree.as_str())?;
+        let (git, _index_folder) = self.with_temporary_index(tree.as_str(), dir)?;
         git.feed(&["update-index", "-z", "--index-info"], &lines)?;
         git.write_tree()
     }
@@ -78,14 +76,14 @@ impl Git {
         paths: &[String],
         folder: &Path,
     ) -> Result<()> {
-        let (git, _index_folder) = self.with_temporary_index(tree.as_str())?;
+        let (git, _index_folder) = self.with_temporary_index(tree.as_str(), &temp_dir())?;
         git.reset_paths(other, paths)?;
         git.run(&["checkout-index", "-a", &format!("--prefix={}/", folder.display())]).map(drop)
     }
 
     /// Returns a git whose index holds the files of `revision`, and the folder of that index.
-    fn with_temporary_index(&self, revision: &str) -> Result<(Git, TempDir)> {
-        let folder = TempDir::new().map_err(|cause| self.io_error(cause))?;
+    fn with_temporary_index(&self, revision: &str, dir: &Path) -> Result<(Git, TempDir)> {
+        let folder = TempDir::new_in(dir).map_err(|cause| self.io_error(cause))?;
         let git = self.with_index(&folder.path().join("index"));
         git.run(&["read-tree", revision])?;
         Ok((git, folder))
@@ -119,7 +117,7 @@ impl Git {
     ) -> Result<CommitId> {
         let store = ["hash-object", "-w", "--stdin", "--path", path];
         let blob = text(&self.feed(&store, content.as_bytes())?);
-        let (git, _index_folder) = self.with_temporary_index(base.as_str())?;
+        let (git, _index_folder) = self.with_temporary_index(base.as_str(), &temp_dir())?;
         git.run(&["update-index", "--add", "--cacheinfo", "100644", blob.trim(), path])?;
         self.commit_tree(&git.write_tree()?, &[base], message)
     }

@@ -48,14 +48,11 @@ pub(super) fn remove_agent_leftovers(workspace: &Workspace) -> Result<()> {
 }
 
 /// Moves the worktree's current run into the history. Returns that run if its journal can be read.
-pub(super) fn archive_current(
-    workspace: &Workspace,
-    keep_artifacts: bool,
-) -> Result<Option<RunHistory>> {
+pub(super) fn archive_current(workspace: &Workspace, inherit: bool) -> Result<Option<RunHistory>> {
     let current = workspace.current_run();
     let history = current.clone().and_then(|run| RunHistory::read(run).ok_or_log());
     let no_files = Files::new();
     let written = history.as_ref().map_or(&no_files, |history| &history.state.written);
-    workspace.archive(current.as_ref().map(|run| (run, written)), keep_artifacts)?;
+    workspace.archive(current.as_ref().map(|run| (run, written)), inherit)?;
     Ok(history)
 }

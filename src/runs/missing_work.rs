@@ -22,14 +22,11 @@ pub(super) fn check(
         if person.accepts_loss(&loss) {
             return Ok(());
         }
-        Err(UserError::new(loss)
-            .hint(format!("{fix}; `orca-flow rewind STEP` has them made again")))
+        Err(UserError::new(format!("{loss}. {fix}; `orca-flow rewind STEP` has them made again")))
     };
     let RunHistory { run, state, .. } = history;
-    let (Some((origin, last)), Some(last_good)) = (state.span(), engine::last_good_tree(state))
-    else {
-        return Ok(());
-    };
+    let Some((origin, last)) = state.span() else { return Ok(()) };
+    let Some(last_good) = engine::last_good_tree(state) else { return Ok(()) };
     let changed = |before: &TreeId, after: &TreeId| -> Result<BTreeSet<String>> {
         let (altered, added) = checkpoints.compare(before, after)?;
         Ok(altered.into_iter().chain(added).collect())
@@ -51,9 +48,8 @@ pub(super) fn check(
         let not_by_the_run = &changed(last_good, &stash)? & &changed(&last, &stash)?;
         if let Some(file) = stashed.difference(&not_by_the_run).next() {
             let file = term::one_line(file, 200);
-            let loss = format!(
-                "changes of run {id}, such as to {file}, are in git's stash and not in {root}"
-            );
+            let changes = format!("changes of run {id}, such as to {file}");
+            let loss = format!("{changes}, are in git's stash and not in {root}");
             return confirm(loss, "Put them back there with `git stash pop`");
         }
     }

@@ -84,10 +84,9 @@ pub(super) fn check_artifacts_dir(plan: &Plan, workspace: &Workspace) -> Result<
     };
     if let Some(file) = Git::new(&folder).tracked_files()?.into_iter().find(is_project_file) {
         let name = &plan.artifacts_dir;
-        return Err(UserError::new(format!(
-            "artifactsDir needs a folder of its own, and {name} holds files of the project, such as {file:?}"
-        ))
-        .hint(format!("name a new one, such as {name}/flow")));
+        let found = format!("{name} holds files of the project, such as {file:?}");
+        let error = UserError::new(format!("artifactsDir needs a folder of its own, and {found}"));
+        return Err(error.hint(format!("name a new one, such as {name}/flow")));
     }
     Ok(())
 }

@@ -42,8 +42,9 @@ pub(crate) fn resume(
         return Ok(RunOutcome::Succeeded);
     }
     let new_plan = if request.reload { Some(reload_plan(state)?) } else { None };
-    if !request.reload {
-        warn_if_config_changed(state);
+    if !request.reload && has_config_changed(state) {
+        let effect = "the run goes on with the version that it had. Add --reload for the new one";
+        errln!("warning: {} has changed; {effect}", state.plan.source.name);
     }
     let backend = RuntimeBackend::find(request.runtime.unwrap_or(Some(state.invocation.runtime)))?;
     let budget = merged_budget(state, new_plan.as_ref(), request.budget);
@@ -112,15 +113,10 @@ fn config_choice(state: &State) -> Option<String> {
     path.or(state.invocation.config.clone())
 }
 
-fn warn_if_config_changed(state: &State) {
-    let (Invocation { typed_in, overrides, .. }, source) = (&state.invocation, &state.plan.source);
+fn has_config_changed(state: &State) -> bool {
+    let Invocation { typed_in, overrides, .. } = &state.invocation;
     let now = config::load(config_choice(state).as_deref(), typed_in, overrides);
-    if !now.is_ok_and(|now| now.plan.source.digest == source.digest) {
-        errln!(
-            "warning: {} has changed; the run goes on with the version that it had. Add --reload for the new one",
-            source.name
-        );
-    }
+    !now.is_ok_and(|now| now.plan.source.digest == state.plan.source.digest)
 }
 
 /// Loads the config again. Refuses a change that the work under way cannot follow.

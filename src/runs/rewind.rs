@@ -104,7 +104,8 @@ impl Rewind {
         // The journal is written first. In the other order, a crash would leave steps marked as
         // passed although their work is gone.
         let to = Checkpoint { tree: tree.clone(), head: from.head.clone(), artifacts };
-        self.history.record(&mut self.journal, event(from.clone(), to))?;
+        let event = event(from.clone(), to);
+        self.history.record(&mut self.journal, event).map_err(UserError::after_changes)?;
         checkpoints.restore(tree.as_ref(), &wanted).map_err(|cause| {
             let message =
                 "the move is recorded and nothing is lost, but the files could not all be put back";

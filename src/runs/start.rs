@@ -72,7 +72,9 @@ pub(crate) fn start(
                 return super::resume(workspace, run, resume, questions);
             }
             Some(StoredRun::Kit(run)) => {
-                request.overrides.from = first_unfinished_step(&plan, &run);
+                let selected = plan.steps.iter().filter(|step| preflight::is_selected(step));
+                let mut ids = selected.map(|step| step.id.to_string());
+                request.overrides.from = ids.find(|id| !run.succeeded.contains(id));
                 request.objective = Some(run.objective.clone());
                 let choice = request.config.as_deref();
                 plan = config::load(choice, &request.folder, &request.overrides)?.plan;
@@ -84,10 +86,7 @@ pub(crate) fn start(
     let objective = request.objective.take().map_or_else(|| objective::ask(questions), Ok)?;
 
     let is_new_worktree = existing.is_none();
-    let workspace = match existing {
-        Some(workspace) => workspace,
-        None => worktree::create(&here, &backend, &objective)?,
-    };
+    let workspace = existing.map_or_else(|| worktree::create(&here, &backend, &objective), Ok)?;
     if workspace.root() != here.root() {
         selector = None;
     }
@@ -146,19 +145,12 @@ fn archive_last_run(
     Ok(last.filter(|last| continues && last.plan.source.name == plan.source.name))
 }
 
-fn first_unfinished_step(plan: &Plan, kit_run: &KitRun) -> Option<String> {
-    let selected = plan.steps.iter().filter(|step| preflight::is_selected(step));
-    selected.map(|step| step.id.to_string()).find(|id| !kit_run.succeeded.contains(id))
-}
-
 /// Returns the tree that the last run's work began on. Returns `None` if commits were made since
 /// that run, because they may be somebody else's work.
 fn inherited_origin(last: State, base: &Checkpoint) -> Option<TreeId> {
     let head_at = |index: usize| &last.checkpoints[index].head;
-    if base.head == *head_at(0) || base.head == *head_at(last.latest_checkpoint) {
-        return last.origin;
-    }
-    None
+    let is_unmoved = base.head == *head_at(0) || base.head == *head_at(last.latest_checkpoint);
+    if is_unmoved { last.origin } else { None }
 }
 
 /// Returns the steps that passed in the run that is continued, and that do not run again.

@@ -112,11 +112,7 @@ impl fmt::Display for WorktreeChoice {
 }
 
 /// Makes a worktree from HEAD, and names it after the objective.
-pub(super) fn create(
-    here: &Workspace,
-    backend: &RuntimeBackend,
-    objective: &str,
-) -> Result<Workspace> {
+pub(super) fn create(here: &Workspace, on: &RuntimeBackend, objective: &str) -> Result<Workspace> {
     if !here.is_git() {
         let fix = "run `git init` and commit, or use `--worktree .`";
         return Err(UserError::new("a worktree needs a git repository").hint(fix));
@@ -126,7 +122,7 @@ pub(super) fn create(
         return Err(UserError::new("a worktree needs a commit to start from").hint(fix));
     };
     let name = workspace::run_name(objective, chrono::Local::now());
-    let path = create_at(here, backend, &name, &head, None)?;
+    let path = create_at(here, on, &name, &head, None)?;
     warn_of_uncommitted_changes(here);
     Workspace::discover(path, here.artifacts_dir()).map_err(UserError::after_changes)
 }
@@ -141,54 +137,48 @@ pub(crate) fn create_at(
     retry: Option<&str>,
 ) -> Result<PathBuf> {
     let Some(orca) = backend.orca() else { return Ok(here.create_worktree(name, commit)?) };
-    block_on(async {
-        let repo = orca.repo_add(here.main_checkout()).await?;
-        let base = Some(commit.as_str());
-        let new = NewWorktree { name, base, setup: Setup::Run, ..Default::default() };
-        // Orca may have made the worktree even if the call fails.
-        let created = orca.worktree_create(&repo.selector(), &new).await;
-        let worktree = created.map_err(UserError::after_changes)?.worktree;
-        wait_for_setup(orca, &worktree, name, retry).await.map_err(UserError::after_changes)?;
+    let repo = block_on(orca.repo_add(here.main_checkout()))?;
+    let base = Some(commit.as_str());
+    let new = NewWorktree { name, base, setup: Setup::Run, ..Default::default() };
+    let create = async {
+        let worktree = orca.worktree_create(&repo.selector(), &new).await?.worktree;
+        match wait_for_setup(orca, &worktree, name).await? {
+            SetupEnd::Failed(output) => return Err(setup_error(&output, &worktree, retry)),
+            SetupEnd::Unknown => {
+                errln!("warning: the end of the worktree's setup script was not seen")
+            }
+            SetupEnd::NotRun | SetupEnd::Succeeded => {}
+        }
         Ok(worktree.path)
-    })
+    };
+    // Orca may have made the worktree even if the call fails.
+    block_on(create).map_err(UserError::after_changes)
 }
 
-async fn wait_for_setup(
-    orca: &Client,
-    worktree: &orca::Worktree,
-    name: &str,
-    retry: Option<&str>,
-) -> Result<()> {
+async fn wait_for_setup(orca: &Client, worktree: &orca::Worktree, name: &str) -> Result<SetupEnd> {
     let mut setup = std::pin::pin!(orca.wait_for_setup(worktree, SETUP_TIME_LIMIT));
-    let end = match tokio::time::timeout(SLOW_SETUP, &mut setup).await {
-        Ok(end) => end?,
-        Err(_elapsed) => {
-            errln!("[orca-flow] Waiting for the setup script of {name}, in its tab in Orca.");
-            setup.await?
-        }
-    };
-    match end {
-        SetupEnd::Failed(output) => {
-            let selector = platform::quote(&format!("path:{}", worktree.path.display()));
-            let by_hand = format!(
-                "commit, and run again. Or finish the setup by hand in the new worktree, and run \
-                 again with --worktree {selector}\n\
-                 To remove that worktree: orca worktree rm --force --worktree {selector}"
-            );
-            let (output, retry) = (term::plain(&output), retry.unwrap_or(&by_hand));
-            let problem = "the setup script in orca.yaml failed";
-            return Err(UserError::new(format!("{problem}:\n{output}\nFix that, then {retry}")));
-        }
-        SetupEnd::Unknown => errln!("warning: the end of the worktree's setup script was not seen"),
-        SetupEnd::NotRun | SetupEnd::Succeeded => {}
+    if let Ok(end) = tokio::time::timeout(SLOW_SETUP, &mut setup).await {
+        return Ok(end?);
     }
-    Ok(())
+    errln!("[orca-flow] Waiting for the setup script of {name}, in its tab in Orca.");
+    Ok(setup.await?)
+}
+
+fn setup_error(output: &str, worktree: &orca::Worktree, retry: Option<&str>) -> UserError {
+    let selector = platform::quote(&format!("path:{}", worktree.path.display()));
+    let by_hand = format!(
+        "commit, and run again. Or finish the setup by hand in the new worktree, and run again \
+         with --worktree {selector}\n\
+         To remove that worktree: orca worktree rm --force --worktree {selector}"
+    );
+    let (output, retry) = (term::plain(output), retry.unwrap_or(&by_hand));
+    let problem = "the setup script in orca.yaml failed";
+    UserError::new(format!("{problem}:\n{output}\nFix that, then {retry}"))
 }
 
 pub(crate) fn warn_of_uncommitted_changes(here: &Workspace) {
     if here.git().has_changes_outside(".orca").ok_or_log() == Some(true) {
-        errln!(
-            "warning: the new worktree starts from HEAD, without this checkout's uncommitted changes"
-        );
+        let missing = "this checkout's uncommitted changes";
+        errln!("warning: the new worktree starts from HEAD, without {missing}");
     }
 }

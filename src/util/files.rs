@@ -41,11 +41,8 @@ pub(crate) fn read_text_file_unnamed(path: &Path, limit: u64) -> io::Result<Stri
 /// Replaces a file in one step, so that a reader sees either the old content or the new content.
 /// An error reads `cannot write PATH: CAUSE`.
 pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
-    let write = || {
-        write_temporary(path, content.as_ref())?.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|cause| with_path("write", path, &cause))
+    let write = || Ok(write_temporary(path, content.as_ref())?.persist(path)?);
+    write().map(drop).map_err(|cause| with_path("write", path, &cause))
 }
 
 /// Like [`write_atomic`], but waits for the disk, so that the file survives a power cut.

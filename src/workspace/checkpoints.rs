@@ -53,19 +53,15 @@ impl Checkpoints {
     }
 
     /// Records the artifacts, and the run's worktree or a worker worktree. If the artifacts were
-    /// wiped, puts them back first. The `excluded` files, which are absolute or relative to that
+    /// wiped, puts them back first. The files to `skip`, which are absolute or relative to that
     /// worktree, are recorded as they were in its last checkpoint.
     ///
     /// Each checkpoint builds on the last, so the journal must hold them all, in order.
-    pub fn take(
-        &self,
-        worktree: Option<&WorkerWorktree>,
-        excluded: &[PathBuf],
-    ) -> Result<Checkpoint> {
+    pub fn take(&self, worker: Option<&WorkerWorktree>, skip: &[PathBuf]) -> Result<Checkpoint> {
         // The artifacts are read while git reads the code. The scan counts only if both succeed.
         let (code, scan) = thread::scope(|scope| {
             let scan = scope.spawn(|| lock(&self.artifacts).scan());
-            (self.take_code(worktree, excluded), scan.join())
+            (self.take_code(worker, skip), scan.join())
         });
         let code = code?;
         let scan = scan.unwrap_or_else(|panic| panic::resume_unwind(panic))?;
@@ -73,32 +69,24 @@ impl Checkpoints {
     }
 
     /// Returns a checkpoint without artifacts.
-    fn take_code(
-        &self,
-        worktree: Option<&WorkerWorktree>,
-        excluded: &[PathBuf],
-    ) -> Result<Checkpoint> {
-        let root = self.root_of(worktree);
-        let relative = |path| disk::with_slashes(root.join(path).strip_prefix(root).ok()?);
+    fn take_code(&self, worker: Option<&WorkerWorktree>, skip: &[PathBuf]) -> Result<Checkpoint> {
         let take = |snapshots: &mut Snapshots| {
-            snapshots.excluded = excluded.iter().filter_map(relative).collect();
+            let root = snapshots.git.dir();
+            let relative = |path| disk::with_slashes(root.join(path).strip_prefix(root).ok()?);
+            snapshots.excluded = skip.iter().filter_map(relative).collect();
             let tree = self.keep(snapshots.take()?)?;
             Ok(Checkpoint { tree: Some(tree), head: snapshots.head(), artifacts: Vec::new() })
         };
-        match worktree {
-            Some(worktree) => take(&mut lock(&*self.worker_snapshots(worktree)?)),
+        match worker {
+            Some(worker) => take(&mut lock(&*self.worker_snapshots(worker)?)),
             None => self.lock_main()?.as_mut().map_or(Ok(Checkpoint::default()), take),
         }
     }
 
     /// Returns the present tree of the run's worktree or of a worker worktree. Records nothing, so
     /// it is safe while another process drives the run.
-    pub(crate) fn present_tree(&self, worktree: Option<&WorkerWorktree>) -> Result<TreeId> {
-        self.new_snapshots(self.root_of(worktree))?.take()
-    }
-
-    fn root_of<'a>(&'a self, worktree: Option<&'a WorkerWorktree>) -> &'a Path {
-        worktree.map_or(self.workspace.root(), |worktree| &worktree.path)
+    pub(crate) fn present_tree(&self, worker: Option<&WorkerWorktree>) -> Result<TreeId> {
+        self.new_snapshots(worker.map_or(self.workspace.root(), |worker| &worker.path))?.take()
     }
 
     /// Puts the artifacts back if they were wiped. [`Checkpoints::take`] does this too.
@@ -130,19 +118,14 @@ impl Checkpoints {
         Ok(main)
     }
 
-    pub(super) fn worker_snapshots(
-        &self,
-        worktree: &WorkerWorktree,
-    ) -> Result<Arc<Mutex<Snapshots>>> {
+    pub(super) fn worker_snapshots(&self, of: &WorkerWorktree) -> Result<Arc<Mutex<Snapshots>>> {
         let mut workers = lock(&self.workers);
-        if let Some(snapshots) = workers.get(&worktree.path) {
-            return Ok(Arc::clone(snapshots));
+        if !workers.contains_key(&of.path) {
+            let mut snapshots = self.new_snapshots(&of.path)?;
+            snapshots.previous = Some(of.base.clone());
+            workers.insert(of.path.clone(), Arc::new(Mutex::new(snapshots)));
         }
-        let mut snapshots = self.new_snapshots(&worktree.path)?;
-        snapshots.previous = Some(worktree.base.clone());
-        let snapshots = Arc::new(Mutex::new(snapshots));
-        workers.insert(worktree.path.clone(), Arc::clone(&snapshots));
-        Ok(snapshots)
+        Ok(Arc::clone(&workers[&of.path]))
     }
 
     /// Returns snapshots of any worktree of the repository, with a new index.

@@ -25,18 +25,14 @@ const NO_COPY_MARKERS: [&str; 5] =
 const TIME_OF_COPIES: Duration = Duration::from_secs(500_000_000);
 
 impl Checkpoints {
-    /// Copies the ignored files of the run's worktree to a worker worktree. The `excluded` paths
+    /// Copies the ignored files of the run's worktree to a worker worktree. The paths to `skip`
     /// are relative to the run's worktree. A second call does no harm.
-    pub(crate) fn copy_ignored_files(
-        &self,
-        worktree: &WorkerWorktree,
-        excluded: &[PathBuf],
-    ) -> Result<()> {
+    pub(crate) fn copy_ignored_files(&self, to: &WorkerWorktree, skip: &[PathBuf]) -> Result<()> {
         let from = self.workspace.root();
-        let mut excluded: Vec<_> = excluded.iter().map(|path| from.join(path)).collect();
+        let mut excluded: Vec<_> = skip.iter().map(|path| from.join(path)).collect();
         excluded.push(self.workspace.artifacts_path());
-        let temporary = self.workspace.worktrees_folder().join(self.temporary_name(worktree));
-        Transfer { from, to: &worktree.path, excluded, temporary }.run(&self.git)
+        let temporary = self.workspace.worktrees_folder().join(self.temporary_name(to));
+        Transfer { from, to: &to.path, excluded, temporary }.run(&self.git)
     }
 
     /// Copies the ignored files that the run's worktree lacks from a worker worktree.
@@ -90,9 +86,8 @@ impl Transfer<'_> {
 
     /// Returns the entry if the other worktree lacks it, or else what has been added to the entry.
     fn missing(&self, entry: PathBuf) -> Vec<PathBuf> {
-        let is_folder =
-            |root: &Path| root.join(&entry).symlink_metadata().is_ok_and(|found| found.is_dir());
-        if is_folder(self.from) && is_folder(self.to) {
+        let is_dir = |root: &Path| root.join(&entry).symlink_metadata().is_ok_and(|m| m.is_dir());
+        if is_dir(self.from) && is_dir(self.to) {
             self.additions(&entry)
         } else if disk::exists(&self.to.join(&entry)) {
             Vec::new()
@@ -140,8 +135,7 @@ impl Transfer<'_> {
 
     /// Returns `None` if nothing of the entry is to be copied, or if it is too large.
     fn size(&self, entry: &Path) -> Option<u64> {
-        let mut sizes =
-            self.walk(entry).map(|found| found.metadata().map_or(0, |metadata| metadata.len()));
+        let mut sizes = self.walk(entry).map(|found| found.metadata().map_or(0, |m| m.len()));
         let add = |sum: u64, bytes| Some(sum.saturating_add(bytes)).filter(|sum| *sum <= MAX_BYTES);
         let first = add(0, sizes.next()?)?;
         sizes.try_fold(first, add)

@@ -48,10 +48,9 @@ impl Holder {
     fn workers_are_alive(&self, root: &Path) -> UserError {
         let Self { pid, since, .. } = self;
         let (root, run) = (root.display(), self.run.as_deref().unwrap_or("?"));
-        UserError::new(format!(
-            "{root} is in use by workers of run {run} (since {since}), which outlived pid {pid}"
-        ))
-        .hint("rejoin them with `orca-flow resume`, or end them with `orca-flow stop`")
+        let workers = format!("workers of run {run} (since {since}), which outlived pid {pid}");
+        UserError::new(format!("{root} is in use by {workers}"))
+            .hint("rejoin them with `orca-flow resume`, or end them with `orca-flow stop`")
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::disk;
 use super::refs::NAMESPACE;
-use super::snapshots::Snapshots;
 use super::worker_worktrees::WorktreeRecord;
 use super::{Checkpoints, Error, Result, WorkerWorktree};
 use crate::git::{self, ConflictSide, TreeEdit, TreeId, TreeMerge};
@@ -48,8 +47,8 @@ impl Checkpoints {
         let record = self.read_record(&worktree.path)?;
         if record.merged.is_none() && worktree.base != record.worktree.base {
             // The caller does not know of the last conflict, so nobody has resolved it.
-            let WorktreeRecord { conflicts: files, worktree: worker_worktree, .. } = record;
-            return Ok(Merge::Conflict { files, worker_worktree });
+            let files = record.conflicts;
+            return Ok(Merge::Conflict { files, worker_worktree: record.worktree });
         }
         if record.removed && record.saved.is_none() && record.merged.is_some() {
             return Ok(Merge::Done);
@@ -76,7 +75,7 @@ impl Checkpoints {
         let ours = target.take_before_switch_to(&theirs)?;
         let merged = self.merge_trees(record.base(), &ours, &theirs)?;
         if merged.is_clean {
-            self.switch_and_record(&mut target, &ours, &merged.tree, &done)?;
+            self.switch(&self.switch_file(), &mut target, &ours, &merged.tree, Some(&done))?;
             return Ok(Merge::Done);
         }
 
@@ -85,20 +84,8 @@ impl Checkpoints {
         let conflicts = merged.conflicts();
         let record = WorktreeRecord { conflicts, copies, ..WorktreeRecord::new(rebased) };
         let present = source.take_before_switch_to(&tree)?;
-        self.switch_and_record(&mut source, &present, &tree, &record)?;
+        self.switch(&self.switch_file(), &mut source, &present, &tree, Some(&record))?;
         Ok(Merge::Conflict { files: record.conflicts, worker_worktree: record.worktree })
-    }
-
-    fn switch_and_record(
-        &self,
-        snapshots: &mut Snapshots,
-        from: &TreeId,
-        to: &TreeId,
-        record: &WorktreeRecord,
-    ) -> Result<()> {
-        let intent_file = self.switch_file();
-        self.begin_switch(&intent_file, snapshots, from, to, record)?;
-        Ok(disk::rename(&intent_file, &self.record_file(&record.worktree.path))?)
     }
 
     /// Performs a three-way merge that follows renames and touches no file.
@@ -109,8 +96,7 @@ impl Checkpoints {
         theirs: &TreeId,
     ) -> Result<TreeMerge> {
         if base == ours {
-            let tree = theirs.clone();
-            return Ok(TreeMerge { tree, is_clean: true, conflict_versions: Vec::new() });
+            return Ok(TreeMerge { tree: theirs.clone(), is_clean: true, versions: Vec::new() });
         }
         // Git merges only commits, and labels the conflict markers with the names that it is given.
         let base = self.commit(base, None)?;
@@ -126,7 +112,7 @@ impl Checkpoints {
     fn add_copies(&self, merged: &TreeMerge, ours: &TreeId) -> Result<(TreeId, Vec<String>)> {
         let marked = self.files_with_markers(ours, &merged.tree)?;
         let (mut edits, mut copies) = (Vec::new(), Vec::new());
-        for version in &merged.conflict_versions {
+        for version in &merged.versions {
             let suffix = match version.side {
                 ConflictSide::Base => continue,
                 ConflictSide::Ours => ".orca-flow-main",
@@ -139,7 +125,7 @@ impl Checkpoints {
                 copies.push(path + suffix);
             }
         }
-        Ok((self.git.edit_tree(&merged.tree, edits)?, copies))
+        Ok((self.git.edit(&merged.tree, edits, &self.run.path)?, copies))
     }
 
     /// Lists what is left of the last conflict in a worker worktree whose present tree is `tree`.
@@ -156,6 +142,6 @@ impl Checkpoints {
     /// Lists the files in which `tree` adds a conflict marker of this run to `base`.
     fn files_with_markers(&self, base: &TreeId, tree: &TreeId) -> Result<BTreeSet<String>> {
         let marker = format!("^(<{{7,}}|>{{7,}}) {NAMESPACE}/{}/", self.run.id);
-        Ok(self.git.files_changing_line(&marker, base, tree)?.into_iter().collect())
+        Ok(self.git.grep_diff(&marker, base, tree)?.into_iter().collect())
     }
 }

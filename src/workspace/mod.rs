@@ -50,7 +50,10 @@ pub enum Error {
 
 impl From<Error> for UserError {
     fn from(error: Error) -> Self {
-        Self::new(error.to_string())
+        match error {
+            Error::Git(error) => error.into(),
+            Error::Other(error) => error,
+        }
     }
 }
 

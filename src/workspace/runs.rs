@@ -54,8 +54,8 @@ impl RunDir {
 
     pub(super) fn location(&self) -> Result<RunLocation> {
         let file = self.path.join(LOCATION);
-        Ok(disk::read_json(&file)?
-            .ok_or_else(|| error_about(&file, io::ErrorKind::NotFound.into()))?)
+        let missing = || error_about(&file, io::ErrorKind::NotFound.into()).into();
+        disk::read_json(&file)?.ok_or_else(missing)
     }
 
     pub fn worktree(&self) -> Result<PathBuf> {
@@ -182,9 +182,8 @@ impl Workspace {
             }
         }
         let (id, number, worktree) = (&run.id, run.number(), worktree.display());
+        let fix = "put it back there, or bring its result here with";
         let error = UserError::new(format!("run {id} worked in {worktree}, which is gone"));
-        let hint =
-            format!("put it back there, or bring its result here with `orca-flow apply {number}`");
-        Err(error.hint(hint).into())
+        Err(error.hint(format!("{fix} `orca-flow apply {number}`")).into())
     }
 }

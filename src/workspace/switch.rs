@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::snapshots::Snapshots;
+use super::worker_worktrees::WorktreeRecord;
 use super::{Checkpoints, Result, disk};
 use crate::git::{Git, TreeChange, TreeId};
 use crate::util::error::OkOrLog;
+use crate::util::files;
 
 #[derive(Serialize, Deserialize)]
 struct Switch {
@@ -20,17 +22,14 @@ struct Switch {
     to: TreeId,
 }
 
-/// The content of an intent file. `result` is what is true after the switch, so that one rename of
-/// the file both ends the intent and records the result.
+/// The content of an intent file. `record` is what is true after a merge, so that one rename of the
+/// file both ends the intent and records the result.
 #[derive(Serialize, Deserialize)]
-struct Intent<T> {
+struct Intent {
     switch: Switch,
     #[serde(flatten)]
-    result: T,
+    record: Option<WorktreeRecord>,
 }
-
-#[derive(Serialize, Deserialize)]
-struct NoResult {}
 
 impl Checkpoints {
     /// Returns the intent file for the run's worktree and its worker worktrees.
@@ -38,52 +37,41 @@ impl Checkpoints {
         self.run.path.join("switch.json")
     }
 
-    /// Switches from `from`, which is the last snapshot. The caller finishes the switch by removing
-    /// or renaming `intent_file`.
-    pub(super) fn begin_switch(
-        &self,
-        intent_file: &Path,
-        snapshots: &mut Snapshots,
-        from: &TreeId,
-        to: &TreeId,
-        result: &impl Serialize,
-    ) -> Result<()> {
-        let worktree = snapshots.git.dir().to_owned();
-        let switch =
-            Switch { worktree, from: self.keep(from.clone())?, to: self.keep(to.clone())? };
-        disk::write_durable_json(intent_file, &Intent { switch, result })?;
-        let switched = snapshots.switch_files(from, to);
-        if switched.is_err() {
-            // If this fails too, the intent file stays for the next user of the worktree.
-            self.undo_unfinished_switch(intent_file).ok_or_log();
-        }
-        switched
-    }
-
-    /// Performs a whole switch that has no result to record.
+    /// Switches from `from`, which is the last snapshot, and stores `record` in the same step.
     pub(super) fn switch(
         &self,
         intent_file: &Path,
         snapshots: &mut Snapshots,
         from: &TreeId,
         to: &TreeId,
+        record: Option<&WorktreeRecord>,
     ) -> Result<()> {
-        self.begin_switch(intent_file, snapshots, from, to, &NoResult {})?;
-        Ok(disk::remove(intent_file)?)
+        let (from, to) = (self.keep(from.clone())?, self.keep(to.clone())?);
+        let switch = Switch { worktree: snapshots.git.dir().to_owned(), from, to };
+        let intent = Intent { switch, record: record.cloned() };
+        disk::write_durable_json(intent_file, &intent)?;
+        if let Err(error) = snapshots.switch_files(&intent.switch.from, &intent.switch.to) {
+            // If this fails too, the intent file stays for the next user of the worktree.
+            self.undo_unfinished_switch(intent_file).ok_or_log();
+            return Err(error);
+        }
+        match record {
+            Some(record) => disk::rename(intent_file, &self.record_file(&record.worktree.path))?,
+            None => disk::remove(intent_file)?,
+        }
+        // An intent file that came back after a power cut would undo the finished switch.
+        Ok(files::sync_folder(&self.run.path)?)
     }
 
     /// Takes back a switch that did not finish. A file that somebody has edited since then stays.
     pub(super) fn undo_unfinished_switch(&self, intent_file: &Path) -> Result<()> {
-        let Some(Intent { switch, result: NoResult {} }) = disk::read_json(intent_file)? else {
-            return Ok(());
-        };
+        let Some(Intent { switch, .. }) = disk::read_json(intent_file)? else { return Ok(()) };
         if switch.worktree.is_dir() {
             let mut snapshots = self.new_snapshots(&switch.worktree)?;
             let present = self.keep(snapshots.take_before_switch_to(&switch.to)?)?;
             let git = &snapshots.git;
             let planned = git.changes(&switch.from, &switch.to)?;
-            let planned: HashMap<_, _> =
-                planned.iter().map(|plan| (&plan.raw_path, plan)).collect();
+            let planned: HashMap<_, _> = planned.iter().map(|p| (&p.raw_path, p)).collect();
             let is_from_switch = |found: &&TreeChange| {
                 planned.get(&found.raw_path).is_some_and(|plan| {
                     found.new.is_none() || found.new == plan.new || is_half_written(git, plan)
@@ -91,7 +79,7 @@ impl Checkpoints {
             };
             let found = git.changes(&switch.from, &present)?;
             let undo = found.iter().filter(is_from_switch).map(TreeChange::undo);
-            let before = git.edit_tree(&present, undo)?;
+            let before = git.edit(&present, undo.collect(), &self.run.path)?;
             snapshots.switch_files(&present, &before)?;
         }
         Ok(disk::remove(intent_file)?)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 use super::{Checkpoints, Result, RunDir, WorkerWorktree};
-use crate::git::{self, CommitId, Git, NewCheckout, TreeChange, TreeId};
+use crate::git::{self, CommitId, Git, TreeChange, TreeId};
 use crate::util::blocking::lock;
 use crate::util::error::{OkOrLog, UserError};
 
@@ -87,10 +87,9 @@ impl Checkpoints {
         if disk::exists(&path) {
             self.delete(&path)?;
         }
-        {
-            let _list = self.workspace.lock_worktree_list()?;
-            self.git.add_worktree(&path, &head, NewCheckout::EmptyAndDetached)?;
-        }
+        let list_lock = self.workspace.lock_worktree_list()?;
+        self.git.add_empty_worktree(&path, &head)?;
+        drop(list_lock);
         let git = self.git.in_worktree(&path);
         git.check_out(&tree)?;
         clone_submodules(self.workspace.root(), &git)?;
@@ -120,11 +119,11 @@ impl Checkpoints {
             let tree = snapshots.take()?;
             let has_unmerged_work = tree != *record.base();
             // No tree holds the files of a nested repository, or those that git could not read.
+            let git = self.git.in_worktree(path);
             let changes = self.git.changes(&record.worktree.base, &tree)?;
             let has_work_in_no_tree = snapshots.is_incomplete
                 || changes.iter().any(TreeChange::is_repository)
-                || has_submodules(path)
-                    && self.git.in_worktree(path).has_changes_in_submodules()?;
+                || has_submodules(path) && git.has_changes_in_submodules()?;
             if has_work_in_no_tree || has_unmerged_work && discard == Discard::IfMerged {
                 return Ok(Removal::Kept);
             }

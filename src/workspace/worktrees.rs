@@ -8,7 +8,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::lock::FileLock;
 use super::{Result, Workspace, disk};
-use crate::git::{CommitId, NewCheckout};
+use crate::git::CommitId;
 use crate::util::error::UserError;
 
 const SLUG_LENGTH: usize = 24;
@@ -58,7 +58,7 @@ impl Workspace {
             free = format!("{name}-{number}");
         }
         let path = folder.join(&free);
-        self.git().add_worktree(&path, commit, NewCheckout::OnBranch(&free))?;
+        self.git().add_worktree(&path, commit, &free)?;
         Ok(path)
     }
 

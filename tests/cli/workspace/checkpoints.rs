@@ -210,3 +210,30 @@ fn a_patch_applies_whatever_the_users_diff_settings() {
     let stat = p.checkpoints.diffstat(&before, &after).unwrap();
     assert_eq!(stat.to_string(), "2 files changed, +1 -1");
 }
+
+#[test]
+fn a_checkpoint_is_kept_after_the_git_that_writes_refs_was_killed() {
+    let p = Project::new();
+    let die_once =
+        r#"case "$*" in *update-ref*) mkdir $SCRATCH/killed 2>/dev/null && kill -9 $$ ;; esac"#;
+    p.pipeline("", &[("a", "")]).stub("echo work > work.txt; report").commit("Pipeline");
+    super::terminal::before_each_git(&p, die_once);
+    p.start(&[]).finish().exits(0);
+    assert!(p.root.join("killed").is_dir());
+}
+
+#[test]
+fn an_apply_that_fails_while_it_writes_exits_1_and_takes_its_files_back() {
+    let mut p = Project::new();
+    p.pipeline("", &[("a", "")]).stub("echo work | tee first.txt > last.stop; report");
+    p.commit("Pipeline");
+    p.flow(&["--runtime", "local", "--create-worktree", "Build it"]).exits(0);
+    p.write(".git/info/attributes", "*.stop filter=stop\n");
+    for (name, value) in [("clean", "cat"), ("smudge", "false"), ("required", "true")] {
+        p.git(&["config", &format!("filter.stop.{name}"), value]);
+    }
+    // Taking the files back must not depend on the system's temporary folder.
+    p.set_env("TMPDIR", "/missing");
+    p.flow(&["apply"]).exits(1).says("last.stop");
+    assert!(!p.path("first.txt").exists());
+}

@@ -9,7 +9,7 @@ fn one_step() -> Project {
 }
 
 /// Replaces git with a script that runs `script` and then the real git.
-fn before_each_git(project: &Project, script: &str) {
+pub(super) fn before_each_git(project: &Project, script: &str) {
     let git = which::which("git").unwrap();
     project.scripted("git", &format!("{script}\nexec '{}' \"$@\"", git.display()));
 }
