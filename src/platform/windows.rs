@@ -17,7 +17,7 @@ use crate::util::error::OkOrLog;
 pub(crate) const MAX_ARGUMENT: usize = 7_000;
 
 /// Returns the program and arguments that make the shell run `line`.
-pub fn shell(line: &str) -> Vec<String> {
+pub(crate) fn shell(line: &str) -> Vec<String> {
     ["cmd.exe", "/d", "/s", "/c", line].map(String::from).into()
 }
 
@@ -46,7 +46,7 @@ const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
 /// Catches a console event from the moment that this value is created.
-pub enum Signals {
+pub(crate) enum Signals {
     Keyboard(CtrlC),
     Close(CtrlClose),
 }
@@ -66,7 +66,7 @@ impl Signals {
         ctrl_close().map(Self::Close)
     }
 
-    pub async fn next(&mut self) {
+    pub(crate) async fn next(&mut self) {
         match self {
             Self::Keyboard(events) => events.recv().await,
             Self::Close(events) => events.recv().await,

@@ -10,6 +10,8 @@ use crate::agents::Result;
 use crate::git::{self, Git, Tracking};
 use crate::util::error::{OkOrLog, UserError};
 
+const SKIP: &str = "--skip-worktree";
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Hiding {
@@ -40,7 +42,7 @@ impl Hiding {
     pub(crate) fn hide(&self, worktree: &Path, file: &str) -> Result<()> {
         match self {
             Self::Nothing => Ok(()),
-            Self::SkipWorktree => update_index(worktree, file, Git::set_skip_worktree),
+            Self::SkipWorktree => update_index(worktree, file, SKIP),
             Self::Exclude { list, lines } => Ok(replace_lines(list, lines, lines)?),
         }
     }
@@ -48,20 +50,22 @@ impl Hiding {
     pub(crate) fn undo(&self, worktree: &Path, file: &str) -> Result<()> {
         match self {
             Self::Nothing => Ok(()),
-            Self::SkipWorktree => update_index(worktree, file, Git::clear_skip_worktree),
+            Self::SkipWorktree => update_index(worktree, file, "--no-skip-worktree"),
             Self::Exclude { list, lines } => Ok(replace_lines(list, lines, "")?),
         }
     }
 }
 
-fn update_index(root: &Path, file: &str, change: fn(&Git, &str) -> git::Result<()>) -> Result<()> {
-    let git = Git::new(root);
-    let Err(error) = change(&git, file) else { return Ok(()) };
+fn update_index(worktree: &Path, file: &str, flag: &str) -> Result<()> {
+    let git = Git::new(worktree);
+    let change = if flag == SKIP { Git::set_skip_worktree } else { Git::clear_skip_worktree };
     // An agent may have removed the file from the index, and then there is nothing to change.
-    if git.tracking_of(file).ok_or_log() == Some(Tracking::Untracked) {
+    let is_untracked = || git.tracking_of(file).ok_or_log() == Some(Tracking::Untracked);
+    if change(&git, file).ok_or_log().is_some() || is_untracked() {
         return Ok(());
     }
-    Err(UserError::from(error).hint("try again once no other git command is running there").into())
+    let problem = format!("`git update-index {flag} {file}` failed in {}", worktree.display());
+    Err(UserError::new(problem).hint("try again once no other git command is running there").into())
 }
 
 /// Removes `old` and appends `new`. It edits in place, because worktrees lock the file itself.

@@ -68,6 +68,8 @@ pub(crate) fn added_files(log_dir: &Path) -> Vec<PathBuf> {
 
 /// Returns where `file` really is, relative to the worktree. The file does not have to exist.
 fn resolve(worktree: &Path, file: &str) -> Result<PathBuf> {
+    // A worktree that is gone is an error, because adding a server would create it again.
+    fs::metadata(worktree)?;
     match paths::real_path_inside(worktree, Path::new(file)).ok_or_log().flatten() {
         Some(inside) if !inside.iter().any(|part| part == ".git") => Ok(inside),
         _ => {

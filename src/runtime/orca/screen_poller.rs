@@ -71,8 +71,9 @@ impl<'a> ScreenPoller<'a> {
     /// Reads the screen as soon as something may have happened, and within twice `longest`. It is
     /// safe to cancel.
     pub(crate) async fn observe(&mut self, longest: Duration) -> Observation {
+        let expects_change = std::mem::take(&mut self.expects_change);
         loop {
-            if self.expects_change {
+            if expects_change {
                 let soon = (self.began.elapsed() / 8).max(FIRST_PAUSE * 2);
                 self.pause = self.pause.min(soon).min(LONGEST_PAUSE_BEFORE_CHANGE);
             }
@@ -97,7 +98,6 @@ impl<'a> ScreenPoller<'a> {
 
     async fn interpret(&mut self, screen: String, busy: bool) -> Observation {
         let now = Instant::now();
-        self.expects_change = false;
         let since = self.screen.as_ref().filter(|(last, _)| *last == screen).map(|(_, at)| *at);
         let (mut obstacle, mut is_safe_to_type) = (obstacle_on(&screen), false);
         if obstacle.is_none()
