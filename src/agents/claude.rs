@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::cli::{Cli, count, text, tool_call};
+use super::cli::{Cli, count, text, tool_call, usage_under};
 use super::draft::{LaunchDraft, names_a_file, path_text};
 use super::failure::Failure;
 use super::logs::{LogReader, SessionLog, UsageByResponse, data_folder, files_below};
@@ -37,13 +37,8 @@ pub(super) static CLI: Cli = Cli {
 
 /// Reads a `usage` object of Anthropic's API.
 pub(super) fn usage(tokens: &Value) -> Usage {
-    Usage {
-        input: count(tokens, "/input_tokens"),
-        output: count(tokens, "/output_tokens"),
-        cache_read: count(tokens, "/cache_read_input_tokens"),
-        cache_write: count(tokens, "/cache_creation_input_tokens"),
-        usd: None,
-    }
+    let (read, write) = ("cache_read_input_tokens", "cache_creation_input_tokens");
+    usage_under(tokens, ["input_tokens", "output_tokens", read, write])
 }
 
 const PERMISSION_FLAGS: [&str; 2] = ["--permission-mode", "--dangerously-skip-permissions"];
@@ -146,8 +141,8 @@ pub(super) fn event(event: &Value, state: &mut StreamState) -> Option<String> {
         }
         ("rate_limit_event", _) => {
             let info = &event["rate_limit_info"];
-            let is_rejected = info["status"] == "rejected";
-            let resets = if is_rejected { info["resetsAt"].as_i64() } else { None };
+            let resets =
+                if info["status"] == "rejected" { info["resetsAt"].as_i64() } else { None };
             state.resets_at = resets.map(|seconds| seconds.saturating_mul(1000));
         }
         ("result", subtype) => read_result(event, subtype, state),
@@ -181,15 +176,10 @@ fn read_result(event: &Value, subtype: &str, state: &mut StreamState) {
 }
 
 fn sum_over_models(models: &Value) -> Option<Usage> {
+    let keys = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
     let mut usage = Usage::default();
     for model in models.as_object()?.values() {
-        usage += Usage {
-            input: count(model, "/inputTokens"),
-            output: count(model, "/outputTokens"),
-            cache_read: count(model, "/cacheReadInputTokens"),
-            cache_write: count(model, "/cacheCreationInputTokens"),
-            usd: model["costUSD"].as_f64(),
-        };
+        usage += Usage { usd: model["costUSD"].as_f64(), ..usage_under(model, keys) };
     }
     Some(usage)
 }

@@ -8,6 +8,7 @@ use super::draft::LaunchDraft;
 use super::logs::SessionLog;
 use super::stream_state::StreamState;
 use super::{Mode, Result, claude, codex, cursor, gemini, grok, kiro, opencode};
+use crate::model::Usage;
 use crate::model::plan::{AgentChoice, Permissions};
 
 type OpenLog = fn(&LaunchDraft) -> Box<dyn SessionLog>;
@@ -82,6 +83,13 @@ pub(super) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
 /// Returns the count at a JSON pointer, or 0.
 pub(super) fn count(value: &Value, pointer: &str) -> u64 {
     value.pointer(pointer).and_then(Value::as_u64).unwrap_or_default()
+}
+
+/// Reads the tokens under these keys: input, output, cache reads and cache writes.
+pub(super) fn usage_under(tokens: &Value, keys: [&str; 4]) -> Usage {
+    let [input, output, cache_read, cache_write] =
+        keys.map(|key| count(tokens, &format!("/{key}")));
+    Usage { input, output, cache_read, cache_write, usd: None }
 }
 
 /// Describes a tool call by its name and its most informative argument.

@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
-use super::cli::{Cli, count, text, tool_call};
+use super::cli::{Cli, text, tool_call, usage_under};
 use super::draft::LaunchDraft;
 use super::stream_state::StreamState;
 use super::{Mode, Result, claude, mcp};
-use crate::model::Usage;
 use crate::model::plan::Permissions;
 
 pub(super) static CLI: Cli = Cli {
@@ -41,7 +40,7 @@ fn command(draft: &mut LaunchDraft) -> Result<()> {
         draft.flag(&["--force", "-f", "--yolo", "--mode"]);
         draft.option(&["--sandbox"], (level != Permissions::Full).then_some("enabled"));
     }
-    draft.add_servers(".cursor/mcp.json", |server| mcp::common_fields(server).into())?;
+    draft.add_servers(".cursor/mcp.json", mcp::common_fields)?;
     if !request.mcp.is_empty() {
         draft.flag(&["--approve-mcps"]);
     }
@@ -55,13 +54,10 @@ fn event(event: &Value, state: &mut StreamState) -> Option<String> {
             let (name, call) = event["tool_call"].as_object()?.iter().next()?;
             return Some(tool_call(name.trim_end_matches("ToolCall"), &call["args"]));
         }
-        ("result", _) if event["usage"].is_object() => state.spend(Usage {
-            input: count(event, "/usage/inputTokens"),
-            output: count(event, "/usage/outputTokens"),
-            cache_read: count(event, "/usage/cacheReadTokens"),
-            cache_write: count(event, "/usage/cacheWriteTokens"),
-            usd: None,
-        }),
+        ("result", _) if event["usage"].is_object() => {
+            let keys = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
+            state.spend(usage_under(&event["usage"], keys));
+        }
         _ => {}
     }
     claude::event(event, state)

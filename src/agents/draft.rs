@@ -20,18 +20,8 @@ use crate::util::term;
 const ORCA_PROGRAMS: [&str; 3] = ["orca", "orca-dev", "orca-ide"];
 
 /// The commands that a read-only agent may run, for CLIs that allow commands by their prefix.
-const READING_COMMANDS: [&str; 10] = [
-    "git diff",
-    "git log",
-    "git show",
-    "git status",
-    "git blame",
-    "git ls-files",
-    "cat",
-    "ls",
-    "grep",
-    "wc",
-];
+const READING_GIT_COMMANDS: [&str; 6] = ["diff", "log", "show", "status", "blame", "ls-files"];
+const READING_PROGRAMS: [&str; 4] = ["cat", "ls", "grep", "wc"];
 
 pub(super) struct LaunchDraft<'a> {
     pub request: &'a Request,
@@ -183,7 +173,8 @@ impl<'a> LaunchDraft<'a> {
 
     /// Returns the prefixes of the commands with which a read-only agent reads and reports to Orca.
     pub(crate) fn read_only_commands(&self) -> Vec<String> {
-        let mut commands = READING_COMMANDS.map(String::from).to_vec();
+        let mut commands = READING_GIT_COMMANDS.map(|name| format!("git {name}")).to_vec();
+        commands.extend(READING_PROGRAMS.map(String::from));
         if !self.request.is_headless() {
             commands.extend(ORCA_PROGRAMS.map(|orca| format!("{orca} orchestration")));
         }

@@ -44,8 +44,7 @@ const HOW_TO_READ_ARTIFACTS: &str = "\n\nYour read_file tool refuses files that 
     artifacts named above. Read those with `cat` in the shell.";
 
 fn command(draft: &mut LaunchDraft) -> Result<()> {
-    let request = draft.request;
-    if request.is_headless() {
+    if draft.request.is_headless() {
         draft.option(&["--output-format", "-o"], "stream-json");
     }
     // A terminal needs this too. Gemini starts work behind its trust dialog, and runs the prompt

@@ -41,10 +41,9 @@ fn command(draft: &mut LaunchDraft) -> Result<()> {
         draft.option(&["--output-format"], "streaming-json");
         // Grok does not read stdin.
         draft.push(["--prompt-file", &draft.scratch_file("grok-task.md", &draft.prompt_text())?]);
-    } else {
-        draft.add_prompt("--")?;
+        return Ok(());
     }
-    Ok(())
+    draft.add_prompt("--")
 }
 
 fn event(event: &Value, state: &mut StreamState) -> Option<String> {

@@ -48,22 +48,20 @@ fn references(mut value: Value) -> Vec<String> {
 }
 
 /// Returns a server as `mcpServers` holds it, with its references as the config spells them.
-pub(super) fn common_fields(server: &McpServer) -> Fields {
-    let fields = match &server.transport {
+pub(super) fn common_fields(server: &McpServer) -> Value {
+    let mut fields = match &server.transport {
         Transport::Stdio { command, args, env } => {
-            vec![("command", json!(command)), ("args", json!(args)), ("env", json!(env))]
+            json!({ "command": command, "args": args, "env": env })
         }
-        Transport::Http { url, headers } => {
-            vec![("type", json!("http")), ("url", json!(url)), ("headers", json!(headers))]
-        }
+        Transport::Http { url, headers } => json!({"type": "http", "url": url, "headers": headers}),
     };
-    let fields = fields.into_iter().map(|(key, value)| (key.to_owned(), value));
-    fields.chain(server.extra.clone()).collect()
+    server.extra.iter().for_each(|(key, value)| fields[key] = value.clone());
+    fields
 }
 
 /// Returns [`common_fields`] for the CLIs that spell a reference `${NAME}`.
 pub(super) fn with_shell_references(server: &McpServer) -> Value {
-    let mut value = common_fields(server).into();
+    let mut value = common_fields(server);
     replace_within(&mut value, &mut |name| format!("${{{name}}}"));
     value
 }
@@ -74,18 +72,18 @@ pub(super) fn identifier(name: &str) -> String {
 }
 
 pub(super) fn variables_of(server: &McpServer) -> Vec<String> {
-    references(common_fields(server).into())
+    references(common_fields(server))
 }
 
 /// Returns every reason why `agent` cannot be given this server.
 pub(super) fn refusals(agent: &Agent, name: &str, server: &McpServer, env: &Env) -> Vec<UserError> {
     let mut refusals = Vec::new();
-    for (field, value) in common_fields(server) {
-        for secret in references(value) {
-            let (problem, hint) = if matches!(&*field, "command" | "args") {
+    for (field, value) in common_fields(server).as_object().into_iter().flatten() {
+        for secret in references(value.clone()) {
+            let (problem, hint) = if matches!(field.as_str(), "command" | "args") {
                 let problem = "where every process on the machine could read its value";
                 (problem.to_owned(), "pass it in `env` instead")
-            } else if !(agent.cli.takes_secret_in)(&field) {
+            } else if !(agent.cli.takes_secret_in)(field) {
                 let problem = format!("which {} can only take as plain text", agent.name());
                 (problem, "move it to another field, or use another agent")
             } else if variable(env, &secret).is_none() {

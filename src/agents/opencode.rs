@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rusqlite::{Connection, OpenFlags};
 use serde_json::{Map, Value, json};
 
-use super::cli::{Cli, count, text, tool_call};
+use super::cli::{Cli, count, text, tool_call, usage_under};
 use super::draft::{LaunchDraft, path_text};
 use super::failure::Failure;
 use super::logs::{SessionLog, data_folder};
@@ -163,15 +163,12 @@ fn event(event: &Value, state: &mut StreamState) -> Option<String> {
         "text" | "tool_use" => return Some(activity(part)),
         "step_finish" => {
             state.answered();
-            state.spend(Usage {
-                input: count(part, "/tokens/input"),
-                output: count(part, "/tokens/output")
-                    .saturating_add(count(part, "/tokens/reasoning")),
-                cache_read: count(part, "/tokens/cache/read"),
-                cache_write: count(part, "/tokens/cache/write"),
-                // OpenCode reports 0 for a model whose price it does not know.
-                usd: part["cost"].as_f64().filter(|cost| *cost > 0.0),
-            });
+            let keys = ["input", "output", "cache/read", "cache/write"];
+            let usage = usage_under(&part["tokens"], keys);
+            let output = usage.output.saturating_add(count(part, "/tokens/reasoning"));
+            // OpenCode reports 0 for a model whose price it does not know.
+            let usd = part["cost"].as_f64().filter(|cost| *cost > 0.0);
+            state.spend(Usage { output, usd, ..usage });
         }
         "error" => state.failure = Some(read_error(&event["error"])),
         _ => {}
@@ -270,13 +267,9 @@ impl SessionLog for Database {
         }
         let total = connection.query_row(TOTAL_USAGE, [session.as_ref()?], |row| {
             let count = |column| row.get::<_, i64>(column).map(i64::unsigned_abs);
-            Ok(Usage {
-                input: count(0)?,
-                output: count(1)?,
-                cache_read: count(2)?,
-                cache_write: count(3)?,
-                usd: Some(row.get(4)?),
-            })
+            let (input, output) = (count(0)?, count(1)?);
+            let (cache_read, cache_write) = (count(2)?, count(3)?);
+            Ok(Usage { input, output, cache_read, cache_write, usd: Some(row.get(4)?) })
         });
         total.ok_or_log()
     }

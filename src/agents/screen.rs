@@ -23,8 +23,8 @@ const CURSORS: [char; 4] = ['❯', '›', '●', '>'];
 const SPEECH_MARKS: [char; 4] = ['⏺', '●', '•', '✦'];
 
 /// Returns what keeps the agent from working, if its screen shows anything.
-pub(crate) fn read(screen: &[String]) -> Option<Obstacle> {
-    let shown = screen.iter().rev().map(|line| without_frame(line)).filter(|line| !line.is_empty());
+pub(crate) fn read(screen: &str) -> Option<Obstacle> {
+    let shown = screen.lines().rev().map(without_frame).filter(|line| !line.is_empty());
     let mut lines: Vec<String> = shown.take(30).collect();
     lines.reverse();
     let failure = error_after_mark(&lines).or_else(|| error_of_opencode(screen, &lines));
@@ -33,7 +33,7 @@ pub(crate) fn read(screen: &[String]) -> Option<Obstacle> {
 
 /// Describes what a person must deal with before the agent with this screen can continue.
 pub(crate) fn dialog_on(screen: &str) -> Option<String> {
-    match read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())? {
+    match read(screen)? {
         Obstacle::Dialog(description) => Some(description),
         Obstacle::Failure(_) => Some("a login or a usage limit".into()),
     }
@@ -170,7 +170,7 @@ fn error_after_mark(lines: &[String]) -> Option<Ending> {
 }
 
 /// OpenCode counts down a retry in its last lines, and shows a failure in a box above the `▣` line.
-fn error_of_opencode(screen: &[String], lines: &[String]) -> Option<Ending> {
+fn error_of_opencode(screen: &str, lines: &[String]) -> Option<Ending> {
     let footer = &lines[lines.len().saturating_sub(3)..];
     if is_busy(footer) {
         let status = footer.iter().find(|line| line.contains("[retrying in "))?;
@@ -180,10 +180,11 @@ fn error_of_opencode(screen: &[String], lines: &[String]) -> Option<Ending> {
         let is_long_limit = wait > MAX_WAIT_MS && failure.cause == Cause::Limit;
         return if is_long_limit { Some(failure.ending("")) } else { None };
     }
-    let end = screen.iter().rposition(|line| line.trim_start().starts_with('▣'))?;
-    let last = screen[..end].iter().rfind(|line| !without_frame(line).is_empty())?;
+    let mut upwards = screen.lines().rev();
+    let end = upwards.find(|line| line.trim_start().starts_with('▣'))?;
+    let last = upwards.find(|line| !without_frame(line).is_empty())?;
     // A turn that was not interrupted is followed by the time that it took.
-    if screen[end].matches('·').count() != 1 {
+    if end.matches('·').count() != 1 {
         return None;
     }
     ending(last.trim_start().strip_prefix('┃')?, opencode::CLI.login_command)

@@ -148,16 +148,14 @@ impl Client {
     /// Makes the call once, in the form that makes this version of Orca answer in full.
     async fn run_with_full_answer(&self, call: &Call, request_id: Option<&str>) -> Result<Reply> {
         let run = |full| self.run(call, request_id, full);
-        let concise = if call.effect == Effect::Read && !self.concise.initialized() {
+        if call.effect == Effect::Read && !self.concise.initialized() {
             // A read does not wait for the probe. It is made again if it needed the flag.
             let (concise, reply) = tokio::join!(self.is_concise(), run(false));
             if !concise? {
                 return reply;
             }
-            true
-        } else {
-            self.is_concise().await?
-        };
+        }
+        let concise = self.is_concise().await?;
         match run(concise).await {
             Err(error) if concise && refuses_full(&error) => run(false).await,
             reply => reply,
@@ -199,12 +197,11 @@ impl Client {
         }
         let _slot = if call.is_long() { None } else { self.call_slots.acquire().await.ok() };
         tracing::debug!("orca {}", call.command);
-        let output = timeout(call.limit, platform::output_in_own_group(&mut command)).await;
-        let output =
-            output.or(Err(Error::TimedOut { command: call.command, limit: call.limit }))?;
-        let output =
-            output.map_err(|cause| Error::Spawn { program: self.program.clone(), cause })?;
-        Reply::parse(call.command, &output.stdout, &output.stderr, secret)
+        match timeout(call.limit, platform::output_in_own_group(&mut command)).await {
+            Ok(Ok(output)) => Reply::parse(call.command, &output.stdout, &output.stderr, secret),
+            Ok(Err(cause)) => Err(Error::Spawn { program: self.program.clone(), cause }),
+            Err(_) => Err(Error::TimedOut { command: call.command, limit: call.limit }),
+        }
     }
 }
 

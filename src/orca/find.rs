@@ -72,9 +72,8 @@ pub(crate) async fn prepare_codex() {
     let Some(program) = variable("ORCA_CODEX_LAUNCH_PREFLIGHT") else { return };
     let mut command = tokio::process::Command::new(program);
     let output = platform::output_in_own_group(command.args(["agent", "hooks", "prepare-codex"]));
-    if let Some(output) = tokio::time::timeout(Duration::from_secs(10), output).await.ok_or_log() {
-        output.ok_or_log();
-    }
+    let output = tokio::time::timeout(Duration::from_secs(10), output).await;
+    output.unwrap_or_else(|timed_out| Err(timed_out.into())).ok_or_log();
 }
 
 fn variable(name: &str) -> Option<String> {

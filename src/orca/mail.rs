@@ -43,30 +43,19 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum MessageKind {
     /// A report that Orca accepted, and that has settled the task.
-    WorkerDone {
-        outcome: Outcome,
-    },
+    WorkerDone { outcome: Outcome },
     /// A report that settled nothing, whatever it claims.
-    Refused {
-        claimed: Option<Outcome>,
-        reason: String,
-    },
+    Refused { claimed: Option<Outcome>, reason: String },
     /// The worker waits for `Client::reply`.
-    Question {
-        question: String,
-        options: Vec<String>,
-    },
-    DecisionGate {
-        question: String,
-        options: Vec<String>,
-    },
-    Escalation {
-        /// Whether Orca sent the message because the worker's terminal ended.
-        exited: bool,
-        /// Why a worker stopped: `finished`, `errored` or `needs-input`. Only newer versions say.
-        stop_reason: Option<String>,
-    },
+    Question { question: String, options: Vec<String> },
+    /// The worker waits for a decision.
+    DecisionGate { question: String, options: Vec<String> },
+    /// `exited` is true if Orca sent the message because the worker's terminal ended. Only newer
+    /// versions give a `stop_reason`: `finished`, `errored` or `needs-input`.
+    Escalation { exited: bool, stop_reason: Option<String> },
+    /// The worker says that its work can be merged.
     MergeReady,
+    /// The worker says only that it is alive.
     Heartbeat,
     /// Any other type, by name.
     Other(String),

@@ -67,7 +67,7 @@ impl Client {
     /// Returns the live terminals of a worktree.
     pub(crate) async fn terminal_list(&self, worktree: &Selector) -> Result<Vec<Terminal>> {
         let call = Call::new(Effect::Read, "terminal list").flag("worktree", worktree);
-        self.complete_list(call, "/terminals").await
+        self.list(call, "/terminals").await
     }
 
     /// Returns what the terminal shows, which is nothing once the terminal has exited.

@@ -98,7 +98,7 @@ impl Worktree {
     }
 }
 
-/// Whether a new worktree runs the repository's setup script.
+/// Whether a new worktree runs the repository's setup script. Orca gets the name in lower case.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Setup {
     Run,
@@ -155,15 +155,11 @@ impl Client {
     /// Returns every worktree of `repo`, or of all repositories.
     pub async fn worktree_list(&self, repo: Option<&Selector>) -> Result<Vec<Worktree>> {
         let call = Call::new(Effect::Read, "worktree list").optional("repo", repo);
-        self.complete_list(call, "/worktrees").await
+        self.list(call, "/worktrees").await
     }
 
     /// Returns a list, or fails if Orca truncated it, because callers act on what is absent.
-    pub(super) async fn complete_list<T: DeserializeOwned>(
-        &self,
-        call: Call,
-        rows: &str,
-    ) -> Result<Vec<T>> {
+    pub(super) async fn list<T: DeserializeOwned>(&self, call: Call, rows: &str) -> Result<Vec<T>> {
         let reply = self.call(call.flag("limit", 10_000)).await?;
         if reply.at::<Option<bool>>(&["/truncated"])? == Some(true) {
             return Err(reply.unreadable("the list is cut short".into()));
@@ -173,15 +169,10 @@ impl Client {
 
     /// Creates a worktree. Its setup script is still running afterwards. See `wait_for_setup`.
     pub async fn worktree_create(&self, repo: &Selector, new: &NewWorktree<'_>) -> Result<Created> {
-        let setup = match new.setup {
-            Setup::Run => "run",
-            Setup::Skip => "skip",
-            Setup::Inherit => "inherit",
-        };
         let call = Call::new(Effect::Once, "worktree create")
             .flag("repo", repo)
             .flag("name", new.name)
-            .flag("setup", setup)
+            .flag("setup", format!("{:?}", new.setup).to_lowercase())
             .optional("base-branch", new.base)
             .optional("parent-worktree", new.parent)
             .switch("no-parent", new.parent.is_none())
@@ -231,25 +222,15 @@ impl Client {
     }
 
     /// Returns the linked worktrees of `repo` whose folder has this name.
-    pub(crate) async fn worktrees_named(
-        &self,
-        repo: &Selector,
-        name: &str,
-    ) -> Result<Vec<Worktree>> {
+    pub async fn worktrees_named(&self, repo: &Selector, name: &str) -> Result<Vec<Worktree>> {
         let mut worktrees = self.worktree_list(Some(repo)).await?;
         worktrees.retain(|worktree| !worktree.is_main && worktree.name() == name);
         Ok(worktrees)
     }
 
-    /// Sets the comment and the workspace status (such as `in-review`). Neither can be cleared.
-    pub(crate) async fn worktree_set(
-        &self,
-        worktree: &Selector,
-        comment: Option<&str>,
-        status: Option<&str>,
-    ) -> Result<()> {
-        let call = set_call(worktree).optional("comment", comment);
-        self.call(call.optional("workspace-status", status)).await.map(drop)
+    /// Sets the comment on the worktree's card. A comment cannot be cleared.
+    pub(crate) async fn worktree_comment(&self, worktree: &Selector, text: &str) -> Result<()> {
+        self.call(set_call(worktree).flag("comment", text)).await.map(drop)
     }
 
     /// Sets the label in Orca's sidebar.

@@ -8,6 +8,7 @@ mod unix;
 mod windows;
 
 use std::io;
+use std::iter::repeat_n;
 use std::path::Path;
 
 pub(crate) use processes::{Process, ProcessInfo, end_descendants, live_processes, own_ancestry};
@@ -15,6 +16,10 @@ pub(crate) use processes::{Process, ProcessInfo, end_descendants, live_processes
 pub(crate) use unix::*;
 #[cfg(windows)]
 pub(crate) use windows::*;
+
+/// The longest text that is passed as one argument. A `.cmd` shim allows 8,191 characters a line,
+/// and Linux allows 128 KiB.
+pub(crate) const MAX_ARGUMENT: usize = if cfg!(windows) { 7_000 } else { 100_000 };
 
 /// Creates `path` and its missing parents, so that only their owner can open them.
 /// On Windows they inherit the access list of their parent.
@@ -46,6 +51,36 @@ pub(crate) fn unlink(link: &Path) -> io::Result<()> {
     }
 }
 
+/// Returns the program and arguments that make the shell run `line`.
+pub(crate) fn shell(line: &str) -> Vec<String> {
+    let shell = if cfg!(windows) { "cmd.exe /d /s /c" } else { "/bin/sh -c" };
+    shell.split(' ').chain([line]).map(String::from).collect()
+}
+
+/// Splits a command line from a config into words. Returns `None` if a quote is left open.
+pub(crate) fn split_command(line: &str) -> Option<Vec<String>> {
+    if cfg!(unix) {
+        return shlex::split(line);
+    }
+    // On Windows, a backslash is a path separator and not an escape.
+    let words = shlex::split(&line.replace('\\', "\u{1}"))?;
+    Some(words.iter().map(|word| word.replace('\u{1}', "\\")).collect())
+}
+
+/// Quotes `word`, so that the user's shell (PowerShell on Windows) reads it back unchanged.
+pub(crate) fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=+".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    if cfg!(unix) {
+        return shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned();
+    }
+    // PowerShell treats typographic single quotes like plain single quotes.
+    let doubled = word.chars().flat_map(|c| repeat_n(c, 1 + usize::from("'‘’‚‛".contains(c))));
+    format!("'{}'", String::from_iter(doubled))
+}
+
 /// Joins words into a line that the user's shell reads back as the same words.
 pub fn command_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     let words: Vec<String> = words.into_iter().map(|word| quote(word.as_ref())).collect();
@@ -53,6 +88,13 @@ pub fn command_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String
     let needs_call_operator =
         cfg!(windows) && words.first().is_some_and(|program| program.starts_with('\''));
     format!("{}{}", if needs_call_operator { "& " } else { "" }, words.join(" "))
+}
+
+/// Returns the line that makes a terminal's shell run `words` and then end with their status.
+pub(crate) fn last_command(words: &[String]) -> String {
+    // On Unix, a bare `exit` keeps the status. Unlike `exit $?`, it also works in fish.
+    let exit = if cfg!(windows) { "exit $LASTEXITCODE" } else { "exit" };
+    format!("{}; {exit}", command_line(words))
 }
 
 /// Returns a line that runs `command` in `folder`, wherever the line is typed.
@@ -63,9 +105,4 @@ pub(crate) fn in_folder(folder: &Path, command: &str) -> String {
 /// Shows a page in the user's browser, and does not wait for the browser.
 pub(crate) fn open_in_browser(target: impl AsRef<std::ffi::OsStr>) -> io::Result<()> {
     open::that_detached(target)
-}
-
-/// Returns whether no shell gives a special meaning to any character of `word`.
-fn needs_no_quotes(word: &str) -> bool {
-    !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=+".contains(c))
 }

@@ -1,4 +1,4 @@
-//! The shell, processes, signals, sockets and stdin on Linux and macOS.
+//! Processes, signals, sockets and stdin on Linux and macOS.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -18,27 +18,6 @@ use signal_hook::flag::register_conditional_default;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::util::error::OkOrLog;
-
-/// The longest text that is passed as one argument. Linux allows 128 KiB.
-pub(crate) const MAX_ARGUMENT: usize = 100_000;
-
-/// Returns the program and arguments that make the shell run `line`.
-pub(crate) fn shell(line: &str) -> Vec<String> {
-    vec!["/bin/sh".into(), "-c".into(), line.into()]
-}
-
-/// Quotes `word`, so that the user's shell reads it back unchanged.
-pub(crate) fn quote(word: &str) -> String {
-    if super::needs_no_quotes(word) {
-        return word.to_owned();
-    }
-    shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()
-}
-
-/// Splits a command line from a config into words. Returns `None` if a quote is left open.
-pub(crate) fn split_command(line: &str) -> Option<Vec<String>> {
-    shlex::split(line)
-}
 
 pub(crate) fn is_root() -> bool {
     rustix::process::geteuid().is_root()
@@ -155,15 +134,9 @@ pub(crate) fn may_have_descendants() -> bool {
     }
 }
 
-/// Adds the arguments that follow the program in a list from [`shell`].
+/// Adds the arguments that follow the program in a list from [`super::shell`].
 pub(crate) fn shell_arguments(command: &mut Command, arguments: &[String]) {
     command.args(arguments);
-}
-
-/// Returns the line that makes a terminal's shell run `words` and then end with their status.
-pub(crate) fn last_command(words: &[String]) -> String {
-    // A bare `exit` keeps the status. Unlike `exit $?`, it also works in fish.
-    format!("{}; exit", super::command_line(words))
 }
 
 /// Returns a folder in which `orca-flow` is the program at `exe`. Creates `scratch` for that.

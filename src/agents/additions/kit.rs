@@ -74,8 +74,7 @@ pub(super) fn undo_interrupted_run(worktree: &Path) -> Result<()> {
 
 fn undo_all(worktree: &Path, manifest: &str) -> Result<()> {
     let manifest = serde_json::from_str(manifest.trim_start_matches('\u{feff}'));
-    let manifest = manifest.map_err(|error| UserError::new(error.to_string()))?;
-    let Manifest { mut created, mut modified } = manifest;
+    let Manifest { mut created, mut modified } = manifest.map_err(std::io::Error::from)?;
     // A folder must be removed after its contents.
     created.sort_by_key(|path| std::cmp::Reverse(path.len()));
     modified.extend(created.into_iter().map(|path| ChangedFile { path, original: None }));

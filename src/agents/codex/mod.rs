@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::cli::{Cli, count, text};
+use super::cli::{Cli, text, usage_under};
 use super::draft::{LaunchDraft, path_text};
 use super::failure::Failure;
 use super::mcp::{self, Fields};
@@ -129,13 +129,11 @@ fn is_configured(draft: &LaunchDraft, key: &str) -> bool {
 /// Returns a value as inline TOML. Strings and numbers are spelled as in JSON.
 fn to_toml(value: &Value) -> String {
     match value {
-        Value::Array(items) => {
-            format!("[{}]", items.iter().map(to_toml).collect::<Vec<_>>().join(","))
-        }
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(to_toml)).join(",")),
         Value::Object(fields) => {
             let fields = fields.iter().filter(|(_, value)| !value.is_null());
             let fields = fields.map(|(key, value)| format!("{}={}", json!(key), to_toml(value)));
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(","))
+            format!("{{{}}}", Vec::from_iter(fields).join(","))
         }
         scalar => scalar.to_string(),
     }
@@ -236,9 +234,8 @@ fn event(event: &Value, state: &mut StreamState) -> Option<String> {
 
 /// Codex counts cache reads and writes inside its input.
 fn usage(tokens: &Value) -> Usage {
-    let cache_read = count(tokens, "/cached_input_tokens");
-    let cache_write = count(tokens, "/cache_write_input_tokens");
-    let cached = cache_read.saturating_add(cache_write);
-    let input = count(tokens, "/input_tokens").saturating_sub(cached);
-    Usage { input, output: count(tokens, "/output_tokens"), cache_read, cache_write, usd: None }
+    let keys = ["input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens"];
+    let usage = usage_under(tokens, keys);
+    let cached = usage.cache_read.saturating_add(usage.cache_write);
+    Usage { input: usage.input.saturating_sub(cached), ..usage }
 }

@@ -13,10 +13,6 @@ fn captured(name: &str) -> String {
     )
 }
 
-fn obstacle(text: &str) -> Option<Obstacle> {
-    screen::read(&text.lines().map(String::from).collect::<Vec<_>>())
-}
-
 #[test]
 fn dialogs_are_named() {
     for (name, what) in [
@@ -24,22 +20,22 @@ fn dialogs_are_named() {
         ("codex-trust", "a folder trust dialog"),
         ("gemini-permission", "a permission prompt"),
     ] {
-        assert_eq!(obstacle(&captured(name)), Some(Obstacle::Dialog(what.into())), "{name}");
+        assert_eq!(screen::read(&captured(name)), Some(Obstacle::Dialog(what.into())), "{name}");
     }
     let unknown = captured("codex-trust").replace("Trust this folder?", "Try the new model?");
-    assert_eq!(obstacle(&unknown), Some(Obstacle::Dialog("a menu".into())));
+    assert_eq!(screen::read(&unknown), Some(Obstacle::Dialog("a menu".into())));
 }
 
 #[test]
 fn a_limit_is_seen_with_its_reset_time_where_one_is_shown() {
     for cli in ["claude", "codex", "gemini", "opencode"] {
-        let seen = obstacle(&captured(&format!("{cli}-limit")));
+        let seen = screen::read(&captured(&format!("{cli}-limit")));
         let Some(Obstacle::Failure(Ending::Limited { until, .. })) = seen else {
             panic!("{cli} {seen:?}")
         };
         assert_eq!(until.is_some(), cli != "gemini", "{cli}");
     }
-    assert_eq!(obstacle(&captured("opencode-limit").replace("59m ", "")), None);
+    assert_eq!(screen::read(&captured("opencode-limit").replace("59m ", "")), None);
 }
 
 #[test]
@@ -47,7 +43,7 @@ fn a_login_failure_is_seen_with_its_fix() {
     for name in
         ["codex-login-menu", "gemini-login-menu", "gemini-login-refused", "opencode-login-refused"]
     {
-        let seen = obstacle(&captured(name));
+        let seen = screen::read(&captured(name));
         let Some(Obstacle::Failure(Ending::LoggedOut { fix, .. })) = seen else {
             panic!("{name} {seen:?}")
         };
@@ -67,14 +63,14 @@ fn a_prompt_or_an_answer_that_quotes_the_words_is_nothing() {
     for cli in ["claude", "codex", "gemini", "opencode"] {
         let idle = captured(&format!("{cli}-idle"));
         for (place, quote) in ["Do it.", "All done."].iter().flat_map(|p| quotes.map(|q| (p, q))) {
-            assert_eq!(obstacle(&idle.replace(place, quote)), None, "{cli}: {quote}");
+            assert_eq!(screen::read(&idle.replace(place, quote)), None, "{cli}: {quote}");
         }
     }
 }
 
 #[test]
 fn a_retry_or_a_tools_output_on_a_working_screen_is_nothing() {
-    assert_eq!(obstacle(&captured("codex-busy")), None);
+    assert_eq!(screen::read(&captured("codex-busy")), None);
     let tool = captured("claude-busy").replace("✻ 401", "  ⎿  API Error: rate limit\n✻");
-    assert_eq!(obstacle(&tool), None);
+    assert_eq!(screen::read(&tool), None);
 }

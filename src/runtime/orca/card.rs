@@ -27,7 +27,7 @@ impl Card {
                     continue;
                 };
                 let comment = comment(&latest.borrow_and_update(), &shown.comment);
-                client.worktree_set(worktree, Some(&comment), None).await.ok_or_log();
+                client.worktree_comment(worktree, &comment).await.ok_or_log();
             }
         });
         Self { progress, writer }

@@ -99,7 +99,7 @@ impl<'a> ScreenPoller<'a> {
     async fn interpret(&mut self, screen: String, busy: bool) -> Observation {
         let now = Instant::now();
         let since = self.screen.as_ref().filter(|(last, _)| *last == screen).map(|(_, at)| *at);
-        let (mut obstacle, mut is_safe_to_type) = (obstacle_on(&screen), false);
+        let (mut obstacle, mut is_safe_to_type) = (screen::read(&screen), false);
         if obstacle.is_none()
             && since.is_some()
             && let Ok(Some(shown)) = self.session.quick_client.terminal_show(&self.terminal).await
@@ -142,9 +142,4 @@ impl<'a> ScreenPoller<'a> {
         (self.screen, self.pause) = (None, FIRST_PAUSE);
         sent
     }
-}
-
-/// Returns the dialog or the error on `screen` that keeps the agent from working.
-pub(crate) fn obstacle_on(screen: &str) -> Option<Obstacle> {
-    screen::read(&screen.lines().map(str::to_owned).collect::<Vec<_>>())
 }
