@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::board::{Board, Phase, Slot};
-use super::job::{self, JobProgress, JobRequest, JobWatcher};
+use super::job::{self, JobWatcher};
 use super::remote::{self, JobUpdate};
 use super::{BatchStore, EntryRecord, Result};
 use crate::engine::status::RunStatus;
@@ -94,7 +94,15 @@ impl BatchRun {
                 save(store, record.clone()).await?;
                 let sender = sender.clone();
                 let report = move |news| drop(sender.send((index, news)));
-                jobs.push(follow(here, record, request, stop, report).map(move |end| (index, end)));
+                jobs.push(async move {
+                    let EntryRecord { machine, terminal, .. } = record;
+                    let end = if machine.is_here() {
+                        job::follow(here, &request, stop, |progress| report(progress.into())).await
+                    } else {
+                        remote::follow(&machine, here, request, terminal, stop, report).await
+                    };
+                    (index, end)
+                });
             }
             show(board);
             if jobs.is_empty() {
@@ -116,21 +124,6 @@ impl BatchRun {
                 rejoin_resumed_runs(here, board, &mut watchers).await;
             }
         }
-    }
-}
-
-/// Starts or rejoins a job on its machine, and follows it to its end.
-async fn follow(
-    here: &Workspace,
-    record: EntryRecord,
-    request: JobRequest,
-    stop: &CancellationToken,
-    report: impl Fn(JobUpdate),
-) -> JobProgress {
-    if record.machine.is_here() {
-        job::follow(here, &request, stop, |progress| report(progress.into())).await
-    } else {
-        remote::follow(&record.machine, here, request, record.terminal, stop, report).await
     }
 }
 

@@ -51,9 +51,8 @@ impl EntryStatus {
             Self::Waiting | Self::Blocked => EntryOutcome::Waiting,
             Self::Starting | Self::Run(RunStatus::Running) => EntryOutcome::Running,
             Self::Run(RunStatus::Succeeded) => EntryOutcome::Succeeded,
-            Self::Refused | Self::Run(RunStatus::Failed | RunStatus::Unknown) => {
-                EntryOutcome::Failed
-            }
+            Self::Refused => EntryOutcome::Failed,
+            Self::Run(RunStatus::Failed | RunStatus::Unknown) => EntryOutcome::Failed,
             Self::Unreachable | Self::Run(_) => EntryOutcome::Paused,
         }
     }

@@ -76,10 +76,8 @@ impl BatchStore {
         if !self.entries().exists() {
             return Ok(Vec::new());
         }
-        let mut paths = Vec::new();
-        for entry in fs::read_dir(self.entries())? {
-            paths.push(entry?.path());
-        }
+        let paths = fs::read_dir(self.entries())?.map(|entry| Ok(entry?.path()));
+        let mut paths = paths.collect::<Result<Vec<_>>>()?;
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
         paths.sort();
         paths.iter().map(|path| read(path)).collect()

@@ -39,9 +39,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
     outln!("\nSee the plan:  {command} --dry-run");
     outln!("Change it:     orca-flow design");
     outln!("Run it:        {command} \"Build a login page\"");
-    outln!(
-        "\nFor a button in Orca, add this Quick Command in its settings. It asks for the objective:"
-    );
-    outln!("  {command}");
+    let advice = "For a button in Orca, add this Quick Command in its settings.";
+    outln!("\n{advice} It asks for the objective:\n  {command}");
     Ok(Exit::Done)
 }

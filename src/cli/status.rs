@@ -39,8 +39,7 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
 
 /// `--status-preview`: writes a sample page into the nearest `.orca` folder.
 pub(crate) fn preview(cwd: &Path, output: Output) -> Result<Exit> {
-    let orca_dir = scaffold::orca_dir(cwd);
-    let folder = orca_dir.join("status-preview");
+    let folder = scaffold::orca_dir(cwd).join("status-preview");
     let page =
         report::preview(&folder).with_context(|| format!("cannot write {}", folder.display()))?;
     outln!("A sample status page: {}", page.display());

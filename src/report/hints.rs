@@ -1,6 +1,6 @@
 //! The commands that a user can type next, quoted for the user's shell. Every view shows them.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::{Phase, Question, State, StepState, time_left};
 use crate::journal::{MailKind, Outcome, RunOutcome, RuntimeKind, Subject};
@@ -11,14 +11,16 @@ use crate::workspace::RunDir;
 /// A longer objective is passed as a file.
 const MAX_QUOTED_OBJECTIVE: usize = 400;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Hint {
-    pub label: &'static str,
+    pub label: String,
     pub command: String,
 }
 
-fn orca_flow<S: AsRef<str>>(label: &'static str, words: impl IntoIterator<Item = S>) -> Hint {
-    Hint { label, command: format!("orca-flow {}", command_line(words)) }
+impl Hint {
+    pub(crate) fn new(label: &str, words: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self { label: label.into(), command: command_line(words) }
+    }
 }
 
 pub(crate) struct Hints<'a> {
@@ -43,14 +45,14 @@ impl<'a> Hints<'a> {
         }
     }
 
-    fn with_run_argument(&self, label: &'static str, command: &str, flags: &[&str]) -> Hint {
-        let words = [command].into_iter().chain(self.number.as_deref());
-        orca_flow(label, words.chain(flags.iter().copied()))
+    fn with_run_argument(&self, label: &str, command: &str, flags: &[&str]) -> Hint {
+        let words = ["orca-flow", command].into_iter().chain(self.number.as_deref());
+        Hint::new(label, words.chain(flags.iter().copied()))
     }
 
-    fn with_run_flag(&self, label: &'static str, command: &str, arguments: &[&str]) -> Hint {
+    fn with_run_flag(&self, label: &str, command: &str, words: &[&str]) -> Hint {
         let run = self.number.iter().flat_map(|number| ["--run", number]);
-        orca_flow(label, [command].into_iter().chain(arguments.iter().copied()).chain(run))
+        Hint::new(label, ["orca-flow", command].into_iter().chain(words.iter().copied()).chain(run))
     }
 
     pub(crate) fn resume(&self) -> Hint {
@@ -89,7 +91,7 @@ impl<'a> Hints<'a> {
                 let waiting = state.open_questions().filter(|question| question.blocks());
                 let mut hints: Vec<Hint> = waiting.flat_map(|q| self.answering(q)).collect();
                 let label = if hints.is_empty() { "Resume" } else { "Then" };
-                hints.push(Hint { label, ..self.resume() });
+                hints.push(self.with_run_argument(label, "resume", &[]));
                 hints
             }
         }
@@ -107,14 +109,14 @@ impl<'a> Hints<'a> {
         if invocation.created {
             let path = invocation.worktree.display().to_string();
             // `--force` is safe: the work is uncommitted, but the checkpoints keep it for `apply`.
-            let command = match invocation.runtime {
-                RuntimeKind::Local => command_line(["git", "worktree", "remove", "--force", &path]),
+            let selector = format!("path:{path}");
+            let words: &[&str] = match invocation.runtime {
+                RuntimeKind::Local => &["git", "worktree", "remove", "--force", &path],
                 RuntimeKind::Orca => {
-                    let selector = format!("path:{path}");
-                    command_line(["orca", "worktree", "rm", "--worktree", &selector, "--force"])
+                    &["orca", "worktree", "rm", "--worktree", &selector, "--force"]
                 }
             };
-            hints.push(Hint { label: "Clean up", command });
+            hints.push(Hint::new("Clean up", words));
         }
         hints
     }
@@ -159,7 +161,7 @@ impl<'a> Hints<'a> {
     /// Returns the run's own command line, changed to start at `step` in the same worktree.
     fn starting_at(&self, step: &StepId) -> Hint {
         let State { invocation, objective, .. } = self.state;
-        let mut words = vec!["--from".to_owned(), step.to_string()];
+        let mut words = vec!["orca-flow".to_owned(), "--from".into(), step.to_string()];
         words.extend(flags(self.state));
         if invocation.runtime == RuntimeKind::Local {
             words.extend(["--runtime", "local"].map(String::from));
@@ -179,7 +181,7 @@ impl<'a> Hints<'a> {
             }
             words.push(objective.to_string());
         }
-        orca_flow("Run", words)
+        Hint::new("Run", words)
     }
 }
 

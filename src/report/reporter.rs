@@ -25,11 +25,10 @@ const MAX_QUEUED_ACTIVITY: usize = 1000;
 // A send below fails only if the view's thread has panicked. The run continues without that view.
 pub(crate) struct Reporter {
     console: Sender<console::Message>,
-    console_limit: ActivityLimit,
     console_thread: JoinHandle<()>,
     publisher: Sender<publisher::Message>,
-    publisher_limit: ActivityLimit,
     publisher_thread: JoinHandle<Option<DiffStat>>,
+    limits: [ActivityLimit; 2],
 }
 
 impl Reporter {
@@ -44,15 +43,8 @@ impl Reporter {
             move || publisher::run(&options, state, &publisher_inbox, warn)
         });
         let console_thread = thread::spawn(move || console::run(&options, state, &inbox, warn));
-        let (console_limit, publisher_limit) = (ActivityLimit::new(), ActivityLimit::new());
-        Self {
-            console,
-            console_limit,
-            console_thread,
-            publisher,
-            publisher_limit,
-            publisher_thread,
-        }
+        let limits = [ActivityLimit::new(), ActivityLimit::new()];
+        Self { console, console_thread, publisher, publisher_thread, limits }
     }
 
     /// Queues a record that is in the journal. Never blocks.
@@ -65,10 +57,11 @@ impl Reporter {
     /// Queues a worker's latest line. Never blocks: a view that is far behind misses the line.
     pub(crate) fn activity(&self, attempt: AttemptId, line: String) {
         let line = one_line(&line, 200);
-        if let Some(activity) = self.console_limit.admit(attempt, &line) {
+        let [console_limit, publisher_limit] = &self.limits;
+        if let Some(activity) = console_limit.admit(attempt, &line) {
             let _ = self.console.send(console::Message::Activity(activity));
         }
-        if let Some(activity) = self.publisher_limit.admit(attempt, &line) {
+        if let Some(activity) = publisher_limit.admit(attempt, &line) {
             let _ = self.publisher.send(publisher::Message::Activity(activity));
         }
     }

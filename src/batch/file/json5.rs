@@ -93,6 +93,7 @@ fn entry(node: &Node, problems: &mut Problems) -> Draft {
         after: texts(node, "after", problems),
         machine: machine(node, problems),
         options: options(node, problems),
+        ..Draft::default()
     };
     if draft.subject.is_none() && problems.0.len() == problems_before {
         problems.add(&node.span, "this entry has nothing to do", "add `objective` or `issue`");
@@ -140,8 +141,7 @@ fn options(object: &Node, problems: &mut Problems) -> Options {
         enable: values("enable").collect(),
     };
     if let Some(NodeKind::Object(steps)) = field(object, "agent").map(|member| &member.value.kind) {
-        for Member { key, value, .. } in steps.iter().filter(|step| !syntax::is_comment(&step.key))
-        {
+        for Member { key, value, .. } in steps.iter().filter(|m| !syntax::is_comment(&m.key)) {
             let agent = value.as_str().and_then(|text| filled(text, value, "an agent", problems));
             options.agents.extend(agent.map(|(agent, _)| format!("{key}={agent}")));
         }

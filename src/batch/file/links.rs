@@ -11,21 +11,20 @@ use crate::config::{quoted, spelling};
 use crate::model::graph::Graph;
 
 pub(crate) fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problems) -> Vec<Entry> {
+    let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     for draft in &mut drafts {
+        draft.line = breaks.partition_point(|at| *at < draft.span.start) + 1;
         for (name, _) in draft.name.iter_mut().chain(&mut draft.after) {
             *name = name.nfc().collect();
         }
     }
-    let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let line_of = |draft: &Draft| breaks.partition_point(|at| *at < draft.span.start) + 1;
-    let lines: Vec<usize> = drafts.iter().map(line_of).collect();
-    let names = names(&drafts, &lines, problems);
+    let names = names(&drafts, problems);
     let graph = waits(&drafts, &names, problems);
     let groups = graph.components();
     let machines = machines(&drafts, &groups, problems);
     let entries = drafts.into_iter().enumerate().filter_map(|(position, draft)| {
         Some(Entry {
-            line: lines[position],
+            line: draft.line,
             name: draft.name.map(|(name, _)| name),
             subject: draft.subject?,
             options: draft.options,
@@ -39,25 +38,21 @@ pub(crate) fn resolve(mut drafts: Vec<Draft>, text: &str, problems: &mut Problem
 
 /// Returns the position of each named entry. Reports repeated names, and repeated subjects among
 /// the entries that have no name.
-fn names<'a>(
-    drafts: &'a [Draft],
-    lines: &[usize],
-    problems: &mut Problems,
-) -> HashMap<&'a str, usize> {
+fn names<'a>(drafts: &'a [Draft], problems: &mut Problems) -> HashMap<&'a str, usize> {
     let (mut names, mut unnamed) = (HashMap::new(), HashMap::new());
     for (position, draft) in drafts.iter().enumerate() {
         if let Some((name, span)) = &draft.name {
             let first = *names.entry(name.as_str()).or_insert(position);
             if first != position {
                 let message =
-                    format!("line {} has the name {} already", lines[first], quoted(name));
+                    format!("line {} has the name {} already", drafts[first].line, quoted(name));
                 problems.add(span, message, "give each entry a name of its own");
             }
         } else if let Some(subject) = &draft.subject {
             let first = *unnamed.entry(subject.digest()).or_insert(position);
             if first != position {
                 let fix = "remove one; to run it twice, use JSON5 and give each a `name`";
-                problems.add(&draft.span, format!("this repeats line {}", lines[first]), fix);
+                problems.add(&draft.span, format!("this repeats line {}", drafts[first].line), fix);
             }
         }
     }
@@ -85,8 +80,7 @@ fn waits(drafts: &[Draft], names: &HashMap<&str, usize>, problems: &mut Problems
     let (graph, cycles) = Graph::new(after);
     for cycle in cycles {
         let members = cycle.iter().take(12).chain(&cycle[..1]);
-        let members: Vec<_> =
-            members.filter_map(|position| name_of(*position)).map(quoted).collect();
+        let members: Vec<_> = members.copied().filter_map(name_of).map(quoted).collect();
         let message = format!("entries wait for each other: {}", members.join(" → "));
         problems.add(&drafts[cycle[0]].after[0].1, message, "take one of them out of `after`");
     }

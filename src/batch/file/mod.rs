@@ -102,6 +102,7 @@ struct Draft {
     options: Options,
     machine: Option<Spanned<Machine>>,
     after: Vec<Spanned<String>>,
+    line: usize,
 }
 
 #[derive(Default)]

@@ -18,10 +18,11 @@ use crate::workspace::{RunDir, Workspace};
 const JOBS_FOLDER: &str = "errands";
 const REQUEST: &str = "order.json";
 const LOCK: &str = "attendant.lock";
-const WORKTREE: &str = "worktree";
+pub(super) const WORKTREE: &str = "worktree";
 const RUN: &str = "run";
-const ERROR: &str = "refusal";
-const CANCELLED: &str = "stop";
+/// Holds the reason why the run could not be started or resumed.
+pub(super) const ERROR: &str = "refusal";
+pub(super) const CANCELLED: &str = "stop";
 
 #[derive(Clone)]
 pub(crate) struct JobDir {
@@ -87,10 +88,6 @@ impl JobDir {
         self.read(WORKTREE).map(PathBuf::from).filter(|path| path.is_dir())
     }
 
-    pub(super) fn set_worktree(&self, path: &Path) -> Result {
-        self.write(WORKTREE, &path.to_string_lossy())
-    }
-
     /// Returns the first run that began in the worktree. Its folder may have been deleted since.
     pub(super) fn run(&self) -> Option<RunDir> {
         if let Some(id) = self.read(RUN) {
@@ -104,29 +101,16 @@ impl JobDir {
         Some(run)
     }
 
-    /// Returns why the run could not be started or resumed.
-    pub(super) fn error(&self) -> Option<String> {
-        self.read(ERROR)
-    }
-
-    pub(super) fn set_error(&self, message: &str) -> Result {
-        self.write(ERROR, message)
-    }
-
     /// Returns whether a job that has not begun its run yet must not begin it.
     pub(super) fn is_cancelled(&self) -> bool {
         self.folder.join(CANCELLED).exists()
     }
 
-    pub(super) fn cancel(&self) -> Result {
-        self.write(CANCELLED, "")
-    }
-
-    fn read(&self, name: &str) -> Option<String> {
+    pub(super) fn read(&self, name: &str) -> Option<String> {
         fs::read_to_string(self.folder.join(name)).ok()
     }
 
-    fn write(&self, name: &str, text: &str) -> Result {
+    pub(super) fn write(&self, name: &str, text: &str) -> Result {
         Ok(files::write_durable(&self.folder.join(name), text)?)
     }
 }

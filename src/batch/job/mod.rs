@@ -14,7 +14,7 @@ pub(crate) use dir::JobDir;
 pub(crate) use perform::perform;
 pub(crate) use request::{JobId, JobPipeline, JobRequest, JobStart, PackedConfig, ResumePolicy};
 pub(crate) use result_commit::result_branch;
-pub(crate) use summary::{Command, JobProblem, JobProgress, RunSummary};
+pub(crate) use summary::{JobProblem, JobProgress, RunSummary};
 pub(crate) use watch::{JobWatcher, follow};
 
 use super::Result;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::dir::{ERROR, WORKTREE};
 use super::result_commit::starting_commit;
 use super::{JobDir, JobId, JobRequest, Result, ResumePolicy};
 use crate::engine::status::RunStatus;
@@ -28,7 +29,7 @@ pub(crate) fn perform(here: &Workspace, id: &JobId) -> Result<Option<RunOutcome>
     // This saves the run's id, in case no batch is watching the job.
     dir.run();
     if let Err(error) = &result {
-        dir.set_error(&error.to_string()).map_err(UserError::after_changes)?;
+        dir.write(ERROR, &error.to_string()).map_err(UserError::after_changes)?;
     }
     result
 }
@@ -64,7 +65,7 @@ fn start(dir: &JobDir, request: JobRequest) -> Result<Option<RunOutcome>> {
             dunce::canonicalize(worktree::create_at(&dir.here, &backend, name, &commit, retry)?)?
         }
     };
-    dir.set_worktree(&path)?;
+    dir.write(WORKTREE, &path.to_string_lossy())?;
     if dir.is_cancelled() {
         return Ok(Some(RunOutcome::Interrupted));
     }

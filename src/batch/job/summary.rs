@@ -48,11 +48,11 @@ pub(crate) struct RunSummary {
     /// Some agent's spending is missing from `tokens` or `usd`.
     pub partial: bool,
     pub needs: Vec<Need>,
-    pub next: Vec<Command>,
+    pub next: Vec<Hint>,
     /// The branch that holds a remote run's result.
     pub result: Option<String>,
     /// The command that fetches that result to the batch's machine. Its label says when to use it.
-    pub fetch: Option<Command>,
+    pub fetch: Option<Hint>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,18 +65,7 @@ pub(crate) struct Step {
 pub(crate) struct Need {
     pub headline: String,
     pub text: String,
-    pub commands: Vec<Command>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Command {
-    pub label: String,
-    pub command: String,
-}
-
-fn commands(hints: Vec<Hint>) -> Vec<Command> {
-    let command = |hint: Hint| Command { label: hint.label.into(), command: hint.command };
-    hints.into_iter().map(command).collect()
+    pub commands: Vec<Hint>,
 }
 
 impl RunSummary {
@@ -89,7 +78,7 @@ impl RunSummary {
         let needs = needs::Need::all(state, &hints).into_iter().map(|need| Need {
             headline: need.headline,
             text: one_line(&need.text, LONGEST_TEXT),
-            commands: commands(need.commands),
+            commands: need.commands,
         });
         let mut by_agents = state.attempts.iter().filter(|attempt| attempt.agent.is_some());
         Self {
@@ -106,10 +95,9 @@ impl RunSummary {
             steps: steps.filter(|step| step.status != StepStatus::Skipped).collect(),
             tokens: spent.map(|spent| spent.total()),
             usd: spent.and_then(|spent| spent.usd),
-            partial: by_agents
-                .any(|attempt| attempt.usage().is_none_or(|usage| usage.usd.is_none())),
+            partial: by_agents.any(|attempt| attempt.usage().and_then(|usage| usage.usd).is_none()),
             needs: needs.collect(),
-            next: commands(if status == RunStatus::Running { Vec::new() } else { hints.next() }),
+            next: if status == RunStatus::Running { Vec::new() } else { hints.next() },
             result: None,
             fetch: None,
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::dir::read_state;
+use super::dir::{CANCELLED, ERROR, read_state};
 use super::{JobDir, JobId, JobProblem, JobProgress, JobRequest, Result, RunSummary};
 use crate::platform;
 use crate::runner::control::Request;
@@ -61,7 +61,7 @@ pub(crate) async fn follow(
 ) -> JobProgress {
     let dir = JobDir::of(here, &request.id);
     let mut error = match run_process(&dir, request, stop, report).await {
-        Ok(()) => dir.error(),
+        Ok(()) => dir.read(ERROR),
         Err(error) => Some(error.to_string()),
     };
     let run = JobWatcher::new(here, &request.id).poll().await;
@@ -87,7 +87,8 @@ async fn run_process(
         }
         if stop.is_cancelled() {
             let dir = dir.clone();
-            if let Some(run) = unblock(move || dir.cancel().map(|()| dir.run())).await? {
+            if let Some(run) = unblock(move || dir.write(CANCELLED, "").map(|()| dir.run())).await?
+            {
                 // The next round of the loop asks again if the coordinator does not reply.
                 Request::Stop.send_within(&run, STOP_TIME_LIMIT).await;
             }

@@ -21,9 +21,8 @@ pub(crate) fn key_pair() -> Result<(PublicKey, PrivateKey), rustls::Error> {
 
 impl PublicKey {
     pub(crate) fn encrypt(&self, plain: &[u8]) -> Result<Vec<u8>, rustls::Error> {
-        let (secret, encrypted) =
-            SUITE.seal(PURPOSE, &[], plain, &HpkePublicKey(self.0.clone()))?;
-        Ok([secret.0, encrypted].concat())
+        let (secret, sealed) = SUITE.seal(PURPOSE, &[], plain, &HpkePublicKey(self.0.clone()))?;
+        Ok([secret.0, sealed].concat())
     }
 }
 

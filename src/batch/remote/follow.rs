@@ -93,9 +93,11 @@ pub(crate) async fn follow(
     })
 }
 
+type SendNews<'a> = &'a dyn Fn(JobUpdate);
+
 struct Follower<'a> {
     stop: &'a CancellationToken,
-    send_news: &'a dyn Fn(JobUpdate),
+    send_news: SendNews<'a>,
     max_outage: Duration,
     changed_at: Instant,
     down_since: Option<Instant>,
@@ -104,11 +106,7 @@ struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    fn new(
-        stop: &'a CancellationToken,
-        send_news: &'a dyn Fn(JobUpdate),
-        max_outage: Duration,
-    ) -> Self {
+    fn new(stop: &'a CancellationToken, send_news: SendNews<'a>, max_outage: Duration) -> Self {
         let changed_at = Instant::now();
         Self { stop, send_news, max_outage, changed_at, down_since: None, last: None }
     }

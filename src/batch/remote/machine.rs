@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::batch::job::{Command, JobProgress};
+use crate::batch::job::JobProgress;
 use crate::orca::{self, Client, Code, Repo, is_same_repository};
-use crate::platform::{command_line, in_folder};
+use crate::platform::in_folder;
+use crate::report::hints::Hint;
 use crate::util::blocking::unblock;
 use crate::util::error::UserError;
 use crate::util::term::one_line;
@@ -120,14 +121,14 @@ impl RemoteRepo {
         if let Some(branch) = &run.result {
             let file = format!("../{branch}.bundle");
             let (send, label, source) = if let Some(SharedRemote { here, there }) = &self.remote {
-                (command("Send", &["git", "push", there, branch]), "Here, after Send:", here)
+                (Hint::new("Send", ["git", "push", there, branch]), "Here, after Send:", here)
             } else {
                 let label = "Here, after Pack, with that file copied beside this folder:";
-                (command("Pack", &["git", "bundle", "create", &file, branch]), label, &file)
+                (Hint::new("Pack", ["git", "bundle", "create", &file, branch]), label, &file)
             };
             run.next.insert(run.next.len().min(1), send);
             let pull = ["git", "pull", "--no-rebase", "--no-edit", source, branch];
-            run.fetch = Some(command(label, &pull));
+            run.fetch = Some(Hint::new(label, pull));
         }
         let answers = run.needs.iter_mut().flat_map(|need| &mut need.commands);
         for hint in run.next.iter_mut().chain(answers) {
@@ -135,10 +136,6 @@ impl RemoteRepo {
         }
         progress
     }
-}
-
-fn command(label: &str, words: &[&str]) -> Command {
-    Command { label: label.into(), command: command_line(words) }
 }
 
 fn shared_remote(remotes: &[(String, String)], repo: &Repo) -> Option<SharedRemote> {
@@ -168,14 +165,12 @@ fn find_clone(
     let best = repos.iter().map(score).max().unwrap_or(0).max(1);
     repos.retain(|repo| score(repo) == best);
     let paths: Vec<_> = repos.iter().map(|repo| repo.path.to_string_lossy()).collect();
-    match paths.len() {
+    let paths = one_line(&paths.join(", "), 400);
+    match repos.len() {
         1 => Ok(repos.remove(0)),
         0 => Err(UserError::new(format!("its Orca has no clone of {name}"))
             .hint("clone the repository there, and add it with `orca repo add --path FOLDER`")),
-        _ => {
-            let paths = one_line(&paths.join(", "), 400);
-            let problem = format!("its Orca has several clones of {name} ({paths})");
-            Err(UserError::new(problem).hint("keep one in a folder of that name"))
-        }
+        _ => Err(UserError::new(format!("its Orca has several clones of {name} ({paths})"))
+            .hint("keep one in a folder of that name")),
     }
 }

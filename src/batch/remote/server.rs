@@ -23,9 +23,8 @@ pub(crate) async fn serve(here: Workspace) -> super::Result {
     report(&ServerReport::Working(JobProgress::default()));
     match request {
         ServerRequest::Check { commit, pipelines } => {
-            let problems =
-                unblock(move || problems_for_remote_batch(&here, &commit, &pipelines)).await;
-            let shortened = problems.iter().take(20).map(|problem| one_line(problem, 600));
+            let all = unblock(move || problems_for_remote_batch(&here, &commit, &pipelines)).await;
+            let shortened = all.iter().take(20).map(|problem| one_line(problem, 600));
             report(&ServerReport::Checked(shortened.collect()));
         }
         ServerRequest::Job(request) => {

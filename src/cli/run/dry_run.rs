@@ -19,9 +19,7 @@ pub(crate) fn show(request: &StartRequest, plan: &Plan, machine: Option<&str>) -
     }
     let orca_dir = config::orca_dir(&request.folder);
     let (notifications, warnings) = notify::load(orca_dir.as_deref(), here.main_checkout());
-    for warning in warnings {
-        errln!("warning: {warning}");
-    }
+    warnings.iter().for_each(|warning| errln!("warning: {warning}"));
     let worktree = match machine {
         Some(machine) if machine != "local" => format!("a new one on {machine}, from HEAD"),
         _ => WorktreeChoice::of(&request.worktree, plan, &here).to_string(),

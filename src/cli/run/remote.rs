@@ -18,9 +18,8 @@ pub(crate) fn run(args: Args, machine: Machine) -> Result<Exit> {
         let fix = "leave out --worktree and ORCA_FLOW_WORKTREE";
         bail!("a run on {machine} gets a new worktree there; {fix}");
     }
-    let json = args.output.json;
-    let Some(mut batch) = plan(args, machine)?.open()? else { return Ok(Exit::Interrupted) };
-    let mut console = Console::new(json, batch.board.rows());
+    let Some(mut batch) = plan(&args, machine)?.open()? else { return Ok(Exit::Interrupted) };
+    let mut console = Console::new(args.output.json, batch.board.rows());
     if let Some(run) = batch.board.slots[0].run() {
         console.line(&format!("Picking up run {}; --new would start another.", run.id));
     }
@@ -41,9 +40,9 @@ pub(crate) fn run(args: Args, machine: Machine) -> Result<Exit> {
     })
 }
 
-fn plan(args: Args, machine: Machine) -> Result<BatchPlan> {
+fn plan(args: &Args, machine: Machine) -> Result<BatchPlan> {
     let here = runs::current_workspace()?;
-    let objective = objective::given(&args)?.map_or_else(|| runs::objective::ask(&Person), Ok)?;
+    let objective = objective::given(args)?.map_or_else(|| runs::objective::ask(&Person), Ok)?;
     let subject = Subject::Objective(objective);
     let overrides = args.overrides();
     // An issue is identified by its number, because its text may change during the run.
@@ -55,7 +54,7 @@ fn plan(args: Args, machine: Machine) -> Result<BatchPlan> {
     Ok(BatchPlan {
         store: BatchStore::of(&here, identity.to_string().as_bytes()),
         description: format!("this objective on {machine}"),
-        entries: vec![PlannedEntry { location, entry, config: args.config, overrides }],
+        entries: vec![PlannedEntry { location, entry, config: args.config.clone(), overrides }],
         policy: Policy { machines: vec![machine], max_parallel: 1, retry_failed: true },
         runtime: args.runtime.kind(),
         starts_over: args.new,

@@ -17,6 +17,7 @@ use super::notify::{Notification, Notifier};
 use super::reporter::Activity;
 use super::{Options, events};
 use crate::engine::State;
+use crate::engine::status::RunStatus;
 use crate::git::DiffStat;
 use crate::journal::{Event, Record};
 use crate::model::AttemptId;
@@ -136,7 +137,9 @@ impl Console<'_> {
             notifier.send(Notification::ended(&state, Hints::named(&state, &options.run).next()));
         }
         screen.event(|| Some(events::run_ended(&state, changes, &next)));
-        screen.extend(summary::closing(&state, branch, changes, &next));
+        screen.extend([summary::headline(&state, RunStatus::of(&state, false), state.now)]);
+        screen.extend(summary::facts(&state, branch, changes));
+        screen.extend(next.iter().map(Line::from));
         screen.close();
         let undelivered = notifier.and_then(Notifier::finish);
         let queued_warning = inbox.try_iter().find_map(|message| match message {

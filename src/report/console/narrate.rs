@@ -4,7 +4,7 @@ use super::screen::{Line, Tone};
 use crate::engine::{Attempt, State, status};
 use crate::journal::{Event, ExplainedOutcome, FollowUp, NudgeReason, Outcome, StopReason};
 use crate::model::plan::StepId;
-use crate::model::{UnitId, UnitKind};
+use crate::model::{AttemptId, UnitId, UnitKind};
 use crate::report::needs::Need;
 use crate::report::words;
 use crate::util::term::one_line;
@@ -16,7 +16,7 @@ pub(crate) fn line(state: &State, event: &Event) -> Option<Line> {
     let (tone, text) = match event {
         Event::AttemptStarted { .. } => (Tone::Start, started(state.attempts.last()?)),
         Event::Settled { attempt, result, follow_up, .. } => {
-            settled(state, state.attempt(*attempt), result, *follow_up)
+            return Some(settled(state, *attempt, result, *follow_up));
         }
         Event::StepEnded { step, result } => ended(state, step, result)?,
         Event::GaveUp { unit, result } if !unit.part.is_whole() => outcome_line(unit, result),
@@ -83,12 +83,8 @@ fn started(attempt: &Attempt) -> String {
     format!("{} started ({})", attempt.unit, list(facts))
 }
 
-fn settled(
-    state: &State,
-    attempt: &Attempt,
-    result: &ExplainedOutcome,
-    follow_up: FollowUp,
-) -> (Tone, String) {
+fn settled(state: &State, id: AttemptId, result: &ExplainedOutcome, follow_up: FollowUp) -> Line {
+    let attempt = state.attempt(id);
     let took = duration(status::took(attempt, state.now));
     let (tone, preposition) = match (result.outcome, follow_up) {
         (Outcome::Passed, _) => (Tone::Good, "in"),
@@ -102,7 +98,7 @@ fn settled(
     let spent = attempt.usage().map(|usage| format!(" ({bound}{})", words::spending(&usage)));
     let (unit, outcome) = (&attempt.unit, words::outcome(result.outcome));
     let text = format!("{unit} {outcome} {preposition} {took}{}", spent.unwrap_or_default());
-    (tone, noted(text, &result.note))
+    Line::new(tone, noted(text, &result.note))
 }
 
 /// Returns the line for the end of a step, unless the line of its only unit has said the same.

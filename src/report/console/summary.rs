@@ -58,18 +58,6 @@ pub(crate) fn live(state: &State, activity: &HashMap<AttemptId, String>) -> Vec<
     workers.chain([style(totals).dim().to_string()]).collect()
 }
 
-pub(crate) fn closing(
-    state: &State,
-    branch: Option<String>,
-    changes: Option<DiffStat>,
-    next: &[Hint],
-) -> Vec<Line> {
-    let mut lines = vec![headline(state, RunStatus::of(state, false), state.now)];
-    lines.extend(facts(state, branch, changes));
-    lines.extend(next.iter().map(Line::from));
-    lines
-}
-
 pub(crate) fn overview(state: &State, run: &RunDir, has_coordinator: bool) -> String {
     let (run_status, hints) = (RunStatus::of(state, has_coordinator), Hints::here(state, run));
     let is_running = run_status == RunStatus::Running;
@@ -114,7 +102,7 @@ fn steps(state: &State, now: i64) -> Vec<Line> {
     summaries.iter().map(line).collect()
 }
 
-fn headline(state: &State, run_status: RunStatus, now: i64) -> Line {
+pub(super) fn headline(state: &State, run_status: RunStatus, now: i64) -> Line {
     let tone = match run_status {
         RunStatus::Running => Tone::Plain,
         RunStatus::Succeeded => Tone::Good,
@@ -127,7 +115,7 @@ fn headline(state: &State, run_status: RunStatus, now: i64) -> Line {
     Line::new(tone, format!("Run {run} {status}: {passed} of {steps} passed in {took}"))
 }
 
-fn facts(state: &State, branch: Option<String>, changes: Option<DiffStat>) -> Vec<Line> {
+pub(super) fn facts(state: &State, branch: Option<String>, changes: Option<DiffStat>) -> Vec<Line> {
     let facts = [
         ("Reason", Some(status::reason(state)).filter(|reason| !reason.is_empty())),
         ("Folder", Some(state.invocation.worktree.display().to_string())),
@@ -141,6 +129,6 @@ fn facts(state: &State, branch: Option<String>, changes: Option<DiffStat>) -> Ve
 
 impl From<&Hint> for Line {
     fn from(hint: &Hint) -> Self {
-        Self::detail(hint.label, &hint.command)
+        Self::detail(&hint.label, &hint.command)
     }
 }

@@ -65,14 +65,11 @@ enum FileContent {
 /// of `orca_dir`, then that of the main checkout, because a new worktree has no ignored files.
 pub(crate) fn load(orca_dir: Option<&Path>, main_checkout: &Path) -> (Option<Config>, Vec<String>) {
     let named = env::var_os("ORCA_FLOW_NOTIFY_FILE").filter(|path| !path.is_empty());
+    let folders = orca_dir.and_then(Path::parent).into_iter().flat_map(crate::config::orca_dirs);
+    let folders = folders.chain([main_checkout.join(".orca")]);
     let mut paths: Vec<PathBuf> = match &named {
         Some(path) => vec![path.into()],
-        None => {
-            let project = orca_dir.and_then(Path::parent);
-            let folders = project.into_iter().flat_map(crate::config::orca_dirs);
-            let folders = folders.chain([main_checkout.join(".orca")]);
-            folders.map(|folder| folder.join("notify.json")).collect()
-        }
+        None => folders.map(|folder| folder.join("notify.json")).collect(),
     };
     paths.dedup();
     let mut warnings = Vec::new();
@@ -95,12 +92,9 @@ pub(crate) fn load(orca_dir: Option<&Path>, main_checkout: &Path) -> (Option<Con
 }
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+type Warn<'a> = &'a mut dyn FnMut(String);
 
-fn parse(
-    text: &str,
-    variables: Variables,
-    warn: &mut dyn FnMut(String),
-) -> Result<FileContent, UserError> {
+fn parse(text: &str, variables: Variables, warn: Warn) -> Result<FileContent, UserError> {
     if text.trim().is_empty() {
         return Ok(FileContent::Blank);
     }
@@ -161,7 +155,7 @@ fn object(text: &str) -> Result<Map<String, Value>, UserError> {
     }
 }
 
-fn events(listed: Option<&Value>, warn: &mut dyn FnMut(String)) -> Result<(bool, bool), UserError> {
+fn events(listed: Option<&Value>, warn: Warn) -> Result<(bool, bool), UserError> {
     let listed = match listed {
         None | Some(Value::Null) => return Ok((true, true)),
         Some(Value::Array(listed)) => listed,

@@ -17,6 +17,9 @@ const MAX_UNDECLARED_FILES: usize = 300;
 /// A file that keeps growing is copied again after this long for each KiB of the last copy.
 const DELAY_PER_KIB: Duration = Duration::from_millis(10);
 
+/// Finds stored content by its digest.
+type BlobPath<'a> = &'a dyn Fn(&str) -> Option<PathBuf>;
+
 #[derive(Serialize)]
 pub(crate) struct CachedFile {
     path: String,
@@ -89,11 +92,7 @@ impl ArtifactCache {
     }
 
     /// Updates the files that new checkpoints name, without asking the disk about any other file.
-    pub(crate) fn update_changed(
-        &mut self,
-        state: &State,
-        blob_path: impl Fn(&str) -> Option<PathBuf>,
-    ) -> io::Result<()> {
+    pub(crate) fn update_changed(&mut self, state: &State, blob_path: BlobPath) -> io::Result<()> {
         let new_checkpoints = &state.checkpoints[self.checkpoints_seen..];
         let changes = new_checkpoints.iter().flat_map(|checkpoint| &checkpoint.artifacts);
         let changed: BTreeSet<&str> = changes.map(|change| change.path.as_str()).collect();
@@ -104,17 +103,13 @@ impl ArtifactCache {
                 self.update_file(&path, &step.id, FileKind::Declared)?;
             }
         }
-        self.update_undeclared(state, is_due)?;
+        self.copy_undeclared(state, &is_due)?;
         self.copy_replaced(state, blob_path)?;
         self.checkpoints_seen = state.checkpoints.len();
         Ok(())
     }
 
-    fn update_undeclared(
-        &mut self,
-        state: &State,
-        is_due: impl Fn(&str) -> bool,
-    ) -> io::Result<()> {
+    fn copy_undeclared(&mut self, state: &State, is_due: &dyn Fn(&str) -> bool) -> io::Result<()> {
         let is_undeclared = |file: &CachedFile| file.kind == FileKind::Undeclared;
         let mut first_writers = BTreeMap::new();
         for attempt in &state.attempts {
@@ -135,11 +130,7 @@ impl ArtifactCache {
         Ok(())
     }
 
-    fn copy_replaced(
-        &mut self,
-        state: &State,
-        blob_path: impl Fn(&str) -> Option<PathBuf>,
-    ) -> io::Result<()> {
+    fn copy_replaced(&mut self, state: &State, blob_path: BlobPath) -> io::Result<()> {
         for attempt in &state.attempts {
             if let Some(artifact) = attempt.evidence().and_then(|found| found.artifact.as_ref())
                 && state.latest_attempt(&attempt.unit).is_some_and(|last| last.id != attempt.id)
@@ -175,8 +166,8 @@ impl ArtifactCache {
             return Ok(false);
         }
         let (path, step, copied_at) = (path.to_owned(), step.clone(), Instant::now());
-        self.files
-            .insert(path.clone(), CachedFile { path, step, stamp, document, copied_at, kind });
+        let file = CachedFile { path, step, stamp, document, copied_at, kind };
+        self.files.insert(file.path.clone(), file);
         Ok(true)
     }
 

@@ -36,12 +36,11 @@ pub(crate) struct Diff {
 }
 
 impl Diff {
-    fn new(request: DiffRequest, stat: DiffStat) -> Self {
-        let DiffStat { files, insertions, deletions } = stat;
+    fn empty(request: DiffRequest) -> Self {
         let after = request.after.as_str();
         let version = after[after.len().saturating_sub(12)..].to_owned();
         let document = format!("diff-{}", request.key);
-        Self { document, version, files, insertions, deletions, request }
+        Self { document, version, files: 0, insertions: 0, deletions: 0, request }
     }
 }
 
@@ -71,7 +70,7 @@ impl Diffs {
             let (Some(before), Some(after)) = (before, after) else { return };
             let request = DiffRequest { key, before: before.clone(), after: after.clone() };
             if before == after {
-                self.by_key.insert(request.key.clone(), Diff::new(request, DiffStat::default()));
+                self.by_key.insert(request.key.clone(), Diff::empty(request));
             } else if self.by_key.get(&request.key).is_none_or(|diff| diff.request != request) {
                 // If git fails, the old figures must not be taken for the new figures.
                 self.by_key.remove(&request.key);
@@ -111,11 +110,17 @@ impl Diffs {
         while output.by_ref().take(8192).read_until(b'\n', &mut piece)? > 0 {
             // Git leaves out a pair whose trees it does not have, so any later request may follow.
             if starts_line && let Some(index) = requests.iter().position(|r| is_header(&piece, r)) {
-                let next = Patch::new(requests[index].clone());
+                let diff = Diff::empty(requests[index].clone());
                 requests = &requests[index + 1..];
-                self.write_patch(current.replace(next))?;
+                self.write_patch(current.replace(Patch {
+                    diff,
+                    start: Vec::new(),
+                    is_in_hunk: false,
+                }))?;
             } else if let Some(patch) = &mut current {
-                patch.push(&piece);
+                if patch.start.len() <= MAX_SHOWN_BYTES {
+                    patch.start.extend(&piece);
+                }
                 if starts_line {
                     patch.count_line(&piece);
                 }
@@ -127,8 +132,7 @@ impl Diffs {
     }
 
     fn write_patch(&mut self, patch: Option<Patch>) -> io::Result<()> {
-        let Some(Patch { request, start, stat, .. }) = patch else { return Ok(()) };
-        let diff = Diff::new(request, stat);
+        let Some(Patch { diff, start, .. }) = patch else { return Ok(()) };
         write_document(&self.folder, &diff.document, "change.diff", &start)?;
         self.by_key.insert(diff.request.key.clone(), diff);
         Ok(())
@@ -141,31 +145,20 @@ fn is_header(line: &[u8], request: &DiffRequest) -> bool {
 }
 
 struct Patch {
-    request: DiffRequest,
+    diff: Diff,
     /// As much of the text as the viewer shows.
     start: Vec<u8>,
-    stat: DiffStat,
     is_in_hunk: bool,
 }
 
 impl Patch {
-    fn new(request: DiffRequest) -> Self {
-        Self { request, start: Vec::new(), stat: DiffStat::default(), is_in_hunk: false }
-    }
-
-    fn push(&mut self, piece: &[u8]) {
-        if self.start.len() <= MAX_SHOWN_BYTES {
-            self.start.extend(piece);
-        }
-    }
-
     fn count_line(&mut self, line: &[u8]) {
         match line {
             [b'@', ..] => self.is_in_hunk = true,
-            [b'+', ..] if self.is_in_hunk => self.stat.insertions += 1,
-            [b'-', ..] if self.is_in_hunk => self.stat.deletions += 1,
+            [b'+', ..] if self.is_in_hunk => self.diff.insertions += 1,
+            [b'-', ..] if self.is_in_hunk => self.diff.deletions += 1,
             _ if line.starts_with(b"diff --git ") => {
-                self.stat.files += 1;
+                self.diff.files += 1;
                 self.is_in_hunk = false;
             }
             _ => {}

@@ -47,24 +47,19 @@ pub(crate) fn write_script(folder: &Path, name: &str, json: &str) -> io::Result<
     write_atomic(&path, script)
 }
 
-/// Writes the document `name` for the viewer. `content` is cut at [`MAX_SHOWN_BYTES`], and is
-/// rendered if `file_name` is that of a Markdown file.
-pub(crate) fn write_document(
-    folder: &Path,
-    name: &str,
-    file_name: &str,
-    content: &[u8],
-) -> io::Result<()> {
-    let (text, ..) = encoding_rs::UTF_8.decode(&content[..content.len().min(MAX_SHOWN_BYTES)]);
+/// Writes the document `name` for the viewer. `bytes` is cut at [`MAX_SHOWN_BYTES`], and is
+/// rendered if `file` is the name of a Markdown file.
+pub(super) fn write_document(dir: &Path, name: &str, file: &str, bytes: &[u8]) -> io::Result<()> {
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_SHOWN_BYTES)]);
     let document = if text.contains('\0') {
         json!({ "text": null })
     } else {
         let text = crate::util::term::plain(&text);
-        let extension = Path::new(file_name).extension().unwrap_or_default().to_ascii_lowercase();
+        let extension = Path::new(file).extension().unwrap_or_default().to_ascii_lowercase();
         let html = (extension == "md" || extension == "markdown").then(|| markdown::render(&text));
-        json!({ "text": text, "html": html, "isCut": content.len() > MAX_SHOWN_BYTES })
+        json!({ "text": text, "html": html, "isCut": bytes.len() > MAX_SHOWN_BYTES })
     };
-    let (path, script) = path_and_script(folder, name, &document.to_string());
+    let (path, script) = path_and_script(dir, name, &document.to_string());
     match fs::File::create_new(&path) {
         // A page loads a new document only after the index names it, so no rename is needed.
         Ok(mut file) => file.write_all(script.as_bytes()),

@@ -1,5 +1,6 @@
 //! Writes each artifact as `<artifact>.js`, the script that the Node kit's viewer loads.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -17,27 +18,24 @@ const MAX_SCRIPTS: usize = 100;
 pub(crate) struct KitScripts {
     folder: PathBuf,
     /// The first update chooses the artifacts that get a script.
-    scripts: Option<Vec<Script>>,
-}
-
-struct Script {
-    artifact: String,
-    is_written: bool,
-    /// The artifact as the script shows it. `None` means that the artifact does not exist.
-    stamp: Option<FileStamp>,
+    artifacts: Option<Vec<String>>,
+    /// Each artifact as its script shows it. `None` means that the artifact does not exist.
+    written: HashMap<String, Option<FileStamp>>,
 }
 
 impl KitScripts {
     pub(crate) fn new(folder: PathBuf) -> Self {
-        Self { folder, scripts: None }
+        Self { folder, ..Self::default() }
     }
 
     /// Writes the scripts of the artifacts that have appeared, changed or gone.
     pub(crate) fn update(&mut self, plan: &Plan) -> io::Result<()> {
-        for script in self.scripts.get_or_insert_with(|| choose_scripts(plan)) {
-            let stamp = FileStamp::of(&self.folder.join(&script.artifact));
-            if stamp != script.stamp {
-                script.write(&self.folder, stamp)?;
+        for artifact in self.artifacts.get_or_insert_with(|| choose_artifacts(plan)) {
+            let stamp = FileStamp::of(&self.folder.join(&artifact));
+            let shown = self.written.get(artifact).copied().flatten();
+            // If the artifact has just gone or its folder is missing, a later update writes it.
+            if stamp != shown && was_copied(write(&self.folder, artifact, stamp))? {
+                self.written.insert(artifact.clone(), stamp);
             }
         }
         Ok(())
@@ -45,13 +43,17 @@ impl KitScripts {
 
     /// Writes a script that says "does not exist" for each artifact that has not appeared yet.
     pub(crate) fn write_placeholders(&mut self) -> io::Result<()> {
-        let mut unwritten = self.scripts.iter_mut().flatten().filter(|script| !script.is_written);
-        unwritten.try_for_each(|script| script.write(&self.folder, None))
+        for name in self.artifacts.iter().flatten() {
+            if !self.written.contains_key(name) && was_copied(write(&self.folder, name, None))? {
+                self.written.insert(name.clone(), None);
+            }
+        }
+        Ok(())
     }
 }
 
 /// The kit has only agent steps. A script never takes a path that a step declares for itself.
-fn choose_scripts(plan: &Plan) -> Vec<Script> {
+fn choose_artifacts(plan: &Plan) -> Vec<String> {
     let declared = plan.steps.iter().flat_map(|step| step.progress.iter().chain([&step.writes]));
     let taken: Vec<String> = declared.map(|path| path.to_lowercase()).collect();
     let is_free = |artifact: &String| {
@@ -59,22 +61,10 @@ fn choose_scripts(plan: &Plan) -> Vec<Script> {
         !taken.iter().any(|path| path.starts_with(&script))
     };
     let agent_steps = plan.steps.iter().filter(|step| matches!(step.work, Work::Agent { .. }));
-    let artifacts = agent_steps.take(MAX_SCRIPTS).map(|step| step.writes.clone()).filter(is_free);
-    artifacts.map(|artifact| Script { artifact, is_written: false, stamp: None }).collect()
+    agent_steps.take(MAX_SCRIPTS).map(|step| step.writes.clone()).filter(is_free).collect()
 }
 
-impl Script {
-    fn write(&mut self, folder: &Path, stamp: Option<FileStamp>) -> io::Result<()> {
-        // If the artifact has just gone or its folder does not exist yet, a later update writes it.
-        if was_copied(write_file(folder, &self.artifact, stamp))? {
-            self.is_written = true;
-            self.stamp = stamp;
-        }
-        Ok(())
-    }
-}
-
-fn write_file(folder: &Path, artifact: &str, stamp: Option<FileStamp>) -> io::Result<()> {
+fn write(folder: &Path, artifact: &str, stamp: Option<FileStamp>) -> io::Result<()> {
     let path = folder.join(format!("{artifact}.js"));
     if path.symlink_metadata().is_ok() && !is_viewer_script(&path) {
         return Ok(());

@@ -102,11 +102,10 @@ impl Page {
     }
 
     pub(crate) fn is_deleted(&self) -> bool {
-        if self.is_installed {
-            !self.path().exists() || !self.folder.join(VIEW).exists()
-        } else {
-            !self.folder.exists()
+        if !self.is_installed {
+            return !self.folder.exists();
         }
+        !self.path().exists() || !self.folder.join(VIEW).exists()
     }
 
     pub(crate) fn install(&mut self) -> io::Result<()> {
@@ -141,7 +140,7 @@ impl Page {
         if self.past_runs.is_empty() {
             self.past_runs = self.list_past_runs();
         }
-        let copied = self.artifacts.update_changed(state, blob_path);
+        let copied = self.artifacts.update_changed(state, &blob_path);
         copied.and(self.kit_scripts.update(&state.plan))
     }
 

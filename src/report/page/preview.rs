@@ -70,39 +70,32 @@ impl Sample {
         let now = chrono::Utc::now().timestamp_millis() - if resumed { 31 } else { 38 } * MINUTE;
         let mut sample = Self { state: State::default(), now };
         sample.begin(resumed)?;
-        let pass = || ExplainedOutcome::new(Outcome::Passed, "");
+        let pass = &ExplainedOutcome::new(Outcome::Passed, "");
         if !resumed {
-            sample.work([("planning", 171, pass())])?;
-            sample.work([("architecture", 244, pass())])?;
+            sample.work(&[("planning", 171, pass)])?;
+            sample.work(&[("architecture", 244, pass)])?;
         }
-        sample.work([("uiux-design", 262, pass()), ("detailed-design", 318, pass())])?;
-        sample.work([("coding", 812, pass())])?;
-        let fail = ExplainedOutcome::new(Outcome::Rejected, "REVIEW.md says FAIL");
-        sample.work([("security-review", 287, pass()), ("code-review", 366, fail)])?;
+        sample.work(&[("uiux-design", 262, pass), ("detailed-design", 318, pass)])?;
+        sample.work(&[("coding", 812, pass)])?;
+        let fail = &ExplainedOutcome::new(Outcome::Rejected, "REVIEW.md says FAIL");
+        sample.work(&[("security-review", 287, pass), ("code-review", 366, fail)])?;
         let jumps = vec![FixRequest { from: "code-review".into(), to: "coding".into() }];
         let reopened = ["coding", "code-review", "security-review"].map(StepId::from).into();
         sample.apply(Event::FixRound { jumps, reopened, words: None })?;
         let attempt = sample.start("coding", Cause::Fix)?;
         sample.spend(attempt, 347)?;
-        sample.apply(Event::Asked {
-            subject: Subject::Mail {
-                id: String::new(),
-                kind: MailKind::Question,
-                attempt: Some(attempt),
-            },
-            text: "Should five failed sign-ins lock the account, or only slow that address down?"
-                .into(),
-            options: Vec::new(),
-        })?;
+        let (kind, attempt) = (MailKind::Question, Some(attempt));
+        let subject = Subject::Mail { id: String::new(), kind, attempt };
+        let text = "Should five failed sign-ins lock the account, or only slow that address down?";
+        sample.apply(Event::Asked { subject, text: text.into(), options: Vec::new() })?;
         Ok(sample.state)
     }
 
     fn begin(&mut self, resumed: bool) -> io::Result<()> {
         let from = if resumed { Some("detailed-design".into()) } else { None };
         let overrides = Overrides { manual: true, from, ..Overrides::default() };
-        let mut plan =
-            config::check(builtin::text("sdlc").unwrap_or_default(), "sdlc", None, &overrides)
-                .draft;
+        let text = builtin::text("sdlc").unwrap_or_default();
+        let mut plan = config::check(text, "sdlc", None, &overrides).draft;
         plan.budget.usd = Some(20.0);
         let carried: &[&str] = if resumed { &["planning", "architecture"] } else { &[] };
         let carried = carried.iter().copied().map(StepId::from).collect();
@@ -121,13 +114,10 @@ impl Sample {
     }
 
     /// Records steps that start together. Each has its id, seconds and outcome, the quickest first.
-    fn work<const N: usize>(
-        &mut self,
-        steps: [(&str, u64, ExplainedOutcome); N],
-    ) -> io::Result<()> {
-        let attempts = steps.each_ref().map(|(id, ..)| self.start(id, Cause::First));
-        for ((id, seconds, result), attempt) in steps.into_iter().zip(attempts) {
-            let attempt = attempt?;
+    fn work(&mut self, steps: &[(&str, u64, &ExplainedOutcome)]) -> io::Result<()> {
+        let attempts = Vec::from_iter(steps.iter().map(|(id, ..)| self.start(id, Cause::First)));
+        for (&(id, seconds, result), attempt) in steps.iter().zip(attempts) {
+            let (attempt, result) = (attempt?, result.clone());
             self.spend(attempt, seconds)?;
             let digest =
                 self.state.plan.step(id).map(|step| step.writes.clone()).unwrap_or_default();
