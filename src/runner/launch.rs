@@ -31,13 +31,13 @@ impl From<Ending> for Launch {
     }
 }
 
-impl From<Option<Worker>> for Launch {
-    fn from(worker: Option<Worker>) -> Self {
-        match worker {
-            Some(worker) => Self::Running(worker),
-            None => Ending::Crashed("its launcher ended before it started anything".into()).into(),
-        }
-    }
+/// Starts the worker of a launcher that is ready.
+async fn go(worker: Option<Worker>) -> Launch {
+    let Some(mut worker) = worker else {
+        return Ending::Crashed("its launcher ended before it started anything".into()).into();
+    };
+    worker.go().await;
+    Launch::Running(worker)
 }
 
 pub(super) async fn launch(context: &Arc<RunContext>, attempt: &Attempt) -> Result<Launch> {
@@ -50,8 +50,13 @@ pub(super) async fn launch(context: &Arc<RunContext>, attempt: &Attempt) -> Resu
     if context.store.state().stopping.is_some() {
         return Ok(Ending::Stopped.into());
     }
-    save_prompt(context, attempt, &spec).await?;
-    Ok(context.launchers.start(spec).await?.into())
+    let prepare = async {
+        save_prompt(context, attempt, &spec).await?;
+        Ok(context.launchers.prepare(spec).await?)
+    };
+    // The launcher gets ready while the journal is synced. The worker starts only after both.
+    let ((), worker) = tokio::try_join!(context.sync(), prepare)?;
+    Ok(go(worker).await)
 }
 
 /// Returns the file that holds the prompt with which the attempt's current agent was started.
@@ -93,7 +98,7 @@ async fn launch_in_tab(
             request.prompt = format!("{preamble}\n\n{}", request.prompt);
         }
         save_prompt(context, attempt, &spec).await?;
-        Result::Ok(Worker::start(link, spec).await?.into())
+        Result::Ok(go(Worker::prepare(link, spec).await?).await)
     };
     let started = start.await;
     if !matches!(started, Ok(Launch::Running(_))) {

@@ -186,12 +186,15 @@ impl RunningActions {
 
 async fn perform(context: &Arc<RunContext>, action: &Action) -> Result {
     tracing::debug!(?action, "starting");
-    // A decision must be on the disk before its effect. These actions have no effect that a resume
-    // must know of, except `Prepare`, which syncs when it has one. So a plain step needs one sync.
-    let needs_sync = !matches!(
-        action,
-        Action::Inspect(_) | Action::Prepare(_) | Action::Sleep(_) | Action::WatchBudget
-    );
+    // A decision must be on the disk before its effect. `Prepare`, and `Work` for a local headless
+    // worker, sync just before their effects. So a plain step needs only one sync.
+    let needs_sync = match action {
+        Action::Inspect(_) | Action::Prepare(_) | Action::Sleep(_) | Action::WatchBudget => false,
+        Action::Work { attempt, .. } => {
+            context.tabs.is_some() || context.store.state().attempt(*attempt).interactive
+        }
+        _ => true,
+    };
     if needs_sync {
         context.sync().await?;
     }

@@ -29,15 +29,15 @@ impl LocalLaunchers {
         lock(&self.spare).get_or_insert_with(start);
     }
 
-    /// Starts a worker. Returns `None` if its launcher died before it started anything.
-    pub(crate) async fn start(&self, spec: WorkerSpec) -> io::Result<Option<Worker>> {
+    /// Gets a launcher ready for `spec`. Returns `None` if the launcher died.
+    pub(crate) async fn prepare(&self, spec: WorkerSpec) -> io::Result<Option<Worker>> {
         if spec.screen == Screen::None
             && let Some(link) = self.take_spare().await
         {
-            return Worker::start(link, spec).await;
+            return Worker::prepare(link, spec).await;
         }
         match start_launcher(self.control_server.clone(), spec.screen).await? {
-            Some(link) => Worker::start(link, spec).await,
+            Some(link) => Worker::prepare(link, spec).await,
             None => Ok(None),
         }
     }

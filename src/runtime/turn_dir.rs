@@ -2,10 +2,9 @@
 //! That launcher may be of an earlier version, so the names and contents of the files are fixed.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::TurnResult;
@@ -25,8 +24,7 @@ pub(super) struct LauncherInfo {
     pub session: Option<String>,
 }
 
-/// Opens a file that is used only as a lock.
-pub(super) fn open_lock(path: &Path) -> io::Result<File> {
+pub(super) fn open_to_append(path: &Path) -> io::Result<File> {
     File::options().append(true).create(true).read(true).open(path)
 }
 
@@ -49,7 +47,7 @@ impl TurnDir {
     /// Waits for the folder's lock, which is held until the returned file is dropped.
     pub(super) fn lock(&self) -> io::Result<File> {
         fs::create_dir_all(&self.0)?;
-        let lock = open_lock(&self.0.join("lock"))?;
+        let lock = open_to_append(&self.0.join("lock"))?;
         lock.lock()?;
         Ok(lock)
     }
@@ -72,24 +70,24 @@ impl TurnDir {
         self.0.join("started").exists()
     }
 
+    /// Returns the last complete entry of `launcher.json`.
     pub(super) fn launcher_info(&self) -> LauncherInfo {
-        self.read("launcher.json").unwrap_or_default()
+        let text = fs::read(self.0.join("launcher.json")).unwrap_or_default();
+        let entries = serde_json::Deserializer::from_slice(&text).into_iter();
+        entries.map_while(Result::ok).last().unwrap_or_default()
     }
 
+    /// Appends an entry, because replacing a file makes some file systems wait for the disk.
     pub(super) fn write_launcher_info(&self, info: &LauncherInfo) -> io::Result<()> {
-        files::write_atomic(&self.0.join("launcher.json"), serde_json::to_vec(info)?)
+        open_to_append(&self.0.join("launcher.json"))?.write_all(&serde_json::to_vec(info)?)
     }
 
+    /// Returns `None` if the result is not written yet, or was damaged by a power cut.
     pub(super) fn result(&self) -> Option<TurnResult> {
-        self.read("result.json")
+        serde_json::from_slice(&fs::read(self.0.join("result.json")).ok()?).ok()
     }
 
     pub(super) fn write_result(&self, result: &TurnResult) -> io::Result<()> {
         files::write_atomic(&self.0.join("result.json"), serde_json::to_vec(result)?)
-    }
-
-    /// Returns `None` if the file is not written yet, or was damaged by a power cut.
-    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.0.join(name)).ok()?).ok()
     }
 }

@@ -30,18 +30,24 @@ pub(crate) enum Update {
 }
 
 impl Worker {
-    /// Gives `spec` to the launcher on `link`. Returns `None` if that launcher has gone and has
-    /// started nothing.
-    pub(crate) async fn start(mut link: Link, spec: WorkerSpec) -> io::Result<Option<Self>> {
+    /// Gives `spec` to the launcher on `link`. The launcher locks its folder and waits for
+    /// [`Worker::go`]. Returns `None` if the launcher has gone.
+    pub(crate) async fn prepare(mut link: Link, spec: WorkerSpec) -> io::Result<Option<Self>> {
         let folder = TurnDir(spec.folder.clone());
         link.send(&Instruction::Prepare(Box::new(spec))).await.ok_or_log();
         match link.receive().await {
             Some(LauncherMessage::Ready) => {
-                link.send(&Instruction::Go).await.ok_or_log();
                 Ok(Some(Self { folder, link: Some(link), stopping: false, result: None }))
             }
             Some(LauncherMessage::Unable(why)) => Err(io::Error::other(why)),
             _ => Ok(None),
+        }
+    }
+
+    /// Lets the launcher start the worker.
+    pub(crate) async fn go(&mut self) {
+        if let Some(link) = &mut self.link {
+            link.send(&Instruction::Go).await.ok_or_log();
         }
     }
 

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use self::process::WorkerProcess;
 use super::link::{Link, SocketListener};
 use super::protocol::{Hello, Instruction, LauncherMessage, Screen, TurnResult, WorkerSpec};
-use super::turn_dir::{LauncherInfo, TurnDir, open_lock};
+use super::turn_dir::{LauncherInfo, TurnDir, open_to_append};
 use crate::model::Ending;
 use crate::platform::{self, Process, Signals};
 use crate::util::error::OkOrLog;
@@ -85,7 +85,7 @@ impl Launcher {
     fn prepare(spec: &WorkerSpec, launcher: Option<Process>) -> io::Result<Self> {
         let folder = TurnDir(spec.folder.clone());
         let _folder_lock = folder.lock()?;
-        let _worktree_lock = open_lock(&spec.worktree_lock)?;
+        let _worktree_lock = open_to_append(&spec.worktree_lock)?;
         _worktree_lock.lock_shared()?;
         let listener = SocketListener::open()?;
         let info = LauncherInfo { address: listener.address.clone(), launcher, ..<_>::default() };

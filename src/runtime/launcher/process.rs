@@ -40,8 +40,6 @@ impl WorkerProcess {
         let (mut turn, mut input, mut request) = (None, None, None);
         let mut command = match &spec.task {
             Task::Agent(agent_request) => {
-                std::fs::create_dir_all(&agent_request.scratch)
-                    .map_err(|error| Ending::Crashed(error.to_string()))?;
                 let (launch, new_turn) = Turn::prepare(agent_request, &env)?;
                 let mut command = Command::new(launch.program);
                 command.args(launch.args);
