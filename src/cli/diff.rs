@@ -5,7 +5,7 @@ use console::Style;
 
 use super::Exit;
 use super::relay::Relay;
-use crate::git::DiffStyle;
+use crate::git::{DiffStyle, Git};
 use crate::model::plan::Selection;
 use crate::runs::{self, RunHistory, changes};
 use crate::util::words;
@@ -57,12 +57,12 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
     } else {
         DiffStyle::Readable
     };
-    let checkpoints = history.checkpoints(&here)?;
+    let git = Git::bookkeeping(here.root());
     for span in &spans {
         if spans.len() > 1 {
             errln!("==> {}", span.title);
         }
-        checkpoints.diff(&span.before, &span.after, style, &mut Relay::new(colour))?;
+        git.diff(&span.before, &span.after, style, &mut Relay::new(colour))?;
     }
     Ok(Exit::Done)
 }

@@ -15,7 +15,7 @@ use crate::model::plan::StepId;
 use crate::model::{UnitId, UnitKind};
 use crate::util::error::OkOrLog;
 use crate::util::term;
-use crate::workspace::{Discard, Merge, Removal};
+use crate::workspace::{Merge, Removal};
 
 pub(super) async fn merge(context: &Arc<RunContext>, unit: &UnitId) -> Result {
     let worktree = context.store.state().unit(unit).and_then(|unit| unit.worker_worktree.clone());
@@ -87,9 +87,8 @@ fn join_reports(artifact: &Path, sections: &[(String, PathBuf)]) -> io::Result<(
 pub(super) async fn tidy(context: &Arc<RunContext>, path: &Path) -> Result {
     let worktree = context.store.state().leftovers.iter().find(|left| left.path == path).cloned();
     if let Some(worktree) = worktree {
-        let removal = context.blocking(move |context| {
-            context.checkpoints.remove_worker_worktree(&worktree, Discard::KeepingRef)
-        });
+        let removal =
+            context.blocking(move |run| run.checkpoints.remove_worker_worktree(&worktree));
         let (name, path) = (path.file_name().unwrap_or_default().display(), path.display());
         match removal.await {
             Ok(Removal::Removed) => {}

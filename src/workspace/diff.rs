@@ -1,6 +1,5 @@
 //! Compares the trees of checkpoints.
 
-use std::io::Write;
 use std::path::Path;
 
 use fs_err::File;
@@ -28,21 +27,10 @@ impl Checkpoints {
         Ok(self.git.diffstat(before, after)?)
     }
 
-    /// Streams the difference into `out`. It is no error if `out` is a pipe that has been closed.
-    pub(crate) fn diff(
-        &self,
-        before: &TreeId,
-        after: &TreeId,
-        style: DiffStyle,
-        out: &mut impl Write,
-    ) -> Result<()> {
-        Ok(self.git.diff(before, after, style, out)?)
-    }
-
     /// Replaces the file `to` with a patch for `git apply`.
     pub fn write_patch(&self, before: &TreeId, after: &TreeId, to: &Path) -> Result<()> {
         disk::replace(to, |temporary| {
-            self.diff(before, after, DiffStyle::Patch, &mut File::create(temporary)?)
+            Ok(self.git.diff(before, after, DiffStyle::Patch, &mut File::create(temporary)?)?)
         })
     }
 }

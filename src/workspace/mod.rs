@@ -32,7 +32,7 @@ pub(crate) use restore::Applied;
 pub use runs::RunDir;
 pub use stored::WorkerWorktree;
 pub(crate) use stored::{ArtifactChange, Checkpoint};
-pub use worker_worktrees::{Discard, Removal};
+pub use worker_worktrees::Removal;
 pub(crate) use worktrees::run_name;
 
 use crate::util::error::UserError;

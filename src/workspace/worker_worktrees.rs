@@ -13,15 +13,6 @@ use crate::util::error::{OkOrLog, UserError};
 /// The folder in a run's folder that holds a [`WorktreeRecord`] for each worker worktree.
 const RECORDS: &str = "sides";
 
-/// What [`Checkpoints::remove_worker_worktree`] does about work that was never merged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Discard {
-    /// The worktree stays.
-    IfMerged,
-    /// The work becomes a commit under a ref of the run.
-    KeepingRef,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Removal {
     Removed,
@@ -104,12 +95,9 @@ impl Checkpoints {
         Ok(worktree)
     }
 
-    /// Removes a worker worktree, unless that would lose work. A second call gives the same result.
-    pub fn remove_worker_worktree(
-        &self,
-        worktree: &WorkerWorktree,
-        discard: Discard,
-    ) -> Result<Removal> {
+    /// Removes a worker worktree, unless that would lose work. Unmerged work becomes a commit under
+    /// a ref of the run. A second call gives the same result.
+    pub fn remove_worker_worktree(&self, worktree: &WorkerWorktree) -> Result<Removal> {
         let path = &worktree.path;
         let mut record = self.read_record(path)?;
         if !record.removed && path.is_dir() {
@@ -117,17 +105,16 @@ impl Checkpoints {
             drop(self.lock_main()?);
             let mut snapshots = self.new_snapshots(path)?;
             let tree = snapshots.take()?;
-            let has_unmerged_work = tree != *record.base();
             // No tree holds the files of a nested repository, or those that git could not read.
             let git = self.git.in_worktree(path);
             let changes = self.git.changes(&record.worktree.base, &tree)?;
             let has_work_in_no_tree = snapshots.is_incomplete
                 || changes.iter().any(TreeChange::is_repository)
                 || has_submodules(path) && git.has_changes_in_submodules()?;
-            if has_work_in_no_tree || has_unmerged_work && discard == Discard::IfMerged {
+            if has_work_in_no_tree {
                 return Ok(Removal::Kept);
             }
-            if has_unmerged_work {
+            if tree != *record.base() {
                 let commit = self.commit(&tree, snapshots.head().as_ref())?;
                 let name = format!("unmerged/{}-{commit:.8}", self.worker_worktree_name(path));
                 record.saved = Some(lock(&self.refs).set(&name, &commit)?);

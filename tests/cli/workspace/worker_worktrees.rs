@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use orca_flow::journal::WorkerWorktree;
-use orca_flow::workspace::{Checkpoints, Discard, Merge, Removal};
+use orca_flow::workspace::{Checkpoints, Merge, Removal};
 
 use super::StartedRun;
 
@@ -177,19 +177,11 @@ fn a_merge_killed_half_way_is_done_again_with_no_change_lost() {
 }
 
 #[test]
-fn a_worker_worktree_with_unmerged_work_stays_or_leaves_a_ref() {
+fn a_worker_worktree_with_unmerged_work_leaves_a_ref() {
     let (p, worker) = with_worker();
     p.write(worker.path.join("work.txt"), "work");
-    assert_eq!(
-        p.checkpoints.remove_worker_worktree(&worker, Discard::IfMerged).unwrap(),
-        Removal::Kept
-    );
-
-    let removal = p.checkpoints.remove_worker_worktree(&worker, Discard::KeepingRef).unwrap();
-    assert_eq!(
-        p.checkpoints.remove_worker_worktree(&worker, Discard::KeepingRef).unwrap(),
-        removal
-    );
+    let removal = p.checkpoints.remove_worker_worktree(&worker).unwrap();
+    assert_eq!(p.checkpoints.remove_worker_worktree(&worker).unwrap(), removal);
     let Removal::Saved(name) = removal else { panic!("{removal:?}") };
     assert_eq!(p.git(&["show", &format!("{name}:work.txt")]), "work");
     assert!(!p.root.join("repo.flow").exists());
@@ -211,10 +203,7 @@ fn the_record_of_a_worker_worktree_keeps_its_stored_format() {
 fn a_worker_worktree_that_holds_a_nested_repository_is_never_removed() {
     let (p, worker) = with_worker();
     p.sh(&worker.path, "git init -q app; echo x > app/x");
-    assert_eq!(
-        p.checkpoints.remove_worker_worktree(&worker, Discard::KeepingRef).unwrap(),
-        Removal::Kept
-    );
+    assert_eq!(p.checkpoints.remove_worker_worktree(&worker).unwrap(), Removal::Kept);
 }
 
 #[test]
@@ -227,8 +216,7 @@ fn many_worker_worktrees_open_merge_and_go_at_once() {
                 let worker = checkpoints.open_worker_worktree(&format!("item-{n}")).unwrap();
                 fs::write(worker.path.join(format!("{n}.txt")), "work").unwrap();
                 assert_eq!(checkpoints.merge_worker_worktree(&worker).unwrap(), Merge::Done);
-                let removal =
-                    checkpoints.remove_worker_worktree(&worker, Discard::IfMerged).unwrap();
+                let removal = checkpoints.remove_worker_worktree(&worker).unwrap();
                 assert_eq!(removal, Removal::Removed);
             });
         }
