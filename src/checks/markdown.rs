@@ -128,6 +128,14 @@ impl<'a> Block<'a> {
 /// Returns the text of a list item, without its marker and checkbox.
 fn strip_bullet(line: &str) -> Option<&str> {
     let content = markdown::list_item(line)?.content;
+    // A wrapped line of prose may begin with a dash, as in "—and then".
+    if line
+        .trim_start()
+        .strip_prefix(['–', '—'])
+        .is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
+    {
+        return None;
+    }
     Some(markdown::checkbox_word(content).map_or(content, |(_, text)| text.trim_start()))
 }
 

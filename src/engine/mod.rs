@@ -44,5 +44,3 @@ pub(crate) use role::Role;
 pub(crate) use state::{Feedback, Phase, StepState, Unit, UnitPhase};
 pub use state::{Question, State};
 pub(crate) use timeline::Timeline;
-
-pub(crate) use crate::util::error::UserError as ApplyError;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Result;
 use crate::engine::status::RunStatus;
-use crate::engine::{ApplyError, Attempt, State, Timeline};
+use crate::engine::{Attempt, State, Timeline};
 use crate::git::TreeId;
 use crate::journal::{self, Event, Journal, Record};
 use crate::model::plan::Overrides;
@@ -54,7 +54,7 @@ impl RunHistory {
         Ok((history, journal))
     }
 
-    fn apply(&mut self, record: &Record) -> Result<(), ApplyError> {
+    fn apply(&mut self, record: &Record) -> Result<()> {
         self.state.apply(record)?;
         self.timeline.apply(&self.state, &record.event);
         Ok(())

@@ -3,6 +3,7 @@
 //! Every function that takes a path names that path in its errors, as `fs_err` does.
 
 use std::fs::File;
+use std::io::ErrorKind::{InvalidInput, Unsupported};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -60,7 +61,11 @@ pub(crate) fn write_durable(path: &Path, content: impl AsRef<[u8]>) -> io::Resul
 /// Makes the names in `folder` survive a power cut. Windows cannot open a folder as a file.
 pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) {
-        File::open(folder)?.sync_all()?;
+        match File::open(folder)?.sync_all() {
+            // Some network file systems cannot sync a folder.
+            Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => {}
+            synced => synced?,
+        }
         tracing::debug!("synced {}", folder.display());
     }
     Ok(())
