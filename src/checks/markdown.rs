@@ -268,6 +268,7 @@ pub(crate) mod tests {
         assert_eq!(items.len(), 2);
         assert_eq!(items[0].sentence(&["Run"]), "One more");
         assert_eq!(items[0].field("Run").unwrap(), "a");
+        assert_eq!(sections("— One\n—and more")[0].items(&[]).len(), 1);
     }
 
     proptest! {

@@ -9,7 +9,7 @@ use fs_err::{self as fs, File};
 use super::Result;
 use super::context::{RunContext, role_of, turn_dir};
 use crate::agents;
-use crate::engine::{Attempt, Phase, verdict};
+use crate::engine::{Attempt, verdict};
 use crate::journal::{Artifact, Checkpoint, Event, Evidence};
 use crate::model::Ending;
 use crate::model::plan::Work;
@@ -30,10 +30,6 @@ pub(super) async fn end_turn(
         let role = role_of(&run, &attempt)?;
         let before = attempt.before.and_then(|before| run.checkpoints[before].tree.clone());
         let is_own_check = matches!(role.work(), Work::Argv(words) if words[0] == "orca-flow");
-        if context.tabs.is_none() && run.steps.iter().any(|step| step.phase == Phase::Pending) {
-            // The next step's launcher starts while the checkpoint is taken.
-            context.launchers.start_spare();
-        }
         (role.artifact(), role.patch(), role.read_only(), before, is_own_check)
     };
     let TurnResult { ending, session, last_line, .. } = result;

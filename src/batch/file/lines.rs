@@ -1,7 +1,7 @@
 //! Reads a batch file that has one objective on each line.
 
 use super::{Draft, MAX_ENTRIES, Problems, Subject};
-use crate::util::markdown::{self, Checkbox, TYPOGRAPHIC_BULLETS};
+use crate::util::markdown::{self, TYPOGRAPHIC_BULLETS};
 
 const NESTED: &str = "this nested bullet may be an entry, or a detail of the one above";
 const NESTED_FIX: &str = "unindent it for a run of its own, or drop its bullet to keep it a detail";
@@ -59,15 +59,13 @@ pub(crate) fn is_comment(line: &str) -> bool {
 
 /// Returns `None` for a comment, a horizontal rule, an empty bullet or a ticked checkbox.
 fn objective(line: &str) -> Option<&str> {
-    let content = match markdown::list_item(line) {
-        Some(item) => item.content,
-        None => after_marker_word(line).unwrap_or(line),
-    };
-    let text = match markdown::checkbox_word(content) {
-        Some((Checkbox::Done, _)) => return None,
-        // Any other box stays in the text, whose digest identifies the entry in a stored batch.
-        _ => content.strip_prefix("[ ]").unwrap_or(content),
-    };
+    // The digest of this text identifies the entry in a stored batch. So only a marker that is a
+    // word of its own and the box `[ ]` are removed, although other lists accept more.
+    let content = after_marker_word(line).unwrap_or(line);
+    if content.split_whitespace().next().is_some_and(|word| word.eq_ignore_ascii_case("[x]")) {
+        return None;
+    }
+    let text = content.strip_prefix("[ ]").unwrap_or(content);
     let text = text.trim_start_matches(TYPOGRAPHIC_BULLETS).trim_start();
     if !is_comment(line) && text.contains(char::is_alphanumeric) { Some(text) } else { None }
 }
@@ -75,7 +73,8 @@ fn objective(line: &str) -> Option<&str> {
 /// Returns the rest of the line if its first word is a list marker. This file holds no prose, so
 /// `(1)` is always a marker.
 fn after_marker_word(line: &str) -> Option<&str> {
-    let (_, rest) = markdown::split_marker(line)?;
+    let (marker, rest) = markdown::split_marker(line)?;
     let is_word = rest.is_empty() || rest.starts_with(char::is_whitespace);
-    if is_word { Some(rest.trim_start()) } else { None }
+    let is_short = marker.matches(char::is_numeric).count() <= 4;
+    if is_word && is_short { Some(rest.trim_start()) } else { None }
 }

@@ -120,13 +120,17 @@ fn every_reader_of_lists_agrees_on_items_and_checkboxes() {
             ["[x] a", "[ ] b", "[~] c", "[] d"].map(|item| format!("{marker}{item}\n")).concat();
         let open = crate::engine::checklist::parse(&text).unwrap();
         assert_eq!(Vec::from_iter(open.iter().map(|item| &item.text)), ["b", "c", "d"], "{text}");
-        // A batch keeps an unusual box in the text, because the text identifies a stored entry.
-        assert_eq!(subjects(&text), ["b", "[~] c", "[] d"], "{text}");
         let tasks = crate::report::tasks::parse(&text);
         assert_eq!(Vec::from_iter(tasks.iter().map(|task| &task.text)), ["a", "b", "c", "d"]);
         let items = crate::checks::markdown::sections(&text)[0].items(&[]);
         assert_eq!(Vec::from_iter(items.iter().map(|item| item.title)), ["a", "b", "c", "d"]);
     }
+}
+
+#[test]
+fn an_entry_has_the_text_that_a_stored_batch_knows_it_by() {
+    let text = "- [x] a\n— [ ] b\n(1) [~] c\n-[ ] d\n12345. e\n•f\n";
+    assert_eq!(subjects(text), ["b", "[~] c", "-[ ] d", "12345. e", "f"]);
 }
 
 #[test]

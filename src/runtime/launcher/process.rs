@@ -1,7 +1,7 @@
 //! The worker's process, from its start to the end of its last descendant.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, PipeReader, PipeWriter, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
@@ -68,13 +68,13 @@ impl WorkerProcess {
         let spawn = move || {
             let events = if has_events { Some(File::create(folder.stream())?) } else { None };
             let output = Output::open(folder, turn, events, spec.screen)?;
-            let (still_reading, drained) = mpsc::channel(1);
+            let mut pipes = Vec::new();
             if !has_terminal {
                 command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
-                let stdout = pipe_to(&output, Stream::Stdout, &still_reading)?;
+                let stdout = add_pipe(&mut pipes, Stream::Stdout)?;
                 // A command's two streams share one pipe, which keeps their order.
                 let stderr = match request {
-                    Some(_) => pipe_to(&output, Stream::Stderr, &still_reading)?,
+                    Some(_) => add_pipe(&mut pipes, Stream::Stderr)?,
                     None => stdout.try_clone()?,
                 };
                 command.stdout(stdout).stderr(stderr);
@@ -93,6 +93,14 @@ impl WorkerProcess {
             if let (Some(mut stdin), Some(input)) = (child.stdin.take(), input) {
                 // It is no error if the worker does not read its prompt. Its artifact decides.
                 thread::spawn(move || stdin.write_all(input.as_bytes()));
+            }
+            let (still_reading, drained) = mpsc::channel(1);
+            for (stream, pipe) in pipes {
+                let (output, still_reading) = (output.clone(), still_reading.clone());
+                thread::spawn(move || {
+                    output.pump(stream, pipe);
+                    drop(still_reading);
+                });
             }
             let (exit, exited) = watch::channel(None);
             thread::spawn(move || exit.send(Some(platform::wait_reaping(child))));
@@ -133,17 +141,9 @@ fn locate(words: &[String], env: &Env, cwd: &Path) -> Result<Command, Ending> {
         .map_err(|_| Ending::Crashed(format!("{program} was not found, or is not executable")))
 }
 
-/// Returns a pipe that a new thread reads into `output`. The thread keeps `still_reading` open.
-fn pipe_to(
-    output: &Output,
-    stream: Stream,
-    still_reading: &mpsc::Sender<()>,
-) -> io::Result<io::PipeWriter> {
+/// Adds the reading end of a new pipe to `pipes`, and returns the writing end.
+fn add_pipe(pipes: &mut Vec<(Stream, PipeReader)>, stream: Stream) -> io::Result<PipeWriter> {
     let (reader, writer) = io::pipe()?;
-    let (output, still_reading) = (output.clone(), still_reading.clone());
-    thread::spawn(move || {
-        output.pump(stream, reader);
-        drop(still_reading);
-    });
+    pipes.push((stream, reader));
     Ok(writer)
 }
