@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::context::RunContext;
 use super::{Result, on_orca, worker_spec};
-use crate::engine::{Attempt, Phase};
+use crate::engine::Attempt;
 use crate::journal::{Event, Notice};
 use crate::model::Ending;
 use crate::runtime::orca::{EmptyTab, TabStart, Tabs};
@@ -56,13 +56,7 @@ pub(super) async fn launch(context: &Arc<RunContext>, attempt: &Attempt) -> Resu
     };
     // The launcher gets ready while the journal is synced. The worker starts only after both.
     let ((), worker) = tokio::try_join!(context.sync(), prepare)?;
-    let launched = go(worker).await;
-    let has_later_steps =
-        context.store.state().steps.iter().any(|step| step.phase == Phase::Pending);
-    if context.tabs.is_none() && has_later_steps {
-        context.launchers.start_spare();
-    }
-    Ok(launched)
+    Ok(go(worker).await)
 }
 
 /// Returns the file that holds the prompt with which the attempt's current agent was started.

@@ -162,6 +162,8 @@ fn note_worker_ended(
 ) -> Result {
     if let Some((tabs, tab)) = context.tab_of(attempt) {
         tabs.keep_open(tab, worker);
+    } else if context.tabs.is_none() && !attempt.interactive {
+        context.launchers.keep_for_reuse(worker);
     }
     record_usage(context, attempt, usage)
 }

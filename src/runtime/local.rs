@@ -4,53 +4,43 @@ use std::io;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
-use tokio::task::JoinHandle;
-
 use super::{ControlServer, Link, Screen, Worker, WorkerSpec};
 use crate::platform;
-use crate::util::blocking::{join, lock, unblock};
-use crate::util::error::OkOrLog;
+use crate::util::blocking::{lock, unblock};
 
 pub(crate) struct LocalLaunchers {
     control_server: Arc<ControlServer>,
-    /// A launcher that was started early. It touches nothing until it gets a `WorkerSpec`, and it
-    /// exits when its coordinator does.
-    spare: Mutex<Option<JoinHandle<io::Result<Option<Link>>>>>,
+    /// A launcher whose worker has finished. It holds no lock, and exits when its link closes.
+    idle: Mutex<Option<Link>>,
 }
 
 impl LocalLaunchers {
     pub(crate) fn new(control_server: Arc<ControlServer>) -> Self {
-        Self { control_server, spare: Mutex::default() }
+        Self { control_server, idle: Mutex::default() }
     }
 
-    /// Starts a launcher in the background, so that the next worker need not wait for one.
-    pub(crate) fn start_spare(&self) {
-        let start = || tokio::spawn(start_launcher(self.control_server.clone(), Screen::None));
-        lock(&self.spare).get_or_insert_with(start);
+    /// Keeps the launcher of a worker that has finished, so that the next worker need not start one.
+    pub(crate) fn keep_for_reuse(&self, worker: Worker) {
+        *lock(&self.idle) = worker.into_idle_launcher();
     }
 
     /// Gets a launcher ready for `spec`. Returns `None` if the launcher died.
     pub(crate) async fn prepare(&self, spec: WorkerSpec) -> io::Result<Option<Worker>> {
-        if spec.screen == Screen::None
-            && let Some(link) = self.take_spare().await
+        let idle = if spec.screen == Screen::None { lock(&self.idle).take() } else { None };
+        if let Some(link) = idle
+            && let Some(worker) = Worker::prepare(link, spec.clone()).await?
         {
-            return Worker::prepare(link, spec).await;
+            return Ok(Some(worker));
         }
-        match start_launcher(self.control_server.clone(), spec.screen).await? {
+        match start_launcher(&self.control_server, spec.screen).await? {
             Some(link) => Worker::prepare(link, spec).await,
             None => Ok(None),
         }
     }
-
-    async fn take_spare(&self) -> Option<Link> {
-        let spare = lock(&self.spare).take()?;
-        let mut link = join(spare).await.ok_or_log()??;
-        if link.is_open().await { Some(link) } else { None }
-    }
 }
 
 /// Returns `None` if the launcher exits before it connects.
-async fn start_launcher(server: Arc<ControlServer>, screen: Screen) -> io::Result<Option<Link>> {
+async fn start_launcher(server: &ControlServer, screen: Screen) -> io::Result<Option<Link>> {
     let (words, connected) = server.expect_launcher();
     let mut command = Command::new(server.exe());
     command.args(&words[1..]);

@@ -51,6 +51,12 @@ impl Worker {
         }
     }
 
+    /// Returns the link to the launcher, if that launcher can start another worker.
+    pub(super) fn into_idle_launcher(self) -> Option<Link> {
+        let has_finished = self.result.is_some_and(|result| result.ending == Ending::Finished);
+        if has_finished && !self.stopping { self.link } else { None }
+    }
+
     /// Finds a worker that is alive, or whose result is waiting. Returns `None` if no worker has
     /// started in `folder` and no launcher is about to start one.
     pub(crate) async fn find(folder: TurnDir) -> Option<Self> {

@@ -1,4 +1,4 @@
-//! The launcher: an orca-flow process that starts one worker, and saves the worker's output and
+//! The launcher: an orca-flow process that starts a worker, and saves the worker's output and
 //! result in the turn's folder. It continues if the coordinator dies.
 
 mod environment;
@@ -29,7 +29,7 @@ const USAGE_INTERVAL: Duration = Duration::from_secs(3);
 const SEND_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Connects to the coordinator at `address`, and runs the worker that the coordinator describes.
-/// Returns false if the worker failed.
+/// A launcher with no screen then waits for another worker. Returns false if a worker failed.
 pub(crate) async fn run(address: &Path, ticket: String, detach: bool) -> io::Result<bool> {
     if detach {
         platform::leave_terminal();
@@ -38,31 +38,35 @@ pub(crate) async fn run(address: &Path, ticket: String, detach: bool) -> io::Res
     let mut link = Link::connect(address).await?;
     link.send(&Hello::Launcher { ticket }).await?;
     // A launcher that gets no work exits when its coordinator does.
-    let Some(Instruction::Prepare(spec)) = link.receive().await else { return Ok(true) };
-    let launcher = match Launcher::prepare(&spec, own_process) {
-        Ok(launcher) => launcher,
-        Err(error) => {
-            let why = format!("cannot use {}: {error}", spec.folder.display());
-            return link.send(&LauncherMessage::Unable(why)).await.map(|()| false);
+    while let Some(Instruction::Prepare(spec)) = link.receive().await {
+        let launcher = match Launcher::prepare(&spec, own_process) {
+            Ok(launcher) => launcher,
+            Err(error) => {
+                let why = format!("cannot use {}: {error}", spec.folder.display());
+                return link.send(&LauncherMessage::Unable(why)).await.map(|()| false);
+            }
+        };
+        link.send(&LauncherMessage::Ready).await?;
+        let Some(Instruction::Go) = link.receive().await else { break };
+        let mut latest_link = Some(link);
+        let result = launcher.run_worker(&spec, &mut latest_link).await;
+        let went_well = matches!(result.ending, Ending::Finished | Ending::Stopped);
+        let Some(open) = latest_link else { return Ok(went_well) };
+        link = open;
+        let is_sent = link.send(&LauncherMessage::Done(result)).await.is_ok();
+        if is_sent && spec.screen == Screen::Tab {
+            // Orca reports a crash if a tab ends before its task has a final status.
+            let mut hang_ups = Signals::hang_ups()?;
+            tokio::select! {
+                () = async { while link.receive::<Instruction>().await.is_some() {} } => {}
+                () = hang_ups.next() => {}
+            }
         }
-    };
-    link.send(&LauncherMessage::Ready).await?;
-    let Some(Instruction::Go) = link.receive().await else { return Ok(true) };
-    let mut link = Some(link);
-    let result = launcher.run_worker(&spec, &mut link).await;
-    let went_well = matches!(result.ending, Ending::Finished | Ending::Stopped);
-    if let Some(link) = &mut link
-        && link.send(&LauncherMessage::Done(result)).await.is_ok()
-        && spec.screen == Screen::Tab
-    {
-        // Orca reports a crash if a tab ends before its task has a final status.
-        let mut hang_ups = Signals::hang_ups()?;
-        tokio::select! {
-            () = async { while link.receive::<Instruction>().await.is_some() {} } => {}
-            () = hang_ups.next() => {}
+        if spec.screen != Screen::None || !went_well {
+            return Ok(went_well);
         }
     }
-    Ok(went_well)
+    Ok(true)
 }
 
 fn hung_up() -> Ending {
