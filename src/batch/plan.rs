@@ -56,7 +56,7 @@ impl BatchPlan {
     /// Returns the board with each config checked. Calls neither Orca, GitHub nor an agent.
     pub(crate) fn dry_run(&self) -> Result<Board> {
         let (mut board, mut problems) = (self.board()?, Vec::new());
-        self.assign_pipelines(&mut board, &CommitId::new(""), &mut problems)?;
+        self.assign_pipelines(&mut board, &CommitId::default(), &mut problems)?;
         preflight::refuse_if_any(&problems)?;
         Ok(board)
     }

@@ -63,7 +63,7 @@ fn fetch_if_missing(here: &Workspace, commit: &CommitId) -> Option<String> {
         return None;
     }
     // Git's own message is not shown, because the remote's address may hold a token.
-    let fetch = if git.fetch_all().is_ok() { "does not bring it" } else { "fails there" };
+    let fetch = if git.fetch("--all").is_ok() { "does not bring it" } else { "fails there" };
     if is_present() {
         return None;
     }

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::convert::Infallible;
 use std::fmt::Display;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -132,10 +131,8 @@ impl Context {
 
     pub(super) fn load<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let path = self.records.join(name);
-        match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            bytes => serde_json::from_slice(&bytes?).map_err(|error| unusable(&path, error)),
-        }
+        let Some(bytes) = files::if_found(fs::read(&path))? else { return Ok(None) };
+        serde_json::from_slice(&bytes).map_err(|error| unusable(&path, error))
     }
 
     pub(super) fn save(&self, name: &str, record: &impl Serialize) -> Result<()> {

@@ -101,11 +101,10 @@ fn is_config(path: &Path) -> bool {
 }
 
 fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let Some(file) = files::if_found(fs::File::open(path))? else { return Ok(None) };
     let mut bytes = Vec::new();
-    match fs::File::open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        file => file?.take(MAX_BYTES + 1).read_to_end(&mut bytes).map(|_| Some(bytes)),
-    }
+    file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
 }
 
 fn version(bytes: &[u8]) -> String {

@@ -1,36 +1,18 @@
 //! The ids of git objects. Each kind has its own type, so that a commit is never used as a tree.
 
-use std::fmt;
+text_id!(TreeId, CommitId);
 
-use serde::{Deserialize, Serialize};
+/// How many characters of an id are shown to people.
+const SHORT_LENGTH: usize = 12;
 
-macro_rules! object_id {
-    ($name:ident) => {
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub struct $name(String);
-
-        impl $name {
-            pub fn new(hex: impl Into<String>) -> Self {
-                Self(hex.into())
-            }
-
-            pub fn as_str(&self) -> &str {
-                &self.0
-            }
-
-            /// Returns the start of the id, which is shown to people.
-            pub(crate) fn short(&self) -> &str {
-                self.0.get(..12).unwrap_or(&self.0)
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&self.0)
-            }
-        }
-    };
+impl TreeId {
+    pub(crate) fn short(&self) -> &str {
+        self.0.get(..SHORT_LENGTH).unwrap_or(&self.0)
+    }
 }
 
-object_id!(TreeId);
-object_id!(CommitId);
+impl CommitId {
+    pub(crate) fn short(&self) -> &str {
+        self.0.get(..SHORT_LENGTH).unwrap_or(&self.0)
+    }
+}

@@ -73,12 +73,9 @@ impl Git {
         Ok(listing.split_whitespace().next().map(CommitId::new))
     }
 
+    /// Fetches one remote, or every remote for `--all`.
     pub(crate) fn fetch(&self, remote: &str) -> Result<()> {
         self.run(&["fetch", "--quiet", remote]).map(drop)
-    }
-
-    pub(crate) fn fetch_all(&self) -> Result<()> {
-        self.fetch("--all")
     }
 
     /// Pushes a branch under its own name, and makes the remote branch its upstream.

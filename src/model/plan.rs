@@ -4,9 +4,7 @@
 //! format, so a new field needs `#[serde(default)]`.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -55,26 +53,9 @@ pub struct Source {
     pub digest: String,
 }
 
-/// A step's name in the config.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct StepId(Arc<str>);
-
-impl StepId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl From<&str> for StepId {
-    fn from(id: &str) -> Self {
-        Self(id.into())
-    }
-}
-
-impl fmt::Display for StepId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
+text_id! {
+    /// A step's name in the config.
+    StepId
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,5 @@
 //! Repositories and worktrees.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,25 +13,20 @@ use super::{Client, Code, Result, TerminalHandle};
 const GIT_TIMEOUT: Duration = Duration::from_secs(600);
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-/// How a repository or a worktree is named in a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Selector(String);
+text_id! {
+    /// Names a repository or a worktree in Orca's notation, such as `name:login` or `branch:main`.
+    Selector
+}
 
 impl Selector {
     /// Selects by an absolute path on Orca's machine.
     pub fn path(path: impl AsRef<Path>) -> Self {
-        Self(format!("path:{}", path.as_ref().display()))
+        Self::new(format!("path:{}", path.as_ref().display()))
     }
 
     /// Takes a selector in Orca's own notation, such as `name:login` or `branch:main`.
     pub fn raw(selector: &str) -> Self {
-        Self(selector.to_owned())
-    }
-}
-
-impl fmt::Display for Selector {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        Self::new(selector)
     }
 }
 
@@ -54,7 +48,7 @@ struct RemoteIdentity {
 
 impl Repo {
     pub(crate) fn selector(&self) -> Selector {
-        Selector(format!("id:{}", self.id))
+        Selector::new(format!("id:{}", self.id))
     }
 
     pub(crate) fn remote_url(&self) -> Option<&str> {
@@ -84,7 +78,7 @@ pub struct Worktree {
 
 impl Worktree {
     pub(crate) fn selector(&self) -> Selector {
-        Selector(format!("id:{}", self.id))
+        Selector::new(format!("id:{}", self.id))
     }
 
     pub fn branch_name(&self) -> &str {

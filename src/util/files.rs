@@ -39,6 +39,14 @@ pub(crate) fn read_text_file_unnamed(path: &Path, limit: u64) -> io::Result<Stri
     read_text(File::open(path)?, limit)
 }
 
+/// Turns the error for a missing file into `None`.
+pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
 /// Replaces a file in one step, so that a reader sees either the old content or the new content.
 /// An error reads `cannot write PATH: CAUSE`.
 pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {

@@ -6,10 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::{panic, thread};
 
 use super::artifacts::{self, Artifacts, files_at};
-use super::disk;
 use super::refs::RunRefs;
 use super::snapshots::Snapshots;
-use super::{Checkpoint, Result, RunDir, WorkerWorktree, Workspace};
+use super::{Checkpoint, Result, RunDir, WorkerWorktree, Workspace, disk};
 use crate::git::{self, Git, TreeId};
 use crate::util::blocking::lock;
 

@@ -14,7 +14,7 @@ use crate::util::files;
 /// The name of every unfinished file or folder starts with this.
 pub(crate) const TEMPORARY_PREFIX: &str = ".tmp-";
 
-/// Turns the error for a missing file into `None`.
+/// Like [`files::if_found`], but a file is also missing if a file is in the place of its folder.
 pub(crate) fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),

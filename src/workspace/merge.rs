@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::disk;
 use super::refs::NAMESPACE;
 use super::worker_worktrees::WorktreeRecord;
-use super::{Checkpoints, Error, Result, WorkerWorktree};
+use super::{Checkpoints, Error, Result, WorkerWorktree, disk};
 use crate::git::{self, ConflictSide, TreeEdit, TreeId, TreeMerge};
 use crate::util::blocking::lock;
 

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::disk;
-use super::{Checkpoints, Result, RunDir, WorkerWorktree};
+use super::{Checkpoints, Result, RunDir, WorkerWorktree, disk};
 use crate::git::{self, CommitId, Git, TreeChange, TreeId};
 use crate::util::blocking::lock;
 use crate::util::error::{OkOrLog, UserError};

@@ -1,23 +1,19 @@
 //! Edits a JSON settings file, and keeps its comments and layout.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use fs_err as fs;
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstObject, CstRootNode};
 use serde_json::Value;
 
 use crate::agents::Result;
 use crate::util::error::UserError;
-use crate::util::files;
+use crate::util::{files, json};
 
 /// Returns a file's exact text, which may have to be restored, or `None` if there is no file.
 pub(super) fn read(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        text => Ok(Some(text?)),
-    }
+    Ok(files::if_found(fs::read_to_string(path))?)
 }
 
 /// Writes `text` to the file, or removes the file for `None`.
@@ -59,7 +55,7 @@ impl<'a> SettingsFile<'a> {
 
     pub(crate) fn set(&self, key: &str, name: &str, value: &Value) {
         self.remove(key, name);
-        self.object.object_value_or_set(key).append(name, to_cst(value));
+        self.object.object_value_or_set(key).append(name, json::to_cst(value));
     }
 
     pub(crate) fn remove(&self, key: &str, name: &str) {
@@ -89,19 +85,6 @@ impl<'a> SettingsFile<'a> {
             write_or_remove(self.path, original)
         } else {
             self.write()
-        }
-    }
-}
-
-fn to_cst(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(yes) => CstInputValue::Bool(*yes),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(to_cst).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, v)| (key.clone(), to_cst(v))).collect())
         }
     }
 }

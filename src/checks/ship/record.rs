@@ -16,7 +16,7 @@ use crate::util::term;
 
 const FILE: &str = "ship.json";
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ShipRecord {
     pub commit: CommitId,
     /// `HEAD` after the last stage. Outside a run, a different `HEAD` starts a new shipcheck.
@@ -125,21 +125,7 @@ impl Shipcheck<'_> {
         if let Some(saved) = self.context.load(FILE)?.filter(is_continued) {
             return Ok(ShipRecord { run, ..saved });
         }
-        Ok(ShipRecord {
-            head: commit.clone(),
-            commit,
-            run,
-            rows: BTreeMap::new(),
-            branch: None,
-            ci_failure: None,
-            ci_repairs: Vec::new(),
-            unmerged_fix: None,
-            baseline: None,
-            live_since: None,
-            blocked_results: None,
-            regressions: Vec::new(),
-            smoke_tree: TreeId::new(""),
-        })
+        Ok(ShipRecord { head: commit.clone(), commit, run, ..ShipRecord::default() })
     }
 
     /// Runs one stage and records the last line of its report. A run can end at any stage, so each

@@ -11,6 +11,7 @@ use super::Error;
 use super::style::{self, Style};
 use crate::config::syntax::{self, Node, NodeKind};
 use crate::config::{JsonPath, Key};
+use crate::util::json::to_cst;
 
 /// Replaces a tab inside a string, which JSON5 allows but the tree's parser rejects. Unicode
 /// reserves this noncharacter for such use inside a program.
@@ -187,15 +188,15 @@ impl Document {
         {
             index = rest.iter().rposition(|name| !syntax::is_comment(name)).map_or(0, |at| at + 1);
         }
-        self.style.apply_to_property(&object.insert(index, name, style::input(value)));
+        self.style.apply_to_property(&object.insert(index, name, to_cst(value)));
     }
 
     fn insert_item(&self, list: &CstArray, index: usize, value: &Value) {
-        self.style.apply(&list.insert(index, style::input(value)));
+        self.style.apply(&list.insert(index, to_cst(value)));
     }
 
     fn replace(&self, node: &CstNode, value: &Value) {
-        replace_node(node, style::input(value)).iter().for_each(|new| self.style.apply(new));
+        replace_node(node, to_cst(value)).iter().for_each(|new| self.style.apply(new));
     }
 }
 

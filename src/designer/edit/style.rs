@@ -1,6 +1,6 @@
 //! Writes new keys and strings in the quoting style of the file.
 
-use jsonc_parser::cst::{CstInputValue, CstNode, CstObjectProp, CstStringLit};
+use jsonc_parser::cst::{CstNode, CstObjectProp, CstStringLit};
 use serde_json::Value;
 
 use crate::config::syntax::{Node, NodeKind, is_comment};
@@ -110,17 +110,4 @@ fn literal(text: &str, quote: char) -> String {
         json[1..json.len() - 1].replace('\'', "\\'")
     };
     format!("'{}'", text.split('"').map(escaped).collect::<Vec<_>>().join("\""))
-}
-
-pub(crate) fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => CstInputValue::Bool(*flag),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(map) => {
-            CstInputValue::Object(map.iter().map(|(k, v)| (k.clone(), input(v))).collect())
-        }
-    }
 }

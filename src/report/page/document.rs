@@ -8,7 +8,7 @@ use fs_err as fs;
 use serde_json::json;
 
 use super::markdown;
-use crate::util::files::write_atomic;
+use crate::util::files::{if_found, write_atomic};
 
 pub(crate) const VIEW: &str = ".view";
 /// How much of a file or a diff the viewer shows.
@@ -71,9 +71,5 @@ pub(super) fn write_document(dir: &Path, name: &str, file: &str, bytes: &[u8]) -
 
 /// Returns whether a copy was made. A file may be deleted between being seen and being read.
 pub(crate) fn was_copied(result: io::Result<()>) -> io::Result<bool> {
-    match result {
-        Ok(()) => Ok(true),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        Err(error) => Err(error),
-    }
+    Ok(if_found(result)?.is_some())
 }
