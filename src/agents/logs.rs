@@ -118,14 +118,9 @@ impl UsageMeter {
 
     /// Returns `None` until the logs show a response. Logs may lag, and some versions log no usage.
     pub(crate) fn spent(&mut self, session: &mut Option<String>) -> Option<Usage> {
-        let (now, before) = (self.log.total(session)?, self.before);
-        let spent = Usage {
-            input: now.input.saturating_sub(before.input),
-            output: now.output.saturating_sub(before.output),
-            cache_read: now.cache_read.saturating_sub(before.cache_read),
-            cache_write: now.cache_write.saturating_sub(before.cache_write),
-            usd: now.usd.map(|usd| usd - before.usd.unwrap_or(0.0)).filter(|usd| *usd > 0.0),
-        };
+        let mut spent = self.log.total(session)?;
+        spent.subtract(self.before);
+        spent.usd = spent.usd.filter(|usd| *usd > 0.0);
         if spent.total() > 0 { Some(spent) } else { None }
     }
 }

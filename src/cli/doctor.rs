@@ -73,7 +73,7 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
         loaded.as_ref().map_or(".orca/artifacts", |loaded| &loaded.plan.artifacts_dir);
     let here = Workspace::discover(&cwd, artifacts_dir);
     match &loaded {
-        Ok(Loaded { plan, warnings, .. }) => {
+        Ok(Loaded { plan, warnings }) => {
             line("ok", "config", &dry_run::config_location(plan));
             warn("config", warnings);
             let root = here.as_ref().map_or(&*cwd, Workspace::root);

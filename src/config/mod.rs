@@ -16,7 +16,7 @@ pub(crate) mod syntax;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub(crate) use describe::{describe, preview};
 pub use diagnostic::refusal;
@@ -38,8 +38,6 @@ pub struct Loaded {
     pub plan: Plan,
     /// Each warning is ready to print and begins with `warning:`.
     pub warnings: Vec<String>,
-    /// The project's `.orca` folder.
-    pub orca_dir: Option<PathBuf>,
 }
 
 /// What [`check`] found.
@@ -73,7 +71,7 @@ pub fn load(choice: Option<&str>, cwd: &Path, overrides: &Overrides) -> Result<L
     let warnings = found.warning.into_iter().chain(rendered).collect();
     let mut plan = checked.draft;
     plan.source.path = found.path;
-    Ok(Loaded { plan, warnings, orca_dir })
+    Ok(Loaded { plan, warnings })
 }
 
 /// Checks a config's text. The paths of skills are relative to `orca_dir`.

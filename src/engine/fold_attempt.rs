@@ -148,13 +148,8 @@ impl State {
         let agent = self.attempt_mut(id)?.agent.clone();
         usage.usd = agent.and_then(|agent| budget::price(&self.plan, &agent, &usage)).or(usage.usd);
         let old = self.attempt_mut(id)?.spent.insert(launch, usage).unwrap_or_default();
-        let total = &mut self.spent;
-        total.input = total.input.saturating_sub(old.input);
-        total.output = total.output.saturating_sub(old.output);
-        total.cache_read = total.cache_read.saturating_sub(old.cache_read);
-        total.cache_write = total.cache_write.saturating_sub(old.cache_write);
-        total.usd = total.usd.map(|usd| usd - old.usd.unwrap_or(0.0));
-        *total += usage;
+        self.spent.subtract(old);
+        self.spent += usage;
         Ok(())
     }
 

@@ -40,11 +40,7 @@ impl Git {
     }
 
     /// Lists the branches of `remote` that contain the commit, as of the last fetch.
-    pub(crate) fn remote_branches_containing(
-        &self,
-        remote: &str,
-        id: &CommitId,
-    ) -> Result<Vec<String>> {
+    pub(crate) fn remote_branches_with(&self, remote: &str, id: &CommitId) -> Result<Vec<String>> {
         self.remote_branches(remote, &format!("--contains={id}"))
     }
 

@@ -50,20 +50,15 @@ impl Git {
         self.run(&["log", "-1", "--format=%s"])
     }
 
-    /// Returns `<id> <subject>` of the newest commits whose message matches the extended regex.
-    pub(crate) fn commits_matching(&self, pattern: &str, limit: usize) -> Result<Vec<String>> {
-        let filter = ["-n", &limit.to_string(), "-E", &format!("--grep={pattern}"), "--"];
+    /// Returns `<id> <subject>` of the 20 newest commits whose message matches the extended regex.
+    pub(crate) fn commits_matching(&self, pattern: &str) -> Result<Vec<String>> {
+        let filter = ["-n", "20", "-E", &format!("--grep={pattern}"), "--"];
         self.lines(&[&LOG[..], &filter].concat())
     }
 
-    /// Returns `<id> <subject>` of the newest commits that changed one of `paths` after a date.
-    pub(crate) fn commits_changing(
-        &self,
-        paths: &[&str],
-        since: &str,
-        limit: usize,
-    ) -> Result<Vec<String>> {
-        let filter = ["-n", &limit.to_string(), &format!("--since={since}"), "--"];
+    /// Returns `<id> <subject>` of the 10 newest commits that changed one of `paths` after a date.
+    pub(crate) fn commits_changing(&self, paths: &[&str], since: &str) -> Result<Vec<String>> {
+        let filter = ["-n", "10", &format!("--since={since}"), "--"];
         self.lines(&[&LOG[..], &filter, paths].concat())
     }
 

@@ -48,6 +48,15 @@ impl Usage {
         let cached = self.cache_read.saturating_add(self.cache_write);
         self.input.saturating_add(self.output).saturating_add(cached)
     }
+
+    /// Takes away an earlier total. No count of tokens goes below zero.
+    pub(crate) fn subtract(&mut self, earlier: Self) {
+        self.input = self.input.saturating_sub(earlier.input);
+        self.output = self.output.saturating_sub(earlier.output);
+        self.cache_read = self.cache_read.saturating_sub(earlier.cache_read);
+        self.cache_write = self.cache_write.saturating_sub(earlier.cache_write);
+        self.usd = self.usd.map(|usd| usd - earlier.usd.unwrap_or(0.0));
+    }
 }
 
 impl AddAssign for Usage {

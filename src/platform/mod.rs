@@ -10,6 +10,7 @@ mod windows;
 use std::io;
 use std::iter::repeat_n;
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 pub(crate) use processes::{Process, ProcessInfo, end_descendants, live_processes, own_ancestry};
 #[cfg(unix)]
@@ -20,6 +21,15 @@ pub(crate) use windows::*;
 /// The longest text that is passed as one argument. A `.cmd` shim allows 8,191 characters a line,
 /// and Linux allows 128 KiB.
 pub(crate) const MAX_ARGUMENT: usize = if cfg!(windows) { 7_000 } else { 100_000 };
+
+/// Returns a command for another orca-flow process, which outlives this one and prints to `log`.
+pub(crate) fn detached_orca_flow(log: &Path) -> io::Result<Command> {
+    let log = fs_err::OpenOptions::new().create(true).append(true).open(log)?.into_file();
+    let mut command = Command::new(std::env::current_exe()?);
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    detach(&mut command);
+    Ok(command)
+}
 
 /// Creates `path` and its missing parents, so that only their owner can open them.
 /// On Windows they inherit the access list of their parent.

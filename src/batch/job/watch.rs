@@ -1,6 +1,5 @@
 //! Starts a job's process on this machine, and follows the job's run through its journal.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -103,10 +102,7 @@ async fn run_process(
 
 /// The job needs a process of its own, because its run must go on if the batch dies.
 fn spawn_detached(dir: &JobDir, id: &JobId) -> Result<tokio::process::Child> {
-    let log = fs_err::OpenOptions::new().create(true).append(true).open(dir.log())?.into_file();
-    let mut command = std::process::Command::new(std::env::current_exe()?);
+    let mut command = platform::detached_orca_flow(&dir.log())?;
     crate::orca::withhold_code(&mut command).args(["attend", id.as_str()]);
-    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-    platform::detach(&mut command);
     Ok(tokio::process::Command::from(command).spawn()?)
 }

@@ -15,7 +15,7 @@ use crate::git::TreeId;
 
 pub(crate) const FILE: &str = "contract.json";
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ContractRecord {
     pub file: PathBuf,
     /// The text as it was approved, or as it was last amended.
@@ -82,13 +82,10 @@ pub(crate) fn record_contract(context: &Context, file: Option<PathBuf>) -> Resul
     let record = ContractRecord {
         file: std::path::absolute(file)?,
         text,
-        earlier: Vec::new(),
         recorded_by,
         base: context.base()?,
         amendments,
-        before: None,
-        after: None,
-        byproducts: BTreeSet::new(),
+        ..ContractRecord::default()
     };
     context.save(FILE, &record)?;
     Review::forget(context)?;

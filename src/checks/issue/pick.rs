@@ -104,7 +104,7 @@ impl OpenIssue {
 
 /// Returns the commits that mention the issue, or that changed a file it names after it was filed.
 fn related_commits(repo: &Repo, issue: &OpenIssue) -> Result<Commits> {
-    let mut commits = repo.git.commits_matching(&format!("#{}([^0-9]|$)", issue.number), 20)?;
+    let mut commits = repo.git.commits_matching(&format!("#{}([^0-9]|$)", issue.number))?;
     let text = format!("{} {}", issue.title, issue.body);
     let files: BTreeSet<String> = text
         .split(|c: char| !c.is_alphanumeric() && !"/._-".contains(c))
@@ -113,7 +113,7 @@ fn related_commits(repo: &Repo, issue: &OpenIssue) -> Result<Commits> {
         .collect();
     if !files.is_empty() {
         let files: Vec<&str> = files.iter().take(20).map(String::as_str).collect();
-        commits.extend(repo.git.commits_changing(&files, &issue.created_at, 10)?);
+        commits.extend(repo.git.commits_changing(&files, &issue.created_at)?);
     }
     Ok(commits.into_iter().collect())
 }

@@ -64,7 +64,7 @@ impl<'a> Remote<'a> {
     }
 
     pub(crate) fn branches_containing(&self, commit: &CommitId) -> Result<Vec<String>> {
-        Ok(self.sorted(self.context.repo.git.remote_branches_containing(&self.name, commit)?))
+        Ok(self.sorted(self.context.repo.git.remote_branches_with(&self.name, commit)?))
     }
 
     pub(crate) fn branches_at(&self, commit: &CommitId) -> Result<Vec<String>> {

@@ -3,10 +3,9 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use fs_err::{self as fs, OpenOptions};
+use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -40,14 +39,9 @@ impl Watcher {
     /// Saves the watcher in `file`, starts its process, and returns the path of its log.
     pub(crate) fn start(&self, file: &Path) -> Result<PathBuf> {
         write(file, &serde_json::to_string(self).map_err(io::Error::from)?)?;
-        let log = OpenOptions::new().create(true).append(true).open(file.with_extension("log"))?;
-        let (log, log_path) = log.into_parts();
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(["closeout", "--watch"]).arg(file);
-        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-        platform::detach(&mut command);
-        command.spawn()?;
-        Ok(log_path)
+        let log = file.with_extension("log");
+        platform::detached_orca_flow(&log)?.args(["closeout", "--watch"]).arg(file).spawn()?;
+        Ok(log)
     }
 
     /// Waits until no work is running and the screen has not changed for `min_wait`.
