@@ -47,7 +47,11 @@ pub(super) async fn work(context: &Arc<RunContext>, id: AttemptId) -> Result {
     evidence::end_turn(context, attempt, result).await
 }
 
-async fn watch(context: &RunContext, attempt: &Attempt, mut worker: Worker) -> Result<TurnResult> {
+async fn watch(
+    context: &Arc<RunContext>,
+    attempt: &Attempt,
+    mut worker: Worker,
+) -> Result<TurnResult> {
     let activity = Notify::new();
     let interactive_tab = if attempt.interactive { context.tab_of(attempt) } else { None };
     let ending_on_screen = async {
@@ -117,7 +121,7 @@ async fn final_ending(
 
 /// Passes on the launcher's progress until the worker ends. Stops the worker when the run stops.
 async fn follow_launcher(
-    context: &RunContext,
+    context: &Arc<RunContext>,
     attempt: &Attempt,
     worker: &mut Worker,
     activity: &Notify,
@@ -139,6 +143,7 @@ async fn follow_launcher(
             },
             () = context.store.until_stopping(), if !stopping => {
                 stopping = true;
+                context.sync().await?;
                 worker.stop().await;
             }
         }
@@ -162,7 +167,7 @@ fn note_worker_ended(
 ) -> Result {
     if let Some((tabs, tab)) = context.tab_of(attempt) {
         tabs.keep_open(tab, worker);
-    } else if context.tabs.is_none() && !attempt.interactive {
+    } else if context.tabs.is_none() {
         context.launchers.keep_for_reuse(worker);
     }
     record_usage(context, attempt, usage)

@@ -24,6 +24,13 @@ pub(super) struct LauncherInfo {
     pub session: Option<String>,
 }
 
+impl LauncherInfo {
+    /// Appends an entry, because replacing a file makes some file systems wait for the disk.
+    pub(super) fn append_to(&self, mut file: &File) -> io::Result<()> {
+        file.write_all(&serde_json::to_vec(self)?)
+    }
+}
+
 pub(super) fn open_to_append(path: &Path) -> io::Result<File> {
     File::options().append(true).create(true).read(true).open(path)
 }
@@ -77,9 +84,10 @@ impl TurnDir {
         entries.map_while(Result::ok).last().unwrap_or_default()
     }
 
-    /// Appends an entry, because replacing a file makes some file systems wait for the disk.
-    pub(super) fn write_launcher_info(&self, info: &LauncherInfo) -> io::Result<()> {
-        open_to_append(&self.0.join("launcher.json"))?.write_all(&serde_json::to_vec(info)?)
+    /// Returns an empty `launcher.json`. An earlier launcher may have left a damaged entry, which
+    /// would hide all later entries.
+    pub(super) fn create_launcher_info(&self) -> io::Result<File> {
+        File::create(self.0.join("launcher.json"))
     }
 
     /// Returns `None` if the result is not written yet, or was damaged by a power cut.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use super::protocol::{Instruction, LauncherMessage};
-use super::{Link, TurnDir, TurnProgress, TurnResult, WorkerSpec};
+use super::{Link, Screen, TurnDir, TurnProgress, TurnResult, WorkerSpec};
 use crate::model::Ending;
 use crate::platform::Process;
 use crate::util::blocking::unblock;
@@ -20,6 +20,9 @@ pub(crate) struct Worker {
     folder: TurnDir,
     link: Option<Link>,
     stopping: bool,
+    /// This coordinator started the launcher, with no screen. A launcher that was found may be in a
+    /// tab, and has the version and the environment of an earlier coordinator.
+    is_reusable: bool,
     /// The launcher sends the result only once, and may then stay in its tab.
     result: Option<Box<TurnResult>>,
 }
@@ -30,14 +33,18 @@ pub(crate) enum Update {
 }
 
 impl Worker {
+    fn new(folder: TurnDir, link: Option<Link>) -> Self {
+        Self { folder, link, stopping: false, is_reusable: false, result: None }
+    }
+
     /// Gives `spec` to the launcher on `link`. The launcher locks its folder and waits for
     /// [`Worker::go`]. Returns `None` if the launcher has gone.
     pub(crate) async fn prepare(mut link: Link, spec: WorkerSpec) -> io::Result<Option<Self>> {
-        let folder = TurnDir(spec.folder.clone());
+        let (folder, is_reusable) = (TurnDir(spec.folder.clone()), spec.screen == Screen::None);
         link.send(&Instruction::Prepare(Box::new(spec))).await.ok_or_log();
         match link.receive().await {
             Some(LauncherMessage::Ready) => {
-                Ok(Some(Self { folder, link: Some(link), stopping: false, result: None }))
+                Ok(Some(Self { is_reusable, ..Self::new(folder, Some(link)) }))
             }
             Some(LauncherMessage::Unable(why)) => Err(io::Error::other(why)),
             _ => Ok(None),
@@ -54,7 +61,7 @@ impl Worker {
     /// Returns the link to the launcher, if that launcher can start another worker.
     pub(super) fn into_idle_launcher(self) -> Option<Link> {
         let has_finished = self.result.is_some_and(|result| result.ending == Ending::Finished);
-        if has_finished && !self.stopping { self.link } else { None }
+        if self.is_reusable && has_finished && !self.stopping { self.link } else { None }
     }
 
     /// Finds a worker that is alive, or whose result is waiting. Returns `None` if no worker has
@@ -64,9 +71,7 @@ impl Worker {
             let probe = folder.clone();
             // The lock is read first: without it, no launcher can still start a worker.
             match unblock(move || (probe.is_locked(), probe.was_started())).await {
-                (_, true) => {
-                    return Some(Self { folder, link: None, stopping: false, result: None });
-                }
+                (_, true) => return Some(Self::new(folder, None)),
                 (false, false) => return None,
                 (true, false) => timeout(CHECK_INTERVAL, wait_for_launcher(&folder)).await.ok(),
             };

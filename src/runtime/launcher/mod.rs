@@ -29,7 +29,7 @@ const USAGE_INTERVAL: Duration = Duration::from_secs(3);
 const SEND_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Connects to the coordinator at `address`, and runs the worker that the coordinator describes.
-/// A launcher with no screen then waits for another worker. Returns false if a worker failed.
+/// A launcher with no screen may then run another worker. Returns false if a worker failed.
 pub(crate) async fn run(address: &Path, ticket: String, detach: bool) -> io::Result<bool> {
     if detach {
         platform::leave_terminal();
@@ -62,7 +62,9 @@ pub(crate) async fn run(address: &Path, ticket: String, detach: bool) -> io::Res
                 () = hang_ups.next() => {}
             }
         }
-        if spec.screen != Screen::None || !went_well {
+        // A process that is left must not count as the next worker's. On Windows, only the
+        // launcher's exit ends such a process.
+        if spec.screen != Screen::None || !went_well || platform::may_have_descendants() {
             return Ok(went_well);
         }
     }
@@ -77,25 +79,28 @@ fn hung_up() -> Ending {
 struct Launcher {
     folder: TurnDir,
     info: LauncherInfo,
+    info_file: File,
     listener: SocketListener,
     hang_ups: Signals,
     keyboard: Signals,
-    // The locks are released in this order, so a free folder means that the worktree is free too.
-    _worktree_lock: File,
-    _folder_lock: File,
+    /// The worktree's lock and the folder's lock. They are released in this order, so a free folder
+    /// means that the worktree is free too.
+    _locks: [File; 2],
 }
 
 impl Launcher {
     fn prepare(spec: &WorkerSpec, launcher: Option<Process>) -> io::Result<Self> {
         let folder = TurnDir(spec.folder.clone());
-        let _folder_lock = folder.lock()?;
-        let _worktree_lock = open_to_append(&spec.worktree_lock)?;
-        _worktree_lock.lock_shared()?;
+        let folder_lock = folder.lock()?;
+        let worktree_lock = open_to_append(&spec.worktree_lock)?;
+        worktree_lock.lock_shared()?;
+        let _locks = [worktree_lock, folder_lock];
         let listener = SocketListener::open()?;
         let info = LauncherInfo { address: listener.address.clone(), launcher, ..<_>::default() };
-        folder.write_launcher_info(&info)?;
+        let info_file = folder.create_launcher_info()?;
+        info.append_to(&info_file)?;
         let (hang_ups, keyboard) = (Signals::hang_ups()?, Signals::keyboard()?);
-        Ok(Self { folder, info, listener, hang_ups, keyboard, _worktree_lock, _folder_lock })
+        Ok(Self { folder, info, info_file, listener, hang_ups, keyboard, _locks })
     }
 
     async fn run_worker(mut self, spec: &WorkerSpec, link: &mut Option<Link>) -> TurnResult {
@@ -105,7 +110,7 @@ impl Launcher {
             Ok(mut worker) => {
                 self.info.worker = Process::find(worker.pid);
                 self.info.session = worker.output.session();
-                self.folder.write_launcher_info(&self.info).ok_or_log();
+                self.info.append_to(&self.info_file).ok_or_log();
                 let reason_to_end = self.watch(spec, &mut worker, link).await;
                 worker.finish(reason_to_end).await
             }
@@ -163,7 +168,7 @@ impl Launcher {
             let session = output.session();
             if session != self.info.session {
                 self.info.session = session;
-                self.folder.write_launcher_info(&self.info).ok_or_log();
+                self.info.append_to(&self.info_file).ok_or_log();
             }
             let progress = output.progress();
             if let Some(open) = link
