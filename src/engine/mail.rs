@@ -7,37 +7,15 @@ use crate::util::term;
 
 const MAX_TEXT: usize = 4000;
 
-pub(crate) fn success_reported(sender: &Attempt, message: String) -> Option<Event> {
+/// Returns the event for a worker's report, or `None` if the report does not count.
+pub(crate) fn report(sender: &Attempt, message: String, succeeded: bool) -> Option<Event> {
     let turn = &sender.turn;
-    // A report that arrives twice does not answer a nudge that has not been typed yet.
+    // A success that arrives twice does not answer a nudge that has not been typed yet.
     let is_repeat = turn.reported.is_some() && sender.launch < turn.number && !turn.typed;
-    let event = Event::Reported { attempt: sender.id, message, succeeded: true };
-    if sender.result.is_none() && !is_repeat { Some(event) } else { None }
-}
-
-pub(crate) fn failure_reported(sender: &Attempt, message: String) -> Option<Event> {
-    let event = Event::Reported { attempt: sender.id, message, succeeded: false };
-    if sender.result.is_none() { Some(event) } else { None }
-}
-
-/// A report that Orca did not accept.
-pub(crate) struct RefusedReport {
-    pub message: String,
-    pub claims_failure: bool,
-    pub reason: String,
-    pub text: String,
-}
-
-impl RefusedReport {
-    pub(crate) fn event(self, sender: Option<&Attempt>) -> Event {
-        // A worker that says it has failed must not pass, even if Orca refused the report.
-        if self.claims_failure
-            && let Some(event) = sender.and_then(|sender| failure_reported(sender, self.message))
-        {
-            return event;
-        }
-        warning(sender, &format!("Orca refused a report ({}): {}", self.reason, self.text))
+    if sender.result.is_some() || succeeded && is_repeat {
+        return None;
     }
+    Some(Event::Reported { attempt: sender.id, message, succeeded })
 }
 
 /// Returns the event for a question. A question that comes too late is only a warning.

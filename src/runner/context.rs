@@ -73,8 +73,9 @@ impl RunContext {
         let state = store.state();
         let (control_server, callers) = ControlServer::open()?;
         let control_server = Arc::new(control_server);
-        control::write_address(&run, control_server.address())?;
-        let bin = platform::folder_with(control_server.exe(), &run.path.join("bin"))?;
+        let address = control_server.address.as_os_str().as_encoded_bytes();
+        files::write_atomic(&run.path.join(control::ADDRESS_FILE), address)?;
+        let bin = platform::folder_with(&control_server.exe, &run.path.join("bin"))?;
         let objective = run.path.join("objective.md");
         files::write_atomic(&objective, &*state.objective)?;
 
@@ -91,14 +92,9 @@ impl RunContext {
         }
         let tabs = orca.map(|(client, worktree)| {
             let own_env = std::env::vars_os().collect();
-            Tabs::new(Session::new(
-                &client,
-                worktree,
-                control_server.clone(),
-                &state.objective,
-                state.binding.as_ref(),
-                agents::redactor(state.plan.mcp_servers.values(), &own_env),
-            ))
+            let redactor = agents::redactor(state.plan.mcp_servers.values(), &own_env);
+            let (server, earlier) = (control_server.clone(), state.binding.as_ref());
+            Tabs::new(Session::new(&client, worktree, server, &state.objective, earlier, redactor))
         });
         drop(state);
         let context = Self {

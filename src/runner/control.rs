@@ -13,17 +13,17 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
 
-use super::Result;
 use super::context::{RunContext, turn_dir};
 use crate::engine::{Question, State};
 use crate::journal::{Answer, Event, StopReason};
 use crate::runtime::{ControlServer, Link, Worker};
 use crate::util::blocking::unblock;
 use crate::util::error::{OkOrLog, UserError};
-use crate::util::{files, term};
+use crate::util::term;
 use crate::workspace::RunDir;
 
-const ADDRESS_FILE: &str = "coordinator";
+/// The file in a run's folder that holds the address of the coordinator's socket.
+pub(super) const ADDRESS_FILE: &str = "coordinator";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Request {
@@ -43,11 +43,11 @@ pub enum Request {
 }
 
 /// The coordinator's reply as it is sent: what was done, or why nothing was done.
-type Reply = std::result::Result<String, String>;
+type Reply = Result<String, String>;
 
 impl Request {
     /// Returns the event that carries out the request, and a sentence that says what was done.
-    pub(crate) fn to_event(&self, run: &State) -> std::result::Result<(Event, String), UserError> {
+    pub(crate) fn to_event(&self, run: &State) -> Result<(Event, String), UserError> {
         let (step, yes, text) = match self {
             Self::Stop => {
                 let done = format!("Stopped run {}.", run.run);
@@ -70,7 +70,7 @@ impl Request {
         &self,
         run: &'a State,
         step: Option<&str>,
-    ) -> std::result::Result<&'a Question, UserError> {
+    ) -> Result<&'a Question, UserError> {
         let is_mail = matches!(self, Self::Answer { .. });
         let mut waiting: Vec<&Question> =
             run.open_questions().filter(|question| question.is_mail() == is_mail).collect();
@@ -100,7 +100,7 @@ impl Request {
         &self,
         run: &RunDir,
         limit: Duration,
-    ) -> Option<std::result::Result<String, UserError>> {
+    ) -> Option<Result<String, UserError>> {
         let file = run.path.join(ADDRESS_FILE);
         let exchange = async {
             let address = unblock(|| fs::read_to_string(file)).await.ok_or_log()?;
@@ -117,30 +117,24 @@ fn asker(question: &Question) -> String {
     question.step.as_ref().map_or("a worker".into(), ToString::to_string)
 }
 
-pub(super) fn write_address(run: &RunDir, address: &Path) -> Result {
-    Ok(files::write_atomic(&run.path.join(ADDRESS_FILE), address.as_os_str().as_encoded_bytes())?)
-}
-
 /// Serves all callers at the same time, for as long as the coordinator lives. A request may end
 /// the run, and this task with it, so the replies are sent by separate tasks in `replies`.
 pub(super) async fn serve(
     context: Arc<RunContext>,
     mut callers: mpsc::UnboundedReceiver<Link>,
     replies: TaskTracker,
-) -> Result {
+) -> super::Result {
     let mut receiving = FuturesUnordered::new();
     loop {
-        let (request, mut link) = tokio::select! {
+        let received = tokio::select! {
             Some(link) = callers.recv() => {
                 receiving.push(receive_request(link));
                 continue;
             }
-            Some(received) = receiving.next() => match received {
-                Some(received) => received,
-                None => continue,
-            },
+            Some(received) = receiving.next() => received,
             else => std::future::pending().await,
         };
+        let Some((request, mut link)) = received else { continue };
         let event = request.to_event(&context.store.state());
         let reply: Reply = match event {
             Ok((event, done)) => context.record(event).map(|()| Ok(done))?,

@@ -1,6 +1,6 @@
 //! Collects what a turn left on the disk, and records the end of the turn.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::model::Ending;
 use crate::model::plan::Work;
 use crate::runtime::TurnResult;
 use crate::util::error::OkOrLog;
-use crate::util::files;
+use crate::workspace::disk;
 
 /// Only the start of a line can be a verdict or a code fence, so no more bytes of a line are read.
 const LINE_START: u64 = 2048;
@@ -44,7 +44,11 @@ pub(super) async fn end_turn(
             }
             Ending::Finished | Ending::Exited(_) | Ending::TimedOut if attempt.agent.is_none() => {
                 context.checkpoints.restore_wiped_artifacts()?;
-                use_output_as_artifact(&turn_dir(&context.run, &attempt).output(), &path)?;
+                // A command's output is its artifact, unless the command wrote an artifact. A crash
+                // cannot leave half of this copy.
+                if !path.exists() {
+                    disk::copy(&turn_dir(&context.run, &attempt).output(), &path)?;
+                }
             }
             _ => {}
         }
@@ -56,11 +60,8 @@ pub(super) async fn end_turn(
                 (evidence.altered, evidence.added) = context.checkpoints.compare(before, after)?;
             }
             if let (Some(patch), Some(worktree)) = (patch, worktree) {
-                context.checkpoints.write_patch(
-                    &worktree.base,
-                    after,
-                    &context.artifact(&patch),
-                )?;
+                let patch = context.artifact(&patch);
+                context.checkpoints.write_patch(&worktree.base, after, &patch)?;
             }
         }
         // Our own checks end with a line for people. Another command's output may be private.
@@ -72,19 +73,6 @@ pub(super) async fn end_turn(
     context.record_with_checkpoint(make_event).await
 }
 
-/// Makes a command's output its artifact, unless the command wrote an artifact.
-fn use_output_as_artifact(output: &Path, artifact: &Path) -> io::Result<()> {
-    if artifact.exists() {
-        return Ok(());
-    }
-    // The copy has another name until it is complete, so that a crash cannot leave half an artifact.
-    let folder = artifact.parent().unwrap_or(artifact);
-    fs::create_dir_all(folder)?;
-    let draft = tempfile::Builder::new().prefix(".tmp-").tempfile_in(folder)?.into_temp_path();
-    fs::copy(output, &draft)?;
-    Ok(draft.persist(artifact)?)
-}
-
 /// Returns the artifact's digest if `checkpoint` found the artifact changed, and so has hashed it.
 fn digest_in(checkpoint: &Checkpoint, artifact: &str) -> Option<String> {
     checkpoint.artifacts.iter().find(|change| change.path == artifact)?.digest.clone()
@@ -92,13 +80,9 @@ fn digest_in(checkpoint: &Checkpoint, artifact: &str) -> Option<String> {
 
 fn read_artifact(path: &Path, known_digest: Option<String>) -> Option<Artifact> {
     let reader = read_verdict(path)?;
-    let digest = match known_digest {
-        Some(digest) => digest,
-        None => File::open(path).and_then(files::digest).ok_or_log()?,
-    };
     Some(Artifact {
         bytes: fs::metadata(path).ok_or_log()?.len(),
-        digest,
+        digest: known_digest.or_else(|| disk::digest(path))?,
         verdict: reader.verdict(),
         ends_in_fail: reader.ends_in_fail(),
         unclear: reader.is_unclear(),

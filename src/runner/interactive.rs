@@ -13,11 +13,11 @@ use crate::agents::Agent;
 use crate::agents::screen::Obstacle;
 use crate::engine::prompt::PromptContext;
 use crate::engine::{Attempt, State, mail};
-use crate::journal::{Event, MailKind, Notice, NudgeReason, Subject, Tab};
+use crate::journal::{Event, MailKind, Notice, NudgeReason, Subject};
 use crate::model::plan::Step;
-use crate::model::{Ending, QuestionId};
+use crate::model::{AttemptId, Ending, QuestionId};
 use crate::orca::Code;
-use crate::runtime::orca::{Observation, ScreenPoller, Session};
+use crate::runtime::orca::{Observation, ScreenPoller};
 use crate::util::blocking::unblock;
 use crate::util::error::OkOrLog;
 use crate::util::term;
@@ -28,24 +28,44 @@ const SETTLE_TIME: Duration = Duration::from_secs(1);
 /// How often Orca may refuse to type a line before the turn continues without the line.
 const MAX_TYPING_REFUSALS: u32 = 3;
 
-/// Waits for the agent's report, or until its screen shows that no report is coming.
+/// Waits for the agent's report, or until its screen shows that no report is coming. Waits for ever
+/// if the worker is not an interactive agent in a tab.
 pub(super) async fn watch(
     context: &RunContext,
-    session: &Session,
     attempt: &Attempt,
-    tab: &Tab,
     activity: &Notify,
 ) -> Result<Ending> {
-    let poller = ScreenPoller::new(session, tab.terminal.as_str().into());
+    let monitor = match context.tab_of(attempt) {
+        Some((tabs, tab)) if attempt.interactive => {
+            let run = context.store.state();
+            let role = role_of(&run, attempt)?;
+            let answered = run.questions.iter().filter(|question| question.answer.is_some());
+            TurnMonitor {
+                context,
+                attempt,
+                poller: ScreenPoller::new(&tabs.session, tab.terminal.as_str().into()),
+                step: role.step.clone(),
+                artifact: context.artifact(&role.artifact()),
+                rejected_at: None,
+                first_line: first_line(context, &run, attempt),
+                delivered: answered.map(|question| question.id).collect(),
+                typing_refusals: 0,
+            }
+        }
+        _ => return std::future::pending().await,
+    };
     tokio::select! {
         biased;
         () = context.store.until(|run| run.attempt(attempt.id).turn.reported_now) => {
             let succeeded = context.store.attempt(attempt.id).turn.reported == Some(true);
             Ok(Ending::Reported { succeeded })
         }
-        ending = TurnMonitor::new(context, attempt, poller)?.run(activity) => ending,
+        ending = monitor.run(activity) => ending,
     }
 }
+
+/// The questions whose answers the agent has got.
+type Delivered = HashSet<QuestionId>;
 
 struct TurnMonitor<'a> {
     context: &'a RunContext,
@@ -57,33 +77,11 @@ struct TurnMonitor<'a> {
     rejected_at: Option<SystemTime>,
     /// The nudge or the prompt, until it is typed.
     first_line: Option<String>,
-    /// The questions whose answers the agent has got.
-    delivered: HashSet<QuestionId>,
+    delivered: Delivered,
     typing_refusals: u32,
 }
 
-impl<'a> TurnMonitor<'a> {
-    fn new(
-        context: &'a RunContext,
-        attempt: &'a Attempt,
-        poller: ScreenPoller<'a>,
-    ) -> Result<Self> {
-        let run = context.store.state();
-        let role = role_of(&run, attempt)?;
-        let answered = run.questions.iter().filter(|question| question.answer.is_some());
-        Ok(Self {
-            context,
-            attempt,
-            poller,
-            step: role.step.clone(),
-            artifact: context.artifact(&role.artifact()),
-            rejected_at: None,
-            first_line: first_line(context, &run, attempt),
-            delivered: answered.map(|question| question.id).collect(),
-            typing_refusals: 0,
-        })
-    }
-
+impl TurnMonitor<'_> {
     async fn run(mut self, activity: &Notify) -> Result<Ending> {
         // If an earlier coordinator typed the nudge, the agent may have rewritten the artifact since.
         if self.attempt.turn.nudge != Some(NudgeReason::Artifact) && !self.attempt.turn.typed {
@@ -138,7 +136,7 @@ impl<'a> TurnMonitor<'a> {
                     sleep(SETTLE_TIME / 2).await;
                 }
             };
-            let answered = context.store.until(|run| answer(run, attempt, delivered).is_some());
+            let answered = context.store.until(|run| answer(run, attempt.id, delivered).is_some());
             tokio::select! {
                 seen = poller.observe(interval) => return seen,
                 () = rewritten, if attempt.turn.nudge.is_some() && !has_obeyed => {}
@@ -153,7 +151,7 @@ impl<'a> TurnMonitor<'a> {
     }
 
     fn answer(&self) -> Option<(QuestionId, String)> {
-        answer(&self.context.store.state(), self.attempt, &self.delivered)
+        answer(&self.context.store.state(), self.attempt.id, &self.delivered)
     }
 
     /// Returns whether an agent whose screen has long been unchanged will do nothing more.
@@ -239,13 +237,9 @@ async fn save_screen(context: &RunContext, attempt: &Attempt, screen: &str) {
 }
 
 /// Saves and returns what a tab shows after its turn. The text is empty if Orca cannot read it.
-pub(super) async fn save_last_screen(
-    context: &RunContext,
-    session: &Session,
-    attempt: &Attempt,
-    tab: &Tab,
-) -> String {
-    let screen = session.read_screen(&tab.terminal.as_str().into()).await.unwrap_or_default();
+pub(super) async fn save_last_screen(context: &RunContext, attempt: &Attempt) -> String {
+    let Some((tabs, tab)) = context.tab_of(attempt) else { return String::new() };
+    let screen = tabs.session.read_screen(&tab.terminal.as_str().into()).await.unwrap_or_default();
     save_screen(context, attempt, &screen).await;
     screen
 }
@@ -269,17 +263,10 @@ fn first_line(context: &RunContext, run: &State, attempt: &Attempt) -> Option<St
 
 /// Returns an answer that must be typed. An agent waits for a reply only after Orca's `ask`, and
 /// would never read a reply to its other mail.
-fn answer(
-    run: &State,
-    attempt: &Attempt,
-    delivered: &HashSet<QuestionId>,
-) -> Option<(QuestionId, String)> {
+fn answer(run: &State, id: AttemptId, delivered: &Delivered) -> Option<(QuestionId, String)> {
     run.questions.iter().find_map(|question| {
         let Subject::Mail { kind, attempt: sender, .. } = question.subject else { return None };
-        if sender != Some(attempt.id)
-            || kind == MailKind::Question
-            || delivered.contains(&question.id)
-        {
+        if sender != Some(id) || kind == MailKind::Question || delivered.contains(&question.id) {
             return None;
         }
         let text = term::one_line(&question.answer.as_ref()?.text, 4000);

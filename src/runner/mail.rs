@@ -12,7 +12,7 @@ use crate::engine::{Attempt, State, mail};
 use crate::journal::{Event, MailKind, Subject};
 use crate::model::QuestionId;
 use crate::orca::{DeliveryId, Message, MessageKind, Outcome};
-use crate::runtime::orca::Session;
+use crate::runtime::orca::{Session, Tabs};
 
 /// After this long without mail, the tasks are checked for a report whose mail was lost.
 const MAIL_WAIT: Duration = Duration::from_secs(300);
@@ -25,7 +25,8 @@ fn expects_mail(run: &State) -> bool {
 
 /// Waits for mail whenever a worker may send some. Orca's errors do not end the wait, because
 /// workers continue while Orca is unavailable.
-pub(super) async fn receive_all(context: Arc<RunContext>, session: Arc<Session>) -> Result {
+pub(super) async fn receive_all(context: Arc<RunContext>) -> Result {
+    let Some(Tabs { session, .. }) = &context.tabs else { return Ok(()) };
     let back_off = ExponentialBuilder::new()
         .with_min_delay(FIRST_PAUSE)
         .with_max_delay(LONGEST_PAUSE)
@@ -40,9 +41,9 @@ pub(super) async fn receive_all(context: Arc<RunContext>, session: Arc<Session>)
         let began = Instant::now();
         let receive = async {
             if may_have_missed {
-                record_missed_reports(&context, &session).await?;
+                record_missed_reports(&context).await?;
             }
-            receive_delivery(&context, &session, &mut to_acknowledge).await
+            receive_delivery(&context, session, &mut to_acknowledge).await
         };
         let received = receive.await;
         may_have_missed = !matches!(received, Ok(1..));
@@ -81,35 +82,25 @@ async fn receive_delivery(
 }
 
 /// Records the reports that Orca has accepted, and whose mail has not arrived.
-pub(super) async fn record_missed_reports(context: &RunContext, session: &Session) -> Result {
-    for task in session.tasks().await? {
+pub(super) async fn record_missed_reports(context: &RunContext) -> Result {
+    let Some(tabs) = &context.tabs else { return Ok(()) };
+    for task in tabs.session.tasks().await? {
         let Some(report) = task.report else { continue };
         let message = report.message.map_or(task.id.to_string(), |id| id.to_string());
         let has_task = |attempt: &&Attempt| {
             attempt.tab.as_ref().is_some_and(|tab| tab.task == task.id.as_str())
         };
-        let event = {
-            let run = context.store.state();
-            match run.open_attempts().find(has_task) {
-                Some(sender) if !run.mail.contains(&message) => {
-                    report_event(sender, message, report.outcome)
-                }
-                _ => None,
-            }
-        };
-        if let Some(event) = event {
+        let sender = context.store.state().open_attempts().find(has_task).cloned();
+        let is_known = context.store.state().mail.contains(&message);
+        if let Some(sender) = sender
+            && !is_known
+            && let Some(event) =
+                mail::report(&sender, message, report.outcome == Outcome::Succeeded)
+        {
             context.record(event)?;
         }
     }
     Ok(())
-}
-
-fn report_event(sender: &Attempt, message: String, outcome: Outcome) -> Option<Event> {
-    if outcome == Outcome::Succeeded {
-        mail::success_reported(sender, message)
-    } else {
-        mail::failure_reported(sender, message)
-    }
 }
 
 /// Returns the event for a message, or `None` if the message is recorded already or means nothing.
@@ -127,16 +118,23 @@ fn event_of(run: &State, message: Message) -> Option<Event> {
     });
     let text = format!("{}: {}", message.subject, message.body).trim_matches([':', ' ']).to_owned();
     let (kind, text, options) = match message.kind {
-        MessageKind::WorkerDone { outcome } => return report_event(sender?, id, outcome),
+        MessageKind::WorkerDone { outcome } => {
+            return mail::report(sender?, id, outcome == Outcome::Succeeded);
+        }
         MessageKind::Refused { claimed, reason } => {
-            let claims_failure = claimed == Some(Outcome::Failed);
-            let report = mail::RefusedReport { message: id, claims_failure, reason, text };
-            return Some(report.event(sender));
+            // A worker that says it has failed must not pass, even if Orca refused the report.
+            if claimed == Some(Outcome::Failed)
+                && let Some(failure) = sender.and_then(|sender| mail::report(sender, id, false))
+            {
+                return Some(failure);
+            }
+            return Some(mail::warning(
+                sender,
+                &format!("Orca refused a report ({reason}): {text}"),
+            ));
         }
         // The launcher also reports that its worker has exited, and knows more about it.
-        MessageKind::Escalation { exited: true, .. } | MessageKind::Heartbeat => {
-            return None;
-        }
+        MessageKind::Escalation { exited: true, .. } | MessageKind::Heartbeat => return None,
         MessageKind::Escalation { stop_reason: Some(_), .. } | MessageKind::Other(_) => {
             return Some(mail::warning(sender, &format!("mail from Orca: {text}")));
         }

@@ -19,9 +19,12 @@ mod worker_spec;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, JoinSet};
-use tokio_util::task::TaskTracker;
+use tokio::time::timeout;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 pub use context::Setup;
 pub(crate) use context::agent_files_record;
@@ -29,7 +32,6 @@ pub(crate) use store::RunStore;
 pub(crate) use worker_spec::runs_interactively;
 
 use self::context::RunContext;
-use self::on_orca::OrcaMirror;
 use crate::engine::{self, Action};
 use crate::journal::{Conclusion, Event, RunOutcome, StopReason};
 use crate::platform::Signals;
@@ -61,6 +63,9 @@ impl From<std::io::Error> for Error {
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
+/// How long the end of a run waits for Orca. After that, the tabs close by themselves.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
+
 /// Drives a run until it ends or pauses. After an error the workers stay alive, and the run can
 /// be resumed.
 pub(crate) async fn drive(setup: Setup) -> Result<RunOutcome> {
@@ -70,7 +75,9 @@ pub(crate) async fn drive(setup: Setup) -> Result<RunOutcome> {
     let mut services = JoinSet::new();
     services.spawn(control::serve(context.clone(), callers, replies.clone()));
     services.spawn(timers::sync_waiting_records(context.clone()));
-    let orca_mirror = OrcaMirror::start(&context, &mut services);
+    services.spawn(mail::receive_all(context.clone()));
+    let (running, ended) = oneshot::channel();
+    let mirror = AbortOnDropHandle::new(tokio::spawn(on_orca::mirror(context.clone(), ended)));
     let mut actions = RunningActions::default();
     let driven = run_loop(&context, &mut actions, &mut services, &mut interrupts).await;
 
@@ -82,11 +89,8 @@ pub(crate) async fn drive(setup: Setup) -> Result<RunOutcome> {
     replies.close();
     replies.wait().await;
 
-    let close_tabs = async {
-        if let Some(orca_mirror) = orca_mirror {
-            orca_mirror.close().await;
-        }
-    };
+    drop(running);
+    let close_tabs = async { timeout(CLOSE_TIMEOUT, mirror).await.ok_or_log() };
     tokio::select! {
         _ = async { tokio::join!(context.write_patch(), close_tabs) } => {}
         () = interrupts.next() => {}

@@ -2,69 +2,50 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::oneshot;
-use tokio::task::{JoinHandle, JoinSet};
-use tokio_util::task::AbortOnDropHandle;
+use tokio::sync::{oneshot, watch};
 
 use super::context::RunContext;
-use super::{Result, mail};
 use crate::agents::Agent;
 use crate::engine::{Phase, State};
 use crate::journal::{Outcome, RunOutcome, Tab};
 use crate::model::plan::AgentChoice;
 use crate::model::{AttemptId, UnitId};
 use crate::orca::TaskStatus;
-use crate::runtime::orca::{Card, TabLabel};
+use crate::runtime::orca::{TabLabel, show_on_card};
 use crate::util::error::OkOrLog;
 
-/// How long the end of a run waits for Orca. After that, the tabs close by themselves.
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(8);
-
-pub(super) struct OrcaMirror {
-    /// Dropping this tells the task that the run has ended.
-    running: oneshot::Sender<()>,
-    task: JoinHandle<()>,
-}
-
-impl OrcaMirror {
-    /// Returns `None` on the local runtime.
-    pub(crate) fn start(context: &Arc<RunContext>, services: &mut JoinSet<Result>) -> Option<Self> {
-        services.spawn(mail::receive_all(context.clone(), context.tabs.as_ref()?.session.clone()));
-        let (running, ended) = oneshot::channel();
-        Some(Self { running, task: tokio::spawn(mirror(context.clone(), ended)) })
-    }
-
-    /// Closes all of the run's tabs, except the tabs of workers that are still alive.
-    pub(crate) async fn close(self) {
-        drop(self.running);
-        tokio::time::timeout(CLOSE_TIMEOUT, AbortOnDropHandle::new(self.task)).await.ok_or_log();
-    }
-}
-
-async fn mirror(context: Arc<RunContext>, mut ended: oneshot::Receiver<()>) {
+/// Follows the run until the sender of `ended` is dropped. Then closes all of the run's tabs, except
+/// the tabs of workers that are still alive. Does nothing on the local runtime.
+pub(super) async fn mirror(context: Arc<RunContext>, mut ended: oneshot::Receiver<()>) {
     let Some(tabs) = &context.tabs else { return };
-    let card = Card::new(tabs.session.clone());
-    let mut open = HashMap::new();
-    let mut changes = context.store.changes();
-    let mut has_ended = false;
-    loop {
-        let finished = take_finished_tabs(&changes.borrow_and_update(), &mut open);
-        card.show(progress_text(&context.store.state()));
-        // A tab may close only after the end of its attempt is on the disk.
-        if !finished.is_empty() && context.sync().await.ok_or_log().is_some() {
-            finished.into_iter().for_each(|(tab, status)| tabs.close_finished(tab, status));
+    let (card, progress) = watch::channel(String::new());
+    let follow = async {
+        let mut open = HashMap::new();
+        let mut changes = context.store.changes();
+        let mut has_ended = false;
+        loop {
+            let finished = take_finished_tabs(&changes.borrow_and_update(), &mut open);
+            let text = progress_text(&context.store.state());
+            if *card.borrow() != text {
+                card.send_replace(text);
+            }
+            // A tab may close only after the end of its attempt is on the disk.
+            if !finished.is_empty() && context.sync().await.ok_or_log().is_some() {
+                finished.into_iter().for_each(|(tab, status)| tabs.close_finished(tab, status));
+            }
+            if has_ended {
+                break;
+            }
+            tokio::select! {
+                _ = changes.changed() => {}
+                _ = &mut ended => has_ended = true,
+            }
         }
-        if has_ended {
-            break;
-        }
-        tokio::select! {
-            _ = changes.changed() => {}
-            _ = &mut ended => has_ended = true,
-        }
-    }
-    tokio::join!(card.close(), tabs.close());
+        drop(card);
+        tabs.close().await;
+    };
+    tokio::join!(follow, show_on_card(&tabs.session, progress));
 }
 
 /// Brings `open` up to date, and returns the tabs that no attempt uses any more. Each tab comes with

@@ -8,11 +8,11 @@ use tokio::sync::Notify;
 use super::context::{RunContext, turn_dir};
 use super::launch::Launch;
 use super::{Result, evidence, interactive, launch, mail, on_orca, timers};
-use crate::agents::screen::Obstacle;
+use crate::agents::screen::{self, Obstacle};
 use crate::engine::{Attempt, State};
 use crate::journal::{Event, Tab};
 use crate::model::{AttemptId, Ending, Usage};
-use crate::runtime::orca::{Session, obstacle_on};
+use crate::runtime::orca::Session;
 use crate::runtime::{TurnResult, Update, Worker};
 use crate::util::error::OkOrLog;
 use crate::util::term;
@@ -41,60 +41,47 @@ pub(super) async fn work(context: &Arc<RunContext>, id: AttemptId) -> Result {
     on_orca::open_tabs_ahead(context);
     let attempt = context.store.attempt(id);
     let result = match launched {
-        Launch::Running(worker) => watch(context, &attempt, worker).await?,
+        Launch::Running(worker) => watch(context, id, worker).await?,
         Launch::Ended(result) => result,
     };
     evidence::end_turn(context, attempt, result).await
 }
 
-async fn watch(
-    context: &Arc<RunContext>,
-    attempt: &Attempt,
-    mut worker: Worker,
-) -> Result<TurnResult> {
+async fn watch(context: &Arc<RunContext>, id: AttemptId, mut worker: Worker) -> Result<TurnResult> {
+    let attempt = &context.store.attempt(id);
     let activity = Notify::new();
-    let interactive_tab = if attempt.interactive { context.tab_of(attempt) } else { None };
-    let ending_on_screen = async {
-        let Some((tabs, tab)) = interactive_tab else { return std::future::pending().await };
-        interactive::watch(context, &tabs.session, attempt, tab, &activity).await
-    };
     let mut result = tokio::select! {
         biased;
         result = follow_launcher(context, attempt, &mut worker, &activity) => result?,
-        ending = ending_on_screen => ending?.into(),
+        ending = interactive::watch(context, attempt, &activity) => ending?.into(),
         Err(error) = timers::watch_limits(context, attempt, &activity) => return Err(error),
     };
-    if let Some((tabs, tab)) = interactive_tab {
+    if attempt.interactive && context.tab_of(attempt).is_some() {
         result = match result.ending {
             Ending::Reported { .. } => result,
             ending @ (Ending::Limited { .. } | Ending::LoggedOut { .. }) => {
                 TurnResult { ending, ..worker.end().await }
             }
-            ending => match final_ending(context, &tabs.session, attempt, tab, ending).await? {
+            ending => match final_ending(context, attempt, ending).await? {
                 Ending::Stopped => TurnResult { ending: Ending::Stopped, ..worker.end().await },
                 ending => TurnResult { ending, ..result },
             },
         };
     }
     if !matches!(result.ending, Ending::Reported { .. } | Ending::Idle) {
-        note_worker_ended(context, attempt, worker, result.usage)?;
+        keep_launcher(context, attempt, worker);
+        record_usage(context, attempt, result.usage)?;
     }
     Ok(result)
 }
 
 /// Returns how the turn of an agent in a tab ended. The agent's report may still be on its way.
-async fn final_ending(
-    context: &RunContext,
-    session: &Session,
-    attempt: &Attempt,
-    tab: &Tab,
-    ending: Ending,
-) -> Result<Ending> {
+async fn final_ending(context: &RunContext, attempt: &Attempt, ending: Ending) -> Result<Ending> {
     let has_reported = |run: &State| run.attempt(attempt.id).turn.reported_now;
     let ask_orca = async {
-        mail::record_missed_reports(context, session).await?;
+        mail::record_missed_reports(context).await?;
         if matches!(ending, Ending::Crashed(_) | Ending::Finished) {
-            return Ok(interactive::save_last_screen(context, session, attempt, tab).await);
+            return Ok(interactive::save_last_screen(context, attempt).await);
         }
         Result::Ok(String::new())
     };
@@ -109,7 +96,7 @@ async fn final_ending(
         _ if has_reported(&context.store.state()) => Ending::Finished,
         (Ending::Finished | Ending::Idle, None) => Ending::Stopped,
         (Ending::Crashed(why), Some(screen)) => {
-            match (obstacle_on(&screen), screen.trim_end().lines().last()) {
+            match (screen::read(&screen), screen.trim_end().lines().last()) {
                 (Some(Obstacle::Failure(ending)), _) => ending,
                 (_, Some(line)) => Ending::Crashed(format!("{why}: {}", term::one_line(line, 200))),
                 (_, None) => Ending::Crashed(why),
@@ -159,18 +146,13 @@ fn record_usage(context: &RunContext, attempt: &Attempt, usage: Option<Usage>) -
     context.record(Event::Spent { attempt: attempt.id, launch: attempt.launch, usage })
 }
 
-fn note_worker_ended(
-    context: &RunContext,
-    attempt: &Attempt,
-    worker: Worker,
-    usage: Option<Usage>,
-) -> Result {
+/// Keeps the launcher of a worker that has ended, for its tab or for the next worker.
+fn keep_launcher(context: &RunContext, attempt: &Attempt, worker: Worker) {
     if let Some((tabs, tab)) = context.tab_of(attempt) {
         tabs.keep_open(tab, worker);
     } else if context.tabs.is_none() {
         context.launchers.keep_for_reuse(worker);
     }
-    record_usage(context, attempt, usage)
 }
 
 /// Ends a worker that is still alive after its attempt.
@@ -188,7 +170,8 @@ pub(super) async fn release(context: &RunContext, id: AttemptId) -> Result {
             }
         }
         let result = worker.end().await;
-        note_worker_ended(context, &attempt, worker, result.usage)?;
+        keep_launcher(context, &attempt, worker);
+        record_usage(context, &attempt, result.usage)?;
         session = result.session;
     }
     context.record(Event::Released { attempt: id, session })
@@ -200,7 +183,7 @@ async fn wait_until_idle(context: &RunContext, session: &Session, attempt: &Atte
         if session.wait_idle(&tab.terminal.as_str().into(), IDLE_TIMEOUT).await.is_none() {
             tokio::time::sleep(GRACE_PERIOD).await;
         }
-        interactive::save_last_screen(context, session, attempt, tab).await
+        interactive::save_last_screen(context, attempt).await
     };
     tokio::time::timeout(IDLE_TIMEOUT + GRACE_PERIOD, wait).await.ok_or_log();
 }

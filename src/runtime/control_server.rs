@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::link::{Link, SocketListener, random_name};
@@ -15,20 +16,21 @@ use crate::util::blocking::lock;
 use crate::util::error::OkOrLog;
 
 /// For each ticket, the receiver of the link of the launcher that has the ticket.
-type ExpectedLaunchers = Arc<Mutex<HashMap<String, oneshot::Sender<Link>>>>;
+type Expected = Arc<Mutex<HashMap<String, oneshot::Sender<Link>>>>;
 
 pub(crate) struct ControlServer {
-    exe: PathBuf,
-    address: PathBuf,
-    expected: ExpectedLaunchers,
+    /// The path of this program.
+    pub exe: PathBuf,
+    pub address: PathBuf,
+    expected: Expected,
     _accepting: AbortOnDropHandle<()>,
 }
 
 impl ControlServer {
     /// Also returns a channel with one link for each command that a person sends.
-    pub(crate) fn open() -> io::Result<(Self, mpsc::UnboundedReceiver<Link>)> {
+    pub(crate) fn open() -> io::Result<(Self, UnboundedReceiver<Link>)> {
         let listener = SocketListener::open()?;
-        let (address, expected) = (listener.address.clone(), ExpectedLaunchers::default());
+        let (address, expected) = (listener.address.clone(), Expected::default());
         let (sender, callers) = mpsc::unbounded_channel();
         let _accepting =
             AbortOnDropHandle::new(tokio::spawn(accept(listener, expected.clone(), sender)));
@@ -42,15 +44,6 @@ impl ControlServer {
         Ok(link)
     }
 
-    pub(crate) fn address(&self) -> &Path {
-        &self.address
-    }
-
-    /// Returns the path of this program.
-    pub(crate) fn exe(&self) -> &Path {
-        &self.exe
-    }
-
     /// Returns the command line for a new launcher, and a receiver for that launcher's link.
     pub(super) fn expect_launcher(&self) -> (Vec<String>, oneshot::Receiver<Link>) {
         let (sender, receiver) = oneshot::channel();
@@ -61,11 +54,7 @@ impl ControlServer {
     }
 }
 
-async fn accept(
-    listener: SocketListener,
-    expected: ExpectedLaunchers,
-    callers: mpsc::UnboundedSender<Link>,
-) {
+async fn accept(listener: SocketListener, expected: Expected, callers: UnboundedSender<Link>) {
     loop {
         let Some(mut link) = listener.accept().await.ok_or_log() else {
             // The likely cause is a lack of file descriptors. The connection waits in the backlog.

@@ -42,7 +42,7 @@ impl LocalLaunchers {
 /// Returns `None` if the launcher exits before it connects.
 async fn start_launcher(server: &ControlServer, screen: Screen) -> io::Result<Option<Link>> {
     let (words, connected) = server.expect_launcher();
-    let mut command = Command::new(server.exe());
+    let mut command = Command::new(&server.exe);
     command.args(&words[1..]);
     if screen == Screen::None {
         command.arg("--detach").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

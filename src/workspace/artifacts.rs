@@ -88,15 +88,11 @@ pub(super) struct Artifacts {
 }
 
 impl Artifacts {
-    pub(crate) fn open(
-        workspace: &Workspace,
-        run: &RunDir,
-        recorded: Option<Files>,
-    ) -> Result<Self> {
+    pub(crate) fn open(workspace: &Workspace, run: &RunDir, last: Option<Files>) -> Result<Self> {
         Ok(Self {
             workspace: workspace.clone(),
             run: run.clone(),
-            recorded,
+            recorded: last,
             stable: HashMap::new(),
             stable_viewer_scripts: HashMap::new(),
             set_aside: disk::read_json(&run.path.join(SET_ASIDE_FILE))?.unwrap_or_default(),

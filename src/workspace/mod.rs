@@ -3,7 +3,7 @@
 mod artifacts;
 mod checkpoints;
 mod diff;
-mod disk;
+pub(crate) mod disk;
 mod history;
 mod ignored;
 mod layout;

@@ -1,7 +1,7 @@
 //! A worker's environment: the launcher's own variables, overridden by the coordinator's.
 
 use std::env::{join_paths, split_paths};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use crate::agents::Env;
 use crate::git;
@@ -50,9 +50,8 @@ pub(super) fn of(spec: &WorkerSpec) -> Env {
             path.extend(orca.parent().map(Into::into));
         }
     }
-    for folder in
-        [given_path, own_path].iter().filter(|path| !path.is_empty()).flat_map(split_paths)
-    {
+    let lists = [given_path, own_path];
+    for folder in lists.iter().filter(|list| !list.is_empty()).flat_map(split_paths) {
         if !path.contains(&folder) {
             path.push(folder);
         }
@@ -65,8 +64,5 @@ pub(super) fn of(spec: &WorkerSpec) -> Env {
 
 /// Removes and returns `PATH`, which Windows spells `Path`.
 fn take_path(env: &mut Env) -> OsString {
-    ["PATH", "Path"]
-        .iter()
-        .find_map(|name| env.remove(std::ffi::OsStr::new(name)))
-        .unwrap_or_default()
+    env.remove(OsStr::new("PATH")).or_else(|| env.remove(OsStr::new("Path"))).unwrap_or_default()
 }

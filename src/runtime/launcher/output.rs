@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 
@@ -48,29 +48,26 @@ impl Output {
         Ok(Self { sink: Arc::new(Mutex::new(sink)), changed: Arc::default() })
     }
 
-    fn sink(&self) -> MutexGuard<'_, Sink> {
-        lock(&self.sink)
-    }
-
     /// Reads a pipe to its end.
     pub(crate) fn pump(&self, stream: Stream, mut pipe: impl Read) {
         let mut chunk = vec![0; 64 * 1024];
         let mut partial_line = Vec::new();
-        let redactor = self.sink().turn.as_ref().map(Turn::redactor).cloned().unwrap_or_default();
+        let redactor =
+            lock(&self.sink).turn.as_ref().map(Turn::redactor).cloned().unwrap_or_default();
         // These bytes may be the start of a secret.
         let mut held = Vec::new();
         loop {
             match pipe.read(&mut chunk) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Ok(0) | Err(_) => {
-                    let mut sink = self.sink();
+                    let mut sink = lock(&self.sink);
                     sink.take(stream, &held, &mut partial_line);
                     return sink.take_lines(stream, &partial_line);
                 }
                 Ok(length) => {
                     held.extend(&chunk[..length]);
                     let clear = redactor.hide_so_far(&mut held);
-                    self.sink().take(stream, &held[..clear], &mut partial_line);
+                    lock(&self.sink).take(stream, &held[..clear], &mut partial_line);
                     held.drain(..clear);
                     self.changed.notify_one();
                 }
@@ -83,22 +80,22 @@ impl Output {
     }
 
     pub(crate) fn progress(&self) -> TurnProgress {
-        self.sink().progress.clone()
+        lock(&self.sink).progress.clone()
     }
 
     pub(crate) fn session(&self) -> Option<String> {
-        self.sink().turn.as_ref()?.session().map(str::to_owned)
+        lock(&self.sink).turn.as_ref()?.session().map(str::to_owned)
     }
 
     /// Returns a reason to end the worker now, if there is one.
     pub(crate) fn lasting_failure(&self) -> Option<Ending> {
-        let sink = self.sink();
+        let sink = lock(&self.sink);
         sink.failure.clone().or_else(|| sink.turn.as_ref()?.lasting_failure())
     }
 
     /// Updates the usage, and the activity of an agent that has no stream.
     pub(crate) fn update_usage(&self) {
-        let mut sink = self.sink();
+        let mut sink = lock(&self.sink);
         sink.progress.usage = sink.turn.as_mut().and_then(Turn::usage);
         if sink.events.is_none()
             && let Some(line) = sink.turn.as_mut().and_then(Turn::logged_activity)
@@ -110,7 +107,7 @@ impl Output {
 
     /// Returns how the worker ended, from its exit status and all that it printed.
     pub(crate) fn ending(&self, exit: Option<i32>) -> Ending {
-        let mut sink = self.sink();
+        let mut sink = lock(&self.sink);
         if let Some(failure) = sink.failure.take() {
             return failure;
         }
@@ -142,10 +139,8 @@ impl Sink {
     }
 
     fn take_lines(&mut self, stream: Stream, text: &[u8]) {
-        let mut lines = text
-            .split(|&byte| byte == b'\n')
-            .map(<[u8]>::trim_ascii)
-            .filter(|line| !line.is_empty());
+        let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let mut lines = lines.filter(|line| !line.is_empty());
         if self.events.is_none() {
             // In plain output, only the latest line matters.
             if let Some(last) = lines.next_back() {

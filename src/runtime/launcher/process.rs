@@ -80,10 +80,8 @@ impl WorkerProcess {
                 command.stdout(stdout).stderr(stderr);
             } else if spec.screen == Screen::Tab {
                 // A cleared screen shows whether the agent has drawn anything yet.
-                io::stdout()
-                    .write_all(b"\x1b[H\x1b[2J")
-                    .and_then(|()| io::stdout().flush())
-                    .ok_or_log();
+                let mut tab = io::stdout();
+                tab.write_all(b"\x1b[H\x1b[2J").and_then(|()| tab.flush()).ok_or_log();
             }
             if spec.screen == Screen::None {
                 platform::own_group(&mut command);
@@ -124,21 +122,16 @@ impl WorkerProcess {
         self.output.update_usage();
         let (progress, session) = (self.output.progress(), self.output.session());
         let own = self.output.ending(self.exited.borrow().flatten());
-        TurnResult {
-            ending: reason_to_end.unwrap_or(own),
-            usage: progress.usage,
-            session,
-            last_line: progress.activity,
-        }
+        let ending = reason_to_end.unwrap_or(own);
+        TurnResult { ending, usage: progress.usage, session, last_line: progress.activity }
     }
 }
 
 fn locate(words: &[String], env: &Env, cwd: &Path) -> Result<Command, Ending> {
     let program = words.first().map_or("", String::as_str);
     let found = which::which_in(program, env.get(std::ffi::OsStr::new("PATH")), cwd);
-    found
-        .map(Command::new)
-        .map_err(|_| Ending::Crashed(format!("{program} was not found, or is not executable")))
+    let missing = |_| Ending::Crashed(format!("{program} was not found, or is not executable"));
+    found.map(Command::new).map_err(missing)
 }
 
 /// Adds the reading end of a new pipe to `pipes`, and returns the writing end.

@@ -1,9 +1,6 @@
 //! Shows the run's progress on its worktree's card in Orca, before any text that the user wrote.
 
-use std::sync::Arc;
-
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
 
 use super::Session;
 use crate::util::error::OkOrLog;
@@ -11,38 +8,16 @@ use crate::util::term;
 
 const MARK: &str = "[orca-flow: ";
 
-pub(crate) struct Card {
-    progress: watch::Sender<String>,
-    writer: JoinHandle<()>,
-}
-
-impl Card {
-    pub(crate) fn new(session: Arc<Session>) -> Self {
-        let (progress, mut latest) = watch::channel(String::new());
-        let writer = tokio::spawn(async move {
-            let (client, worktree) = (&session.quick_client, &session.worktree);
-            while latest.changed().await.is_ok() {
-                // The card is read each time, because the user may have changed it.
-                let Some(Some(shown)) = client.worktree_show(worktree).await.ok_or_log() else {
-                    continue;
-                };
-                let comment = comment(&latest.borrow_and_update(), &shown.comment);
-                client.worktree_comment(worktree, &comment).await.ok_or_log();
-            }
-        });
-        Self { progress, writer }
-    }
-
-    /// Shows `progress` in the background. If several updates wait, only the latest is written.
-    pub(crate) fn show(&self, progress: String) {
-        self.progress
-            .send_if_modified(|shown| std::mem::replace(shown, progress.clone()) != progress);
-    }
-
-    /// Waits for the last update.
-    pub(crate) async fn close(self) {
-        drop(self.progress);
-        self.writer.await.ok_or_log();
+/// Shows each text of `progress` until its sender is dropped. If several texts wait, only the latest
+/// is written.
+pub(crate) async fn show_on_card(session: &Session, mut progress: watch::Receiver<String>) {
+    let (client, worktree) = (&session.quick_client, &session.worktree);
+    while progress.changed().await.is_ok() {
+        // The card is read each time, because the user may have changed it.
+        if let Some(Some(shown)) = client.worktree_show(worktree).await.ok_or_log() {
+            let comment = comment(&progress.borrow_and_update(), &shown.comment);
+            client.worktree_comment(worktree, &comment).await.ok_or_log();
+        }
     }
 }
 

@@ -8,8 +8,7 @@ mod screen_poller;
 mod session;
 mod tabs;
 
-pub(crate) use crate::agents::screen::read as obstacle_on;
-pub(crate) use card::Card;
+pub(crate) use card::show_on_card;
 pub(crate) use screen_poller::{Observation, ScreenPoller};
 pub(crate) use session::Session;
 pub(crate) use tabs::{EmptyTab, TabLabel, TabStart, Tabs};

@@ -20,7 +20,7 @@ pub(crate) struct Observation {
     pub screen: String,
     pub unchanged_for: Duration,
     pub obstacle: Option<Obstacle>,
-    /// How long that kind of sight has been seen. The screen may change, for example in a countdown.
+    /// How long that kind of obstacle has been seen. The screen may change, for example in a countdown.
     pub obstacle_for: Duration,
     /// Orca thinks that the agent is working.
     pub busy: bool,
@@ -35,7 +35,7 @@ pub(crate) struct ScreenPoller<'a> {
     terminal: TerminalHandle,
     began: Instant,
     pause: Duration,
-    /// The latest screen and sight, and when each was first seen.
+    /// The latest screen and obstacle, and when each was first seen.
     screen: Option<(String, Instant)>,
     obstacle: Option<(Obstacle, Instant)>,
     was_unchanged: bool,
@@ -122,15 +122,14 @@ impl<'a> ScreenPoller<'a> {
         }
         let obstacle_for = self.obstacle.as_ref().map_or(Duration::ZERO, |(_, at)| now - *at);
         let since = self.screen.insert((screen.clone(), since.unwrap_or(now))).1;
-        let (unchanged_for, has_worked) = (now - since, self.changes > 1);
         Observation {
             screen,
-            unchanged_for,
+            unchanged_for: now - since,
             obstacle,
             obstacle_for,
             busy,
             is_safe_to_type,
-            has_worked,
+            has_worked: self.changes > 1,
         }
     }
 
