@@ -17,7 +17,7 @@ mod timers;
 mod work;
 mod worker_spec;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -115,19 +115,18 @@ async fn run_loop(
         changes.mark_unchanged();
         tokio::select! {
             biased;
-            () = interrupts.next() => interrupt(context)?,
+            () = interrupts.next() => {
+                if context.store.state().stopping == Some(StopReason::Interrupted) {
+                    return Err(Error::InterruptedTwice);
+                }
+                context.record(Event::Stopping(StopReason::Interrupted))?;
+                actions.interrupted = actions.handles.keys().cloned().collect();
+            }
             Some(failed) = services.join_next() => failed??,
             Some(done) = actions.next() => done?,
             _ = changes.changed() => {}
         }
     }
-}
-
-fn interrupt(context: &RunContext) -> Result {
-    if context.store.state().stopping == Some(StopReason::Interrupted) {
-        return Err(Error::InterruptedTwice);
-    }
-    context.record(Event::Stopping(StopReason::Interrupted))
 }
 
 /// Puts the run's end on the disk. An error pauses the run, and is returned only if the journal
@@ -154,6 +153,9 @@ async fn record_end(context: &Arc<RunContext>, driven: Result<RunOutcome>) -> Re
 struct RunningActions {
     tasks: JoinSet<(Action, Result)>,
     handles: HashMap<Action, AbortHandle>,
+    /// The actions that were running at Ctrl-C, which also kills a git command that may use the
+    /// terminal. Each may fail once and start again, so that the run still stops its workers.
+    interrupted: HashSet<Action>,
 }
 
 impl RunningActions {
@@ -180,6 +182,10 @@ impl RunningActions {
         Some(match self.tasks.join_next().await? {
             Ok((action, done)) => {
                 self.handles.remove(&action);
+                if self.interrupted.remove(&action) {
+                    done.ok_or_log();
+                    return Some(Ok(()));
+                }
                 done
             }
             Err(error) if error.is_cancelled() => Ok(()),

@@ -112,3 +112,17 @@ fn a_resume_without_orca_ends_the_worker_that_it_could_not_hear() {
     assert_eq!(project.log(), ["work 1", "work 2", "next 1"]);
     project.wait_until_tabs_close();
 }
+
+#[test]
+fn a_resume_without_orca_gives_no_work_to_the_launcher_in_a_tab() {
+    let project = two_steps("agent: 'claude'");
+    let running = project.start(&[]);
+    at_work(&project);
+    running.end_with("KILL");
+    let mut resume = project.command(crate::support::BIN);
+    let running = project.spawn(resume.args(["resume", "--runtime", "local"]));
+    running.says("Resuming run 0001");
+    project.release("work");
+    running.finish().exits(0);
+    assert_eq!(project.log(), ["work 1", "next 1"]);
+}

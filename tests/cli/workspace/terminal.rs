@@ -63,3 +63,19 @@ fn a_hook_can_ask_a_question_when_a_worktree_is_created() {
     terminal.shows("Continue?").types("yes\n");
     terminal.finish().exits(0);
 }
+
+#[test]
+fn a_run_stops_in_good_order_if_ctrl_c_kills_its_git() {
+    let p = Project::new();
+    p.pipeline("", &[("a", "candidates: 2")]).stub("report").commit("Pipeline");
+    // With a filter, git stays with the terminal.
+    p.git(&["config", "filter.secret.smudge", "cat"]);
+    before_each_git(
+        &p,
+        r#"case "$*" in *" read-tree "*) [ -e $SCRATCH/at-checkout ] || hold checkout ;; esac"#,
+    );
+    let mut terminal = Keyboard::run(p.run_command(&[]));
+    p.held_at("checkout");
+    terminal.types("\x03");
+    terminal.finish().exits(130);
+}
