@@ -11,8 +11,8 @@ use super::{Error, Result};
 use crate::engine::{Attempt, State, mail};
 use crate::journal::{Event, MailKind, Subject};
 use crate::model::QuestionId;
-use crate::orca::{DeliveryId, Message, MessageKind, Outcome};
-use crate::runtime::orca::{Session, Tabs};
+use crate::orca::{Message, MessageKind, Outcome};
+use crate::runtime::orca::Tabs;
 
 /// After this long without mail, the tasks are checked for a report whose mail was lost.
 const MAIL_WAIT: Duration = Duration::from_secs(300);
@@ -43,7 +43,12 @@ pub(super) async fn receive_all(context: Arc<RunContext>) -> Result {
             if may_have_missed {
                 record_missed_reports(&context).await?;
             }
-            receive_delivery(&context, session, &mut to_acknowledge).await
+            let delivery = session.mail(to_acknowledge.as_ref(), MAIL_WAIT).await?;
+            let count = delivery.messages.len();
+            record_messages(&context, delivery.messages).await?;
+            // The next call acknowledges this delivery.
+            to_acknowledge = delivery.id;
+            Ok(count)
         };
         let received = receive.await;
         may_have_missed = !matches!(received, Ok(1..));
@@ -62,23 +67,15 @@ pub(super) async fn receive_all(context: Arc<RunContext>) -> Result {
     }
 }
 
-/// Records one delivery, and returns the number of its messages. The next call acknowledges it.
-async fn receive_delivery(
-    context: &Arc<RunContext>,
-    session: &Session,
-    to_acknowledge: &mut Option<DeliveryId>,
-) -> Result<usize> {
-    let delivery = session.mail(to_acknowledge.as_ref(), MAIL_WAIT).await?;
-    let count = delivery.messages.len();
-    for message in delivery.messages {
+/// Puts the messages on the disk.
+async fn record_messages(context: &Arc<RunContext>, messages: Vec<Message>) -> Result {
+    for message in messages {
         let event = event_of(&context.store.state(), message);
         if let Some(event) = event {
             context.record(event)?;
         }
     }
-    context.sync().await?;
-    *to_acknowledge = delivery.id;
-    Ok(count)
+    context.sync().await
 }
 
 /// Records the reports that Orca has accepted, and whose mail has not arrived.

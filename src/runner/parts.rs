@@ -85,22 +85,24 @@ fn join_reports(artifact: &Path, sections: &[(String, PathBuf)]) -> io::Result<(
 
 /// Removes a worker worktree that the run does not need any more.
 pub(super) async fn tidy(context: &Arc<RunContext>, path: &Path) -> Result {
+    let tidied = Event::Tidied { path: path.into() };
     let worktree = context.store.state().leftovers.iter().find(|left| left.path == path).cloned();
     if let Some(worktree) = worktree {
         let removal =
             context.blocking(move |run| run.checkpoints.remove_worker_worktree(&worktree));
         let (name, path) = (path.file_name().unwrap_or_default().display(), path.display());
-        match removal.await {
-            Ok(Removal::Removed) => {}
-            Ok(Removal::Saved(saved)) => {
-                context.warn(format!("the work of {name} was not merged; it is kept as {saved}"))?
+        let warning = match removal.await {
+            Ok(Removal::Removed) => return context.record(tidied),
+            Ok(Removal::Saved(at)) => {
+                format!("the work of {name} was not merged; it is kept as {at}")
             }
             Ok(Removal::Kept) => {
-                context.warn(format!("{path} stays, because it holds work that is nowhere else"))?
+                format!("{path} stays, because it holds work that is nowhere else")
             }
             // A folder that is left over is no reason to stop a run.
-            Err(error) => context.warn(format!("{path} could not be removed: {error}"))?,
-        }
+            Err(error) => format!("{path} could not be removed: {error}"),
+        };
+        context.warn(warning)?;
     }
-    context.record(Event::Tidied { path: path.into() })
+    context.record(tidied)
 }

@@ -11,6 +11,7 @@ use super::{Result, worker_spec};
 use crate::engine::{self, Attempt, State, mail};
 use crate::journal::{Event, Notice};
 use crate::model::AttemptId;
+use crate::util::error::OkOrLog;
 
 /// How soon a wait for a time of day notices that the machine has slept.
 const WALL_CLOCK_CHECK_MS: i64 = 30_000;
@@ -27,9 +28,7 @@ pub(super) async fn sync_waiting_records(context: Arc<RunContext>) -> Result {
                 context.sync().await?;
             }
         }
-        if changes.changed().await.is_err() {
-            return Ok(());
-        }
+        changes.changed().await.ok_or_log();
     }
 }
 

@@ -10,9 +10,8 @@ use super::launch::Launch;
 use super::{Result, evidence, interactive, launch, mail, on_orca, timers};
 use crate::agents::screen::{self, Obstacle};
 use crate::engine::{Attempt, State};
-use crate::journal::{Event, Tab};
+use crate::journal::Event;
 use crate::model::{AttemptId, Ending, Usage};
-use crate::runtime::orca::Session;
 use crate::runtime::{TurnResult, Update, Worker};
 use crate::util::error::OkOrLog;
 use crate::util::term;
@@ -160,11 +159,9 @@ pub(super) async fn release(context: &RunContext, id: AttemptId) -> Result {
     let attempt = context.store.attempt(id);
     let mut session = None;
     if let Some(mut worker) = Worker::find(turn_dir(&context.run, &attempt)).await {
-        if let Some((tabs, tab)) = context.tab_of(&attempt)
-            && attempt.turn.reported_now
-        {
+        if attempt.turn.reported_now {
             tokio::select! {
-                () = wait_until_idle(context, &tabs.session, &attempt, tab) => {}
+                () = wait_until_idle(context, &attempt) => {}
                 _ = worker.wait() => {}
                 () = context.store.until_stopping() => {}
             }
@@ -178,9 +175,10 @@ pub(super) async fn release(context: &RunContext, id: AttemptId) -> Result {
 }
 
 /// An agent reports during its turn. If it were ended then, its conversation could not continue.
-async fn wait_until_idle(context: &RunContext, session: &Session, attempt: &Attempt, tab: &Tab) {
+async fn wait_until_idle(context: &RunContext, attempt: &Attempt) {
+    let Some((tabs, tab)) = context.tab_of(attempt) else { return };
     let wait = async {
-        if session.wait_idle(&tab.terminal.as_str().into(), IDLE_TIMEOUT).await.is_none() {
+        if tabs.session.wait_idle(&tab.terminal.as_str().into(), IDLE_TIMEOUT).await.is_none() {
             tokio::time::sleep(GRACE_PERIOD).await;
         }
         interactive::save_last_screen(context, attempt).await
