@@ -86,6 +86,7 @@ pub(crate) async fn drive(setup: Setup) -> Result<RunOutcome> {
     actions.tasks.shutdown().await;
     services.shutdown().await;
     let outcome = record_end(&context, driven).await;
+    context.launchers.end_idle();
     replies.close();
     replies.wait().await;
 

@@ -24,6 +24,10 @@ impl LocalLaunchers {
         *lock(&self.idle) = worker.into_idle_launcher();
     }
 
+    pub(crate) fn end_idle(&self) {
+        *lock(&self.idle) = None;
+    }
+
     /// Gets a launcher ready for `spec`. Returns `None` if the launcher died.
     pub(crate) async fn prepare(&self, spec: WorkerSpec) -> io::Result<Option<Worker>> {
         let idle = if spec.screen == Screen::None { lock(&self.idle).take() } else { None };
