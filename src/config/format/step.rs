@@ -90,7 +90,7 @@ pub(crate) struct StepFile {
     #[schemars(extend("x-group" = "Fan-out", "x-refers" = "step"))]
     pub for_each: Option<String>,
     /// # Candidates
-    /// This many rivals do the same task, and one result is kept.
+    /// This many candidates do the same task, and one result is kept.
     #[schemars(range(min = 2, max = 64), extend("x-group" = "Fan-out"))]
     pub candidates: Option<u32>,
     /// # Picking the winner

@@ -70,7 +70,7 @@ function marks({ written }) {
     written.standby === true && badge("muted", "standby"),
     !!written.parallelWith && badge("accent", "parallel"),
     !!written.forEach && badge("accent", "for each"),
-    !!written.candidates && badge("accent", `${written.candidates} rivals`),
+    !!written.candidates && badge("accent", `${written.candidates} candidates`),
     written.gate === true && badge("warn", "gate"),
     !!written.onFailGoto && badge("loop", icon("undo"), h("span", { class: "clip" }, `${written.onFailGoto}`)),
   ];
