@@ -19,8 +19,8 @@ pub fn run(table: &mut Table) {
     project.chain(1 + FURTHER_STEPS as usize);
     let long = median(3, || project.time_run(&[]));
 
-    // A step has a checkpoint before and one after. All else that it costs is counted in with them.
-    let each = long.wall.saturating_sub(short.wall) / (2 * FURTHER_STEPS);
+    // Each further step takes one checkpoint. All else that the step costs is counted in too.
+    let each = long.wall.saturating_sub(short.wall) / FURTHER_STEPS;
     let factor = each.div_duration_f64(status.wall);
     let figures = (format!("{} ({factor:.1}×)", time(each)), status);
     table.judged("A checkpoint of 50,000 files", figures, "at most 3×", factor <= 3.0);
