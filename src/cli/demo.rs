@@ -18,7 +18,7 @@ pub(crate) fn run(args: Args) -> Result<Exit> {
     let folder = demo::create_project()?;
     errln!(
         "[orca-flow] This is a demo, and no model is involved: shell scripts stand in for the agents.\n\
-         [orca-flow] The engine, the failing test and the fix loop are real. It works in {}",
+         [orca-flow] The engine, the failing test and the fix round are real. It works in {}",
         folder.display()
     );
     let request = StartRequest {

@@ -34,7 +34,7 @@ pub(crate) fn describe(plan: &Plan) -> String {
     }
     if !skipped.is_empty() {
         let reasons = skipped.iter().map(|step| match step.selection {
-            Selection::Earlier => format!("{} (until a fix loop needs it)", step.id),
+            Selection::Earlier => format!("{} (until a fix round needs it)", step.id),
             Selection::Excluded => format!("{} (not in --only)", step.id),
             Selection::Disabled | Selection::Selected => format!("{} (disabled)", step.id),
         });

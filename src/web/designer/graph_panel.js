@@ -33,7 +33,7 @@ export function graphPanel() {
   const graph = drawGraph(boxes, room, height);
   graph.style.zoom = `${Math.min(1, Math.max(LEAST_ZOOM, (room + PADDING / 2) / parseFloat(graph.style.width)))}`;
   const empty = h("p", { class: "empty" }, "The graph of your steps appears here.");
-  const keys = [["input", "Read by the selected step"], ["loop", "Fix loop"]];
+  const keys = [["input", "Read by the selected step"], ["loop", "Fix round"]];
   return h(
     "section",
     { class: "card map", "aria-label": "Graph" },

@@ -78,7 +78,7 @@ export function pipeline(run, room) {
         }
       : null,
   }));
-  const legend = boxes.some((box) => box.loop) && h("span", { class: "legend" }, "fix loop");
+  const legend = boxes.some((box) => box.loop) && h("span", { class: "legend" }, "fix round");
   return panel(
     "Pipeline",
     legend,
