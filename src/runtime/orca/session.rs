@@ -22,7 +22,7 @@ const LONG_RETRY_TIME: Duration = Duration::from_secs(600);
 const SHORT_RETRY_TIME: Duration = Duration::from_secs(3);
 /// Orca has 16 slots for long waits, which mail, workers' questions and other runs need too.
 const IDLE_WAITS: usize = 4;
-/// How often a tab is requested if Orca's reply is lost.
+/// How often a tab is requested if Orca's reply is lost, or if Orca does not find the worktree.
 const MAX_TAB_REQUESTS: usize = 3;
 
 pub(crate) struct Session {
@@ -75,7 +75,11 @@ impl Session {
         title: &str,
         flags: &[&str],
     ) -> Result<(TerminalHandle, oneshot::Receiver<Link>)> {
-        let is_reply_lost = |error: &orca::Error| error.is_transient() && error.may_have_applied();
+        let is_worth_repeating = |error: &orca::Error| {
+            let is_reply_lost = error.is_transient() && error.may_have_applied();
+            // `git worktree list` can fail while a worker worktree is being added or removed.
+            is_reply_lost || error.code() == Some(Code::SelectorNotFound)
+        };
         let mut requests = 1;
         loop {
             let (mut words, connected) = self.control_server.expect_launcher();
@@ -83,7 +87,9 @@ impl Session {
             let command = platform::last_command(&words);
             match self.client.terminal_create(&self.worktree, title, Some(&command)).await {
                 // If the tab did open, nobody takes its launcher's link, so the tab closes.
-                Err(error) if is_reply_lost(&error) && requests < MAX_TAB_REQUESTS => requests += 1,
+                Err(error) if is_worth_repeating(&error) && requests < MAX_TAB_REQUESTS => {
+                    requests += 1
+                }
                 opened => return Ok((opened?, connected)),
             }
         }

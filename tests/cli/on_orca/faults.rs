@@ -141,6 +141,14 @@ fn an_interrupt_gets_through_a_hung_call() {
 }
 
 #[test]
+fn a_tab_is_requested_again_if_orca_misses_the_worktree_for_a_moment() {
+    let project = OrcaProject::one_step("", "finish");
+    project.orca.inject("terminal create", Fault::Error("selector_not_found".into()), 2);
+    project.run(&[]).exits(0);
+    assert_eq!(project.log().len(), 1);
+}
+
+#[test]
 fn an_orca_that_opens_no_tabs_pauses_the_run() {
     let project = OrcaProject::one_step("", "finish");
     project.orca.inject("terminal create", Fault::Error("runtime_error".into()), 99);
