@@ -12,7 +12,7 @@ use crate::runtime::launcher;
 use crate::util::blocking::block_on;
 use crate::{orca, platform, runs};
 
-#[derive(clap::Parser)]
+#[derive(clap::Args)]
 pub(crate) struct LauncherArgs {
     address: PathBuf,
     ticket: String,

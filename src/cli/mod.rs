@@ -107,6 +107,8 @@ enum Command {
     Schema,
     /// Print a shell's completion script
     Completions(completions::Args),
+    #[command(hide = true)]
+    Launcher(hidden::LauncherArgs),
     #[command(hide = true, name = "attend")]
     Job(hidden::JobArgs),
     #[command(hide = true, name = "envoy")]
@@ -121,14 +123,7 @@ pub fn main() -> std::process::ExitCode {
         let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
         tracing_subscriber::registry().with(log).with(targets).init();
     }
-    let args: Vec<OsString> = std::env::args_os().map(escape_text_with_dash).collect();
-    // Each step starts a launcher, so the launcher skips building the parser of all commands.
-    let result = if args.get(1).is_some_and(|word| word == "launcher") {
-        hidden::launcher(hidden::LauncherArgs::parse_from(&args[1..]))
-    } else {
-        dispatch(Cli::parse_from(args))
-    };
-    result
+    dispatch(Cli::parse_from(std::env::args_os().map(escape_text_with_dash)))
         .unwrap_or_else(|error| {
             errln!("error: {error:#}");
             Exit::of_error(&error)
@@ -169,6 +164,7 @@ fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Batch(args) => batch::run(args),
+        Command::Launcher(args) => hidden::launcher(args),
         Command::Job(args) => hidden::job(args),
         Command::RemoteServer(_) => hidden::remote_server(),
     }

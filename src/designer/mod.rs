@@ -19,6 +19,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::middleware::from_fn_with_state;
 
 use crate::config::{MAX_BYTES, scaffold};
+use crate::util::blocking::block_on;
 use access::AccessControl;
 use store::ConfigStore;
 
@@ -67,7 +68,7 @@ impl Server {
         let routes = api::routes().with_state(Arc::new(self.store));
         let routes = routes.layer(DefaultBodyLimit::max(MAX_BODY)).layer(check);
         self.listener.set_nonblocking(true)?;
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        block_on(async {
             axum::serve(tokio::net::TcpListener::from_std(self.listener)?, routes).await
         })
     }

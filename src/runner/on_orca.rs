@@ -7,7 +7,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::context::RunContext;
 use crate::agents::Agent;
-use crate::engine::{Phase, State};
+use crate::engine::{Phase, State, status};
 use crate::journal::{Outcome, RunOutcome, Tab};
 use crate::model::plan::AgentChoice;
 use crate::model::{AttemptId, UnitId};
@@ -69,8 +69,7 @@ fn take_finished_tabs(
 }
 
 fn progress_text(run: &State) -> String {
-    let passed = run.steps.iter().filter(|step| step.phase == Phase::Passed).count();
-    let total = run.steps.iter().filter(|step| step.phase != Phase::Skipped).count();
+    let (passed, total) = status::progress(run);
     let running = run.each_step().filter(|(_, state)| state.phase == Phase::Running);
     let doing = match run.conclusion.as_ref().map(|conclusion| conclusion.finish) {
         Some(RunOutcome::Succeeded) => "done".into(),
